@@ -1,0 +1,152 @@
+# Builds ipsm. Sources, commands, kernels and tests are found by their place in the tree.
+#
+#   make            the program and the library, in build/
+#   make demo       a real soil map; installs missing packages first
+#   make test       the tests, or with ONLY=word those whose path holds it; installs too
+#   make install    into PREFIX, under DESTDIR
+#   make dist, make lint, make strict, make sanitize, make format, make clean
+
+VERSION := $(shell sed -n 's/^\#define IPSM_VERSION "\(.*\)"/\1/p' src/ipsm/ipsm.h)
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+SUBMAKE = --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
+
+PACKAGES := gdal jansson OpenCL zlib
+LIBRARIES := -lcsv -linih -lm
+PROGRAMS := $(BUILD)/ipsm
+.DEFAULT_GOAL := all
+
+# Asked once and only when needed, since `make test` may have to install them first.
+INCLUDES = $(eval INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))))$(INCLUDES)
+LINKED = $(eval LINKED := $(shell pkg-config --libs $(PACKAGES)) $(LIBRARIES))$(LINKED)
+
+# No contraction: a result must not depend on how a compiler fuses arithmetic.
+LANGUAGE = -std=c11 -fopenmp -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120 \
+	-Isrc -I. $(INCLUDES) $(CPPFLAGS)
+COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wno-missing-field-initializers -fPIC -fvisibility=hidden -fno-math-errno \
+	-fno-trapping-math -ffp-contract=off -MMD -MP $(CFLAGS) $(LENIENCE)
+LINK = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS)
+
+TIERS := portable $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+TIER_avx2 := -mavx2 -mfma
+TIER_avx512 := $(TIER_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512
+VECTORISE ?= -O3
+
+find = $(sort $(shell find $(1) -name '$(2)'))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %.simd.c,$(1))) \
+	$(foreach tier,$(TIERS),$(patsubst %.simd.c,$(BUILD)/%.$(tier).o,$(filter %.simd.c,$(1))))
+
+KERNELS := $(patsubst %,$(BUILD)/%.o,$(wildcard kernels/*.cl))
+LIBRARY_OBJECTS := $(call objects,$(call find,src,*.c)) $(KERNELS)
+COMMANDS := $(basename $(notdir $(sort $(wildcard cli/commands/*.c))))
+CLI_OBJECTS := $(call objects,$(filter-out cli/mpi/%,$(call find,cli,*.c))) $(BUILD)/command_list.o
+TESTS := $(patsubst %.c,$(BUILD)/%,$(call find,tests,test_*.c))
+SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
+C_FILES := $(call find,cli src tests $(wildcard bench) examples,*.[ch])
+SCRIPTS := .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard bench) examples tests tools)
+
+include $(wildcard make/*.mk)
+
+all: $(PROGRAMS) $(BUILD)/libipsm.so
+
+$(BUILD)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+define tier_rule
+$$(BUILD)/%.$(1).o: %.simd.c Makefile
+	@mkdir -p $$(@D)
+	$$(COMPILE) $$(VECTORISE) $$(TIER_$(1)) -DTILE_TIER=$(1) -c $$< -o $$@
+endef
+$(foreach tier,$(TIERS),$(eval $(call tier_rule,$(tier))))
+
+# kernels/NAME.cl becomes the string kernel_NAME.
+$(BUILD)/kernels/%.cl.o: kernels/%.cl
+	@mkdir -p $(@D)
+	{ echo 'const char kernel_$*[] ='; sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $<; echo ';'; } | \
+		$(CC) -fPIC -fvisibility=hidden -x c -c - -o $@
+
+# cli/commands/NAME.c defines cli_NAME.
+$(BUILD)/command_list.o: cli/commands cli/cli.h
+	@mkdir -p $(@D)
+	{ echo '#include "cli/cli.h"'; printf 'extern const cli_command cli_%s;\n' $(COMMANDS); \
+	  echo 'const cli_command *const cli_commands[] = {$(COMMANDS:%=&cli_%,) NULL};'; } | \
+		$(CC) $(LANGUAGE) -fPIC -x c -c - -o $@
+
+$(BUILD)/libipsm.a: $(LIBRARY_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/libipsm.so: $(LIBRARY_OBJECTS)
+	$(LINK) -shared -Wl,-soname,libipsm.so.0 $^ $(LINKED) -o $@
+
+$(BUILD)/ipsm: $(CLI_OBJECTS) $(BUILD)/libipsm.a
+	$(LINK) $^ $(LINKED) -o $@
+
+# cmocka hands every test a state that few of them need.
+$(BUILD)/tests/%.o: LENIENCE := -Wno-unused-parameter -Wno-conversion
+
+$(BUILD)/tests/support.a: $(SUPPORT_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(TESTS): %: %.o $(BUILD)/tests/support.a $(BUILD)/libipsm.a
+	$(LINK) $^ -lcmocka $(LINKED) -o $@
+
+demo:
+	@tools/install-packages build
+	@$(MAKE) $(SUBMAKE) -s $(BUILD)/ipsm
+	@examples/demo.sh $(BUILD)/ipsm $(BUILD)/demo
+
+test:
+	@tools/install-packages build test
+	@$(MAKE) $(SUBMAKE) -s run-tests
+
+CHOSEN = $(foreach test,$(TESTS) $(call find,tests,test_*.sh),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
+run-tests: $(PROGRAMS) $(filter $(TESTS),$(CHOSEN))
+	@IPSM=$(abspath $(BUILD)/ipsm) tests/run $(CHOSEN)
+
+strict:
+	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/strict CFLAGS='-O2 -Wconversion -Wshadow -Werror' all
+
+# Installing is tested with an ordinary build, so the shell tests are left out here.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+sanitize:
+	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' VECTORISE= \
+		ONLY=$(or $(ONLY),sanitize/) run-tests
+
+TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+$(BUILD)/lint/%.ok: % .clang-tidy
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(LINT_FLAGS) -MM -MP -MT $@ -MF $@.d $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(LINT_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+tidy: $(TIDIED)
+lint:
+	clang-format --dry-run --Werror $(C_FILES) $(wildcard kernels/*.cl)
+	shellcheck $(SCRIPTS)
+	@$(MAKE) $(SUBMAKE) -k tidy
+
+format:
+	clang-format -i $(C_FILES) $(wildcard kernels/*.cl)
+
+ROOT = $(DESTDIR)$(PREFIX)
+install: all $(INSTALL_STEPS)
+	install -d "$(ROOT)/bin" "$(ROOT)/include" "$(ROOT)/lib/pkgconfig"
+	install -m 755 $(PROGRAMS) "$(ROOT)/bin"
+	install -m 644 src/ipsm/ipsm.h "$(ROOT)/include"
+	install -m 755 $(BUILD)/libipsm.so "$(ROOT)/lib/libipsm.so.0"
+	ln -sf libipsm.so.0 "$(ROOT)/lib/libipsm.so"
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' src/ipsm/ipsm.pc.in >"$(ROOT)/lib/pkgconfig/ipsm.pc"
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=ipsm-$(VERSION)/ -o $(BUILD)/ipsm-$(VERSION).tar.gz HEAD
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: all demo test run-tests strict sanitize tidy lint format install dist clean
+.DELETE_ON_ERROR:
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(SUPPORT_OBJECTS)) $(TESTS:=.d) $(TIDIED:=.d)

@@ -1,0 +1,129 @@
+// Runs tasks on OpenMP threads, with progress, cancelling and the first error kept.
+#include "tiling/base/pool.h"
+
+#include <cpl_conv.h>
+#include <gdal.h>
+#include <omp.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static _Thread_local int gdal_depth;
+
+// GDAL 3.6.0 to 3.7.2 can corrupt data with threads of their own, and VRT sources that are
+// shared between handles are not safe across threads.
+static const char *const gdal_settings[][2] = {{"GDAL_NUM_THREADS", "1"},
+                                               {"VRT_SHARED_SOURCE", "0"}};
+
+void tile_gdal_enter(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (gdal_depth++ > 0)
+        return;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    pthread_once(&once, GDALAllRegister);
+    for (size_t i = 0; i < TILE_COUNT(gdal_settings); i++)
+        CPLSetThreadLocalConfigOption(gdal_settings[i][0], gdal_settings[i][1]);
+}
+
+void tile_gdal_leave(void)
+{
+    if (--gdal_depth > 0)
+        return;
+    for (size_t i = 0; i < TILE_COUNT(gdal_settings); i++)
+        CPLSetThreadLocalConfigOption(gdal_settings[i][0], NULL);
+    CPLPopErrorHandler();
+}
+
+void tile_note(tile_observer *observer, const char *format, ...)
+{
+    if (!observer || !observer->note)
+        return;
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+#pragma omp critical(tile_observer)
+    observer->note(observer->context, text);
+}
+
+static void report_progress(tile_observer *observer, const char *label, double share)
+{
+    if (!label || !observer || !observer->progress)
+        return;
+#pragma omp critical(tile_observer)
+    observer->progress(observer->context, label, share);
+}
+
+tile_status tile_pool_start(tile_pool *pool, int threads, tile_observer *observer,
+                            tile_error *error)
+{
+    *pool = (tile_pool){.observer = observer};
+    int size = threads > 0 ? threads : TILE_MIN(omp_get_max_threads(), TILE_MAX_THREADS);
+    pool->workers = TILE_NEW(&pool->arena, tile_worker, size);
+    if (!pool->workers)
+        return tile_no_memory(error);
+    for (; pool->size < size; pool->size++)
+        pool->workers[pool->size].index = pool->size;
+    return TILE_OK;
+}
+
+void tile_pool_stop(tile_pool *pool)
+{
+    for (int i = 0; i < pool->size; i++)
+        for (int slot = 0; slot < TILE_SCRATCH_COUNT; slot++)
+            tile_buffer_free(&pool->workers[i].scratch[slot]);
+    tile_arena_clear(&pool->arena);
+    *pool = (tile_pool){0};
+}
+
+tile_status tile_pool_run(tile_pool *pool, const char *label, int64_t count, tile_task *task,
+                          void *context, tile_error *error)
+{
+    _Atomic int64_t next = 0, done = 0;
+    _Atomic tile_status outcome = TILE_OK;
+    report_progress(pool->observer, label, 0);
+#pragma omp parallel num_threads(pool->size) if (count > 1)
+    {
+        tile_worker *worker = &pool->workers[omp_get_thread_num()];
+        tile_error own;
+        tile_gdal_enter();
+        for (int64_t index; outcome == TILE_OK && (index = next++) < count;) {
+            tile_status status = TILE_CANCELLED, none = TILE_OK;
+            if (pool->observer && pool->observer->cancelled)
+                tile_error_set(&own, "interrupted");
+            else
+                status = task(context, worker, index, &own);
+            if (status != TILE_OK && atomic_compare_exchange_strong(&outcome, &none, status))
+                *error = own;
+            int64_t finished = ++done;
+            if (worker->index == 0 && finished < count)
+                report_progress(pool->observer, label, (double)finished / (double)count);
+        }
+        tile_gdal_leave();
+    }
+    if (outcome == TILE_OK)
+        report_progress(pool->observer, label, 1);
+    return outcome;
+}
+
+double tile_pool_seconds(const tile_pool *pool, tile_phase phase)
+{
+    double sum = 0;
+    for (int i = 0; i < pool->size; i++)
+        sum += pool->workers[i].seconds[phase];
+    return pool->size ? sum / pool->size : 0;
+}
+
+double tile_clock(void)
+{
+    return omp_get_wtime();
+}
+
+void tile_charge(tile_worker *worker, tile_phase phase, double *since)
+{
+    double now = tile_clock();
+    worker->seconds[phase] += now - *since;
+    *since = now;
+}

@@ -1,0 +1,209 @@
+// Gives pieces their memory, and takes it back by dropping or spilling them.
+//
+// Equal pages from large slabs cannot fragment, so resident memory follows the limit, and huge
+// pages spare most of the faults of filling gigabytes.
+#include "tiling/cache/piece.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SLAB_SIZE = 2 << 20,
+    SMALLEST_PAGE = 256,
+    LARGEST_PAGE = 16 << 10
+};
+
+tile_cache *tile_cache_new(size_t piece_cells)
+{
+    tile_cache *cache = calloc(1, sizeof *cache);
+    if (!cache)
+        return NULL;
+    pthread_mutex_init(&cache->lock, NULL);
+    pthread_cond_init(&cache->loaded, NULL);
+    cache->queue.older = cache->queue.newer = &cache->queue;
+    cache->page_size = SMALLEST_PAGE;
+    while (cache->page_size < LARGEST_PAGE && cache->page_size < piece_cells / 4)
+        cache->page_size *= 2;
+    return cache;
+}
+
+void tile_cache_free(tile_cache *cache)
+{
+    if (!cache)
+        return;
+    for (size_t i = 0; i < cache->slab_count; i++)
+        free(((char **)cache->slabs.data)[i]);
+    tile_buffer_free(&cache->slabs);
+    tile_buffer_free(&cache->free_pages);
+    pthread_mutex_destroy(&cache->lock);
+    pthread_cond_destroy(&cache->loaded);
+    free(cache);
+}
+
+tile_cache_usage tile_cache_used(const tile_cache *cache)
+{
+    return cache->usage;
+}
+
+static size_t pages_for(const tile_cache *cache, size_t size)
+{
+    return (size + cache->page_size - 1) / cache->page_size;
+}
+
+static bool add_slab(tile_cache *cache)
+{
+    size_t pages = SLAB_SIZE / cache->page_size, slabs = cache->slab_count + 1;
+    char **list = tile_buffer_reserve(&cache->slabs, slabs * sizeof *list);
+    char **spare = tile_buffer_reserve(&cache->free_pages, slabs * pages * sizeof *spare);
+    char *slab = list && spare ? aligned_alloc(SLAB_SIZE, SLAB_SIZE) : NULL;
+    if (!slab)
+        return false;
+#ifdef MADV_HUGEPAGE
+    madvise(slab, SLAB_SIZE, MADV_HUGEPAGE);
+#endif
+    list[cache->slab_count++] = slab;
+    while (pages-- > 0)
+        spare[cache->free_count++] = slab + pages * cache->page_size;
+    return true;
+}
+
+static void leave_queue(tile_piece *piece)
+{
+    if (!piece->newer)
+        return;
+    piece->older->newer = piece->newer;
+    piece->newer->older = piece->older;
+    piece->older = piece->newer = NULL;
+}
+
+void tile_piece_pin(tile_piece *piece)
+{
+    piece->pins++;
+    leave_queue(piece);
+}
+
+// A piece that this pass is done with goes first, since the next pass wants it last. Dropping
+// the least recently used would instead lose every piece just before its turn.
+void tile_piece_unpin(tile_piece *piece)
+{
+    if (--piece->pins > 0 || piece->state != TILE_RESIDENT)
+        return;
+    tile_piece *queue = &piece->store->cache->queue;
+    piece->older = piece->readers == 0 ? queue : queue->older;
+    piece->newer = piece->older->newer;
+    piece->older->newer = piece->newer->older = piece;
+}
+
+void tile_piece_drop(tile_piece *piece)
+{
+    tile_cache *cache = piece->store->cache;
+    leave_queue(piece);
+    for (size_t i = piece->pages ? pages_for(cache, piece->size) : 0; i-- > 0;) {
+        ((char **)cache->free_pages.data)[cache->free_count++] = piece->pages[i];
+        cache->used -= cache->page_size;
+    }
+    free(piece->pages);
+    piece->pages = NULL;
+    piece->state = TILE_ABSENT;
+}
+
+// Each piece has a slot of its own in a sparse file.
+static bool move_pages(const tile_piece *piece, bool out)
+{
+    const tile_store *store = piece->store;
+    size_t page_size = store->cache->page_size;
+    size_t slot = (size_t)(piece - store->pieces) * tile_piece_capacity(store->lattice.tile);
+    for (size_t done = 0; done < piece->size;) {
+        char *at = piece->pages[done / page_size] + done % page_size;
+        size_t size = TILE_MIN(page_size - done % page_size, piece->size - done);
+        off_t offset = (off_t)(slot + done);
+        ssize_t moved = out ? pwrite(store->spill_file, at, size, offset)
+                            : pread(store->spill_file, at, size, offset);
+        if (moved <= 0)
+            return false;
+        done += (size_t)moved;
+    }
+    return true;
+}
+
+static tile_status spill(tile_piece *piece, tile_error *error)
+{
+    tile_store *store = piece->store;
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !folder[0])
+        folder = "/var/tmp"; // /tmp is often memory
+    if (store->spill_file < 0) {
+        // Without a name from the start, the file goes however the process ends.
+        char path[4096];
+        snprintf(path, sizeof path, "%s/ipsm-XXXXXX", folder);
+        store->spill_file = mkostemp(path, O_CLOEXEC);
+        if (store->spill_file >= 0)
+            unlink(path);
+    }
+    if (store->spill_file < 0 || !move_pages(piece, true))
+        return tile_fail(error,
+                         "cannot write temporary data in %s: %s; set TMPDIR or raise --memory",
+                         folder, strerror(errno));
+    piece->spilled = true;
+    store->cache->usage.spilled_bytes += piece->size;
+    return TILE_OK;
+}
+
+static tile_status make_room(tile_cache *cache, size_t size, tile_error *error)
+{
+    while (cache->used + size > cache->limit && cache->queue.newer != &cache->queue) {
+        tile_piece *victim = cache->queue.newer;
+        if (!victim->store->layer && !victim->spilled)
+            TILE_TRY(spill(victim, error));
+        tile_piece_drop(victim);
+    }
+    return TILE_OK;
+}
+
+tile_status tile_cache_set_limit(tile_cache *cache, size_t bytes, tile_error *error)
+{
+    bool lower = bytes < cache->limit;
+    cache->limit = bytes;
+    TILE_TRY(make_room(cache, 0, error));
+    // Free pages are reused from the end of the list, so those at its start go back to the system.
+    size_t usable = (bytes - TILE_MIN(bytes, cache->used)) / cache->page_size;
+    if (lower && cache->page_size % (size_t)sysconf(_SC_PAGESIZE) == 0)
+        for (size_t i = 0; i + usable < cache->free_count; i++)
+            madvise(((char **)cache->free_pages.data)[i], cache->page_size, MADV_DONTNEED);
+    return TILE_OK;
+}
+
+tile_status tile_piece_allocate(tile_piece *piece, size_t size, tile_error *error)
+{
+    tile_cache *cache = piece->store->cache;
+    size_t count = pages_for(cache, size);
+    TILE_TRY(make_room(cache, count * cache->page_size, error));
+    while (cache->free_count < count)
+        if (!add_slab(cache))
+            return tile_no_memory(error);
+    piece->pages = malloc(count * sizeof *piece->pages);
+    if (!piece->pages)
+        return tile_no_memory(error);
+    for (size_t i = 0; i < count; i++)
+        piece->pages[i] = ((char **)cache->free_pages.data)[--cache->free_count];
+    piece->size = size;
+    cache->used += count * cache->page_size;
+    cache->usage.peak_bytes = TILE_MAX(cache->usage.peak_bytes, cache->used);
+    return TILE_OK;
+}
+
+tile_status tile_piece_restore(tile_piece *piece, tile_error *error)
+{
+    pthread_mutex_t *lock = &piece->store->cache->lock;
+    pthread_mutex_lock(lock);
+    tile_status status = tile_piece_allocate(piece, piece->size, error);
+    pthread_mutex_unlock(lock);
+    if (status == TILE_OK && !move_pages(piece, false))
+        return tile_fail(error, "cannot read temporary data back: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,63 @@
+// The insides of the cache: packed pieces in pages of memory.
+#pragma once
+
+#include "tiling/cache/store.h"
+
+#include <pthread.h>
+
+typedef enum {
+    TILE_ABSENT,
+    TILE_LOADING,
+    TILE_UNIFORM,
+    TILE_RESIDENT
+} tile_piece_state;
+
+// Packed, a piece is a table of each row's span without the nulls at its ends, then the cells
+// of those spans as floats or bytes.
+typedef struct tile_piece {
+    tile_store *store;
+    struct tile_piece *older, *newer; // in the cache's queue, while resident and not pinned
+    char **pages;
+    size_t size;
+    tile_piece_state state;
+    float value; // of a uniform piece
+    int pins;
+    int readers; // still to come in this pass
+    bool narrow;
+    bool spilled;
+} tile_piece;
+
+struct tile_store {
+    tile_cache *cache;
+    tile_lattice lattice;
+    tile_layer *layer;
+    tile_piece *pieces;
+    bool keep;
+    int spill_file; // -1 until needed
+};
+
+struct tile_cache {
+    pthread_mutex_t lock;
+    pthread_cond_t loaded;
+    tile_piece queue; // a ring; queue.newer goes first when room is needed
+    size_t page_size, limit, used;
+    tile_buffer free_pages, slabs;
+    size_t free_count, slab_count;
+    tile_cache_usage usage;
+};
+
+// The cache's lock must be held for these four.
+tile_status tile_piece_allocate(tile_piece *piece, size_t size, tile_error *error);
+void tile_piece_drop(tile_piece *piece);
+void tile_piece_pin(tile_piece *piece);
+void tile_piece_unpin(tile_piece *piece);
+
+// These work on a pinned piece without the lock. The first two give it pages.
+tile_status tile_piece_pack(tile_piece *piece, tile_worker *worker, tile_window window,
+                            const tile_plane *plane, tile_error *error);
+tile_status tile_piece_restore(tile_piece *piece, tile_error *error);
+// `part` counts from the piece's corner.
+void tile_piece_unpack(const tile_piece *piece, tile_window part, const tile_plane *plane);
+
+// The most bytes that a packed piece of this shape takes.
+size_t tile_piece_capacity(tile_shape shape);

@@ -1,0 +1,25 @@
+// Vector loops over rows of cells, for reading, caching and writing.
+#pragma once
+
+#include "tiling/base/tier.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    void (*fill)(float *cells, size_t count, float value);
+    // Copies, making null what is infinite or within `tolerance` of `nodata`. May work in place.
+    void (*import)(float *cells, const float *raw, size_t count, float nodata, float tolerance);
+    // Copies, with `nodata` for null. False if a cell is infinite or equals `nodata`.
+    bool (*export)(float *raw, const float *cells, size_t count, float nodata);
+    // How many cells at the start, or at the end, have the bits of `value` (or are null like it).
+    size_t (*leading)(const float *cells, size_t count, float value);
+    size_t (*trailing)(const float *cells, size_t count, float value);
+    // One byte a cell, 255 for null. False unless all others are whole numbers from 0 to 254.
+    bool (*narrow)(uint8_t *bytes, const float *cells, size_t count);
+    void (*widen)(float *cells, const uint8_t *bytes, size_t count);
+    // TIFF's floating-point predictor for one row, from `count` floats to 4 * count bytes.
+    void (*difference)(uint8_t *bytes, const float *cells, size_t count);
+} tile_cell_loops;
+
+TILE_DECLARE_TIERS(const tile_cell_loops, tile_loops);

@@ -1,0 +1,149 @@
+// Appends encoded blocks to a TIFF in native byte order, and enters them in its directory.
+#include "tiling/output/geotiff.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    BIG_TIFF = 43,
+    STRIP_OFFSETS = 273,
+    STRIP_SIZES = 279,
+    TILE_OFFSETS = 324,
+    TILE_SIZES = 325,
+    TYPE_LONG = 4,
+    TYPE_LONG8 = 16,
+};
+
+typedef union {
+    uint16_t two;
+    uint32_t four;
+    uint64_t eight;
+} number;
+
+static tile_status write_failed(const tile_block_file *file, tile_error *error)
+{
+    return tile_fail(error, "cannot write %s: %s", file->name, strerror(errno));
+}
+
+static bool write_at(const tile_block_file *file, uint64_t offset, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(file->descriptor, (const char *)data + done, size - done,
+                                 (off_t)(offset + done));
+        if (written <= 0)
+            return false;
+        done += (size_t)written;
+    }
+    return true;
+}
+
+// 0 if it cannot be read, which leaves the directory's tables unfound.
+static uint64_t read_number(const tile_block_file *file, uint64_t offset, size_t size)
+{
+    number value = {.eight = 0};
+    if (pread(file->descriptor, &value, size, (off_t)offset) != (ssize_t)size)
+        return 0;
+    return size == 2 ? value.two : size == 4 ? value.four : value.eight;
+}
+
+static void store_number(char *at, uint64_t value, size_t size)
+{
+    number typed = size == 2   ? (number){.two = (uint16_t)value}
+                   : size == 4 ? (number){.four = (uint32_t)value}
+                               : (number){.eight = value};
+    memcpy(at, &typed, size);
+}
+
+tile_status tile_block_file_open(tile_block_file *file, const char *path, const char *name,
+                                 size_t count, tile_error *error)
+{
+    *file = (tile_block_file){.name = name, .count = count};
+    file->extents = calloc(count, sizeof *file->extents);
+    if (!file->extents)
+        return tile_no_memory(error);
+    file->descriptor = open(path, O_RDWR | O_CLOEXEC);
+    off_t end = file->descriptor < 0 ? -1 : lseek(file->descriptor, 0, SEEK_END);
+    if (end < 0)
+        return write_failed(file, error);
+    // Uncompressed blocks then fill whole pages of the file, which is cheaper.
+    file->end = tile_round_up((size_t)end, 4096);
+    return TILE_OK;
+}
+
+tile_status tile_block_file_append(tile_block_file *file, int64_t block, const void *data,
+                                   size_t size, tile_error *error)
+{
+    uint64_t offset = atomic_fetch_add(&file->end, size);
+    if (!write_at(file, offset, data, size))
+        return write_failed(file, error);
+    file->extents[block] = (tile_extent){offset, size};
+    return TILE_OK;
+}
+
+// An entry is a tag, a type, a count, and the values or their offset. `word` is the size of the
+// last two. The table is written anew, since the empty one may have too narrow a type.
+static tile_status write_table(tile_block_file *file, uint64_t entry, size_t word, bool sizes,
+                               tile_error *error)
+{
+    size_t bytes = file->count * word;
+    char *table = malloc(bytes), fields[18];
+    if (!table)
+        return tile_no_memory(error);
+    for (size_t i = 0; i < file->count; i++)
+        store_number(table + i * word, sizes ? file->extents[i].size : file->extents[i].offset,
+                     word);
+    uint64_t offset = tile_round_up(file->end, 8);
+    store_number(fields, word == 8 ? TYPE_LONG8 : TYPE_LONG, 2);
+    store_number(fields + 2, file->count, word);
+    store_number(fields + 2 + word, offset, word);
+    bool written = true;
+    if (file->count == 1) {
+        memcpy(fields + 2 + word, table, word);
+    } else {
+        written = write_at(file, offset, table, bytes);
+        file->end = offset + bytes;
+    }
+    tile_status status = written && write_at(file, entry + 2, fields, 2 + 2 * word)
+                             ? TILE_OK
+                             : write_failed(file, error);
+    free(table);
+    return status;
+}
+
+tile_status tile_block_file_finish(tile_block_file *file, tile_error *error)
+{
+    for (size_t i = 0; i < file->count; i++)
+        if (file->extents[i].size == 0)
+            return tile_fail(error, "block %zu of %s was never computed", i, file->name);
+    size_t word = read_number(file, 2, 2) == BIG_TIFF ? 8 : 4, count_size = word == 8 ? 8 : 2;
+    uint64_t directory = read_number(file, word, word);
+    uint64_t entries = read_number(file, directory, count_size);
+    int tables = 0;
+    for (uint64_t i = 0; i < entries; i++) {
+        uint64_t entry = directory + count_size + i * (4 + 2 * word);
+        uint64_t tag = read_number(file, entry, 2);
+        bool sizes = tag == STRIP_SIZES || tag == TILE_SIZES;
+        if (sizes || tag == STRIP_OFFSETS || tag == TILE_OFFSETS) {
+            TILE_TRY(write_table(file, entry, word, sizes, error));
+            tables++;
+        }
+    }
+    if (tables != 2)
+        return tile_fail(error, "cannot write %s: its header is damaged", file->name);
+    if (word == 4 && file->end > UINT32_MAX)
+        return tile_fail(error, "%s is larger than 4 GB; it needs --co BIGTIFF=YES", file->name);
+    int closed = close(file->descriptor);
+    file->descriptor = -1;
+    return closed == 0 ? TILE_OK : write_failed(file, error);
+}
+
+void tile_block_file_close(tile_block_file *file)
+{
+    if (file->extents && file->descriptor >= 0)
+        close(file->descriptor);
+    free(file->extents);
+    *file = (tile_block_file){0};
+}

@@ -1,0 +1,208 @@
+// Gathers tiles into whole blocks, and shares the compression of those among the workers.
+#include "tiling/output/draft.h"
+#include "tiling/output/geotiff.h"
+
+#include <cpl_string.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+typedef struct block {
+    struct block *next; // among the full or the spare blocks
+    int64_t index;
+    size_t missing; // cells
+    bool blank;     // all null so far
+    char *raw;
+} block;
+
+struct tile_writer {
+    tile_layout layout;
+    tile_draft draft;
+    tile_block_file file;
+    pthread_mutex_t lock; // over the arena and the three sets of blocks
+    tile_arena arena;
+    block **filling; // by index
+    block *full, *spare;
+    // A block of nulls is compressed once.
+    char *blank_raw;
+    void *blank;
+    size_t blank_size;
+};
+
+static size_t block_bytes(const tile_layout *layout)
+{
+    return tile_cells(tile_whole(layout->blocks.tile)) * layout->cell_size;
+}
+
+static tile_status prepare_blank(tile_writer *writer, tile_error *error)
+{
+    const tile_layout *layout = &writer->layout;
+    writer->blank_raw = TILE_NEW(&writer->arena, char, block_bytes(layout));
+    if (!writer->blank_raw)
+        return tile_no_memory(error);
+    GDALCopyWords64(&layout->nodata, GDT_Float64, 0, writer->blank_raw, layout->output.type,
+                    (int)layout->cell_size,
+                    (GPtrDiff_t)tile_cells(tile_whole(layout->blocks.tile)));
+    tile_worker worker = {0};
+    const void *data;
+    tile_status status =
+        tile_layout_encode(layout, &worker, writer->blank_raw, layout->blocks.tile.height, &data,
+                           &writer->blank_size, error);
+    if (status == TILE_OK && (writer->blank = TILE_NEW(&writer->arena, char, writer->blank_size)))
+        memcpy(writer->blank, data, writer->blank_size);
+    tile_buffer_free(&worker.scratch[TILE_SCRATCH_ENCODED]);
+    return writer->arena.failed ? tile_no_memory(error) : status;
+}
+
+static tile_status start(tile_writer *writer, const tile_output *output, const tile_grid *grid,
+                         tile_error *error)
+{
+    TILE_TRY(tile_draft_open(&writer->draft, output->path, output->overwrite, error));
+    TILE_TRY(tile_layout_create(&writer->layout, output, grid, writer->draft.temporary, error));
+    size_t count = (size_t)tile_lattice_count(writer->layout.blocks);
+    writer->filling = TILE_NEW(&writer->arena, block *, count);
+    TILE_TRY(prepare_blank(writer, error));
+    return tile_block_file_open(&writer->file, writer->draft.temporary, writer->draft.path, count,
+                                error);
+}
+
+tile_status tile_writer_open(tile_writer **writer, const tile_output *output, const tile_grid *grid,
+                             tile_error *error)
+{
+    *writer = calloc(1, sizeof **writer);
+    if (!*writer)
+        return tile_no_memory(error);
+    pthread_mutex_init(&(*writer)->lock, NULL);
+    tile_status status = start(*writer, output, grid, error);
+    if (status != TILE_OK) {
+        tile_writer_close(*writer);
+        *writer = NULL;
+    }
+    return status;
+}
+
+// The block being filled at `index`, under the lock. NULL if there is no memory.
+static block *find_block(tile_writer *writer, int64_t index)
+{
+    const tile_layout *layout = &writer->layout;
+    if (writer->filling[index])
+        return writer->filling[index];
+    block *fresh = writer->spare;
+    if (fresh)
+        writer->spare = fresh->next;
+    else if ((fresh = TILE_NEW(&writer->arena, block, 1)))
+        fresh->raw = TILE_NEW(&writer->arena, char, block_bytes(layout));
+    if (!fresh || !fresh->raw)
+        return NULL;
+    size_t cells = tile_cells(tile_lattice_window(layout->blocks, index));
+    if (cells * layout->cell_size < block_bytes(layout))
+        memcpy(fresh->raw, writer->blank_raw, block_bytes(layout));
+    *fresh = (block){.index = index, .missing = cells, .blank = true, .raw = fresh->raw};
+    return writer->filling[index] = fresh;
+}
+
+static tile_status fill_block(tile_writer *writer, int64_t index, tile_window window,
+                              const tile_plane *plane, tile_error *error)
+{
+    const tile_layout *layout = &writer->layout;
+    tile_window whole = tile_lattice_window(layout->blocks, index);
+    tile_window part = tile_overlap(whole, window);
+    tile_plane cells = tile_plane_part(*plane, window, part);
+    bool blank = isnan(cells.cells[0]) && tile_plane_is_uniform(&cells, part);
+
+    pthread_mutex_lock(&writer->lock);
+    block *target = find_block(writer, index);
+    pthread_mutex_unlock(&writer->lock);
+    if (!target)
+        return tile_no_memory(error);
+    size_t first = (size_t)(part.row - whole.row) * (size_t)layout->blocks.tile.width +
+                   (size_t)(part.column - whole.column);
+    if (!blank || !layout->tiled || !tile_same_window(part, whole))
+        TILE_TRY(tile_layout_convert(layout, part, &cells, target->raw + first * layout->cell_size,
+                                     error));
+
+    pthread_mutex_lock(&writer->lock);
+    target->blank = target->blank && blank;
+    target->missing -= tile_cells(part);
+    if (target->missing == 0) {
+        writer->filling[index] = NULL;
+        target->next = writer->full;
+        writer->full = target;
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return TILE_OK;
+}
+
+static tile_status write_block(tile_writer *writer, tile_worker *worker, const block *full,
+                               tile_error *error)
+{
+    const tile_layout *layout = &writer->layout;
+    // A tile is padded to its full size; the last strip is not.
+    int rows = layout->tiled ? layout->blocks.tile.height
+                             : tile_lattice_window(layout->blocks, full->index).height;
+    const void *data = writer->blank;
+    size_t size = writer->blank_size;
+    if (!full->blank || !layout->tiled)
+        TILE_TRY(tile_layout_encode(layout, worker, full->raw, rows, &data, &size, error));
+    return tile_block_file_append(&writer->file, full->index, data, size, error);
+}
+
+tile_status tile_writer_put(tile_writer *writer, tile_worker *worker, tile_window window,
+                            const tile_plane *plane, tile_error *error)
+{
+    tile_window span = tile_lattice_span(writer->layout.blocks, window);
+    for (size_t n = 0; n < tile_cells(span); n++)
+        TILE_TRY(fill_block(writer, tile_lattice_nth(writer->layout.blocks, span, n), window, plane,
+                            error));
+
+    // One strip of input can complete a whole row of blocks, so whoever comes by helps.
+    tile_status status = TILE_OK;
+    pthread_mutex_lock(&writer->lock);
+    while (writer->full && status == TILE_OK) {
+        block *full = writer->full;
+        writer->full = full->next;
+        pthread_mutex_unlock(&writer->lock);
+        status = write_block(writer, worker, full, error);
+        pthread_mutex_lock(&writer->lock);
+        full->next = writer->spare;
+        writer->spare = full;
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return status;
+}
+
+tile_status tile_writer_finish(tile_writer *writer, tile_error *error)
+{
+    return tile_block_file_finish(&writer->file, error);
+}
+
+tile_status tile_writer_publish(tile_writer *writer, tile_error *error)
+{
+    return tile_draft_publish(&writer->draft, error);
+}
+
+void tile_writer_close(tile_writer *writer)
+{
+    if (!writer)
+        return;
+    tile_block_file_close(&writer->file);
+    tile_draft_close(&writer->draft);
+    CSLDestroy(writer->layout.options);
+    tile_arena_clear(&writer->arena);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer);
+}
+
+size_t tile_writer_memory(const tile_writer *writer, tile_shape tile)
+{
+    tile_lattice blocks = writer->layout.blocks;
+    size_t rows = (size_t)(tile.height / blocks.tile.height + 2);
+    size_t count =
+        TILE_MIN(rows * (size_t)tile_lattice_across(blocks), (size_t)tile_lattice_count(blocks));
+    return (count + 1) * block_bytes(&writer->layout);
+}
+
+const char *tile_writer_path(const tile_writer *writer)
+{
+    return writer->draft.path;
+}

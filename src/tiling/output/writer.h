@@ -1,0 +1,47 @@
+// Writes a GeoTIFF from tiles of any shape, in any order, on all workers at once.
+#pragma once
+
+#include "tiling/base/pool.h"
+#include "tiling/grid.h"
+
+#include <gdal.h>
+
+typedef struct tile_writer tile_writer;
+
+typedef struct {
+    const char *name;
+    double code;
+} tile_category;
+
+// What the pointers lead to must outlive the writer.
+typedef struct {
+    const char *path;
+    const char *description;
+    GDALDataType type; // GDT_Unknown means Float32
+    double scale;      // the file holds value / scale; 0 means 1
+    // With categories, a cell is an index into them. The file gets their codes, names and colours.
+    const tile_category *categories;
+    size_t category_count;
+    char **options;  // GeoTIFF creation options, KEY=VALUE
+    char **metadata; // KEY=VALUE
+    size_t memory;   // for blocks that are partly filled; 0 means no limit
+    bool overwrite;
+} tile_output;
+
+// The smallest type that holds the codes beside its nodata value.
+GDALDataType tile_category_type(const tile_category *categories, size_t count);
+
+tile_status tile_writer_open(tile_writer **writer, const tile_output *output, const tile_grid *grid,
+                             tile_error *error);
+// Each cell of the grid is put once. A value that does not fit the type is an error.
+tile_status tile_writer_put(tile_writer *writer, tile_worker *worker, tile_window window,
+                            const tile_plane *plane, tile_error *error);
+// Completes the file under its temporary name. Finish every output before publishing any.
+tile_status tile_writer_finish(tile_writer *writer, tile_error *error);
+tile_status tile_writer_publish(tile_writer *writer, tile_error *error);
+// Removes the file unless it was published.
+void tile_writer_close(tile_writer *writer);
+
+// The most memory that partly filled blocks take when the raster comes in such tiles.
+size_t tile_writer_memory(const tile_writer *writer, tile_shape tile);
+const char *tile_writer_path(const tile_writer *writer);
