@@ -1,0 +1,21 @@
+// The CPU back end: Local steps run as vector loops over registers.
+#pragma once
+
+#include "mapalg/plan/stage.h"
+#include "tiling/base/tier.h"
+
+typedef void ma_loop(float *result, const float *a, const float *b, const float *c, size_t count);
+
+typedef struct {
+    ma_loop *of[MA_OP_COUNT];
+} ma_loop_table;
+
+TILE_DECLARE_TIERS(const ma_loop_table, ma_loops);
+
+// The cells that a worker needs for the stage's registers and scalars.
+size_t ma_cpu_register_cells(const ma_stage *stage);
+// Spreads the scalars over their registers, once for the stage.
+void ma_cpu_prepare(const ma_stage *stage, float *registers);
+// Runs a Local step for `count` cells from `first`, in planes that start at `planes`.
+void ma_cpu_run(const ma_stage *stage, const ma_step *step, const ma_frame *frame, float *planes,
+                float *registers, ptrdiff_t first, size_t count);

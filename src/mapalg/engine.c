@@ -1,0 +1,167 @@
+// Plans a stage, picks its back end, runs it, and repeats until the roots are known.
+#include "mapalg/engine.h"
+
+#include "mapalg/opencl/device.h"
+#include "mapalg/plan/stage.h"
+
+#include <cpl_vsi.h>
+#include <math.h>
+
+const char *const ma_backend_names[MA_BACKENDS + 1] = {"auto", "openmp", "opencl-cpu",
+                                                       "opencl-gpu"};
+
+// About what it costs to start a GPU, build its kernels and feed it.
+static const double GPU_START_SECONDS = 1.5;
+
+size_t ma_engine_scratch_share(const ma_engine *engine)
+{
+    return engine->settings.memory / 4;
+}
+
+size_t ma_engine_output_share(const ma_engine *engine)
+{
+    return engine->settings.memory / 4;
+}
+
+size_t ma_engine_cache_share(const ma_engine *engine)
+{
+    return engine->settings.memory / 4 * 3;
+}
+
+tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile_observer *observer,
+                            tile_error *error)
+{
+    *engine = (ma_engine){.settings = *settings,
+                          .stack.pool = &engine->pool,
+                          .graph.disabled = settings->disabled,
+                          .label = "computing",
+                          .used = MA_OPENMP};
+    TILE_TRY(tile_pool_start(&engine->pool, settings->threads, observer, error));
+    engine->settings.threads = engine->pool.size;
+    if (settings->memory == 0)
+        engine->settings.memory =
+            TILE_MAX((size_t)CPLGetUsablePhysicalRAM() / 2, (size_t)256 << 20);
+    // GDAL's own cache only serves the formats whose blocks cannot be decoded past it.
+    GDALSetCacheMax64(
+        (GIntBig)TILE_MIN(engine->settings.memory / 16, (size_t)engine->pool.size << 26));
+    if (settings->backend == MA_OPENCL_CPU || settings->backend == MA_OPENCL_GPU)
+        return ma_device_open(&engine->device, settings->backend == MA_OPENCL_GPU, settings->device,
+                              engine->pool.size, error);
+    return TILE_OK;
+}
+
+void ma_engine_stop(ma_engine *engine)
+{
+    ma_graph_clear(&engine->graph);
+    tile_cache_free(engine->cache);
+    ma_device_close(engine->device);
+    tile_stack_close(&engine->stack);
+    tile_pool_stop(&engine->pool);
+    *engine = (ma_engine){0};
+}
+
+double ma_engine_seconds(const ma_engine *engine, tile_phase phase)
+{
+    return tile_pool_seconds(&engine->pool, phase) + ma_device_seconds(engine->device, phase);
+}
+
+static tile_status start_call(ma_engine *engine, ma_call *call, tile_error *error)
+{
+    ma_call_reset(call);
+    call->engine = engine;
+    call->results = TILE_NEW(&call->arena, double, call->signature.scalars);
+    call->inputs = TILE_NEW(&call->arena, tile_store *, call->node->count);
+    call->outputs = TILE_NEW(&call->arena, tile_store *, call->signature.rasters);
+    call->state = tile_arena_take(&call->arena, 1, call->operation->state_size);
+    if (call->arena.failed)
+        return tile_no_memory(error);
+    for (int i = 0; i < call->signature.scalars; i++)
+        call->results[i] = NAN;
+    if (engine->settings.explain || !call->operation->start)
+        return TILE_OK;
+    return call->operation->start(call, error);
+}
+
+// Merely loading an OpenCL driver takes longer than a small job, so `auto` looks for a GPU only
+// once it knows that one would pay.
+static tile_status choose_device(ma_engine *engine, ma_stage *stage, tile_error *error)
+{
+    bool wanted = engine->settings.backend != MA_OPENMP;
+    if (engine->settings.backend == MA_AUTO) {
+        double seconds = 0;
+        for (size_t i = 0; i < stage->call_count && !engine->settings.explain; i++)
+            if (stage->calls[i]->operation->core_seconds)
+                seconds += stage->calls[i]->operation->core_seconds(stage->calls[i]);
+        wanted = seconds / engine->pool.size > GPU_START_SECONDS;
+        tile_error absent;
+        if (wanted && !engine->device)
+            wanted = ma_device_open(&engine->device, true, engine->settings.device,
+                                    engine->pool.size, &absent) == TILE_OK;
+    }
+    if (!wanted || engine->surveying)
+        return TILE_OK;
+    TILE_TRY(ma_device_ready(engine->device, error));
+    stage->device = engine->device;
+    engine->used = ma_device_describe(engine->device)->gpu ? MA_OPENCL_GPU : MA_OPENCL_CPU;
+    for (size_t i = 0; i < stage->call_count && !engine->settings.explain; i++)
+        if (stage->calls[i]->operation->attach)
+            TILE_TRY(stage->calls[i]->operation->attach(stage->calls[i], stage->device, error));
+    return TILE_OK;
+}
+
+static tile_status run_barrier(ma_engine *engine, const ma_stage *stage, tile_error *error)
+{
+    ma_call *call = stage->calls[0];
+    for (int i = 0; i < call->node->count; i++)
+        call->inputs[i] = call->node->arguments[i]->store;
+    if (!engine->settings.explain)
+        return call->operation->whole(call, stage->device, error);
+    for (int i = 0; i < call->signature.rasters; i++)
+        if (!(call->outputs[i] = tile_store_new(engine->cache, stage->tiles, NULL)))
+            return tile_no_memory(error);
+    return TILE_OK;
+}
+
+static tile_status run_stage(ma_engine *engine, ma_stage *stage, tile_error *error)
+{
+    for (size_t i = 0; i < stage->call_count; i++)
+        TILE_TRY(start_call(engine, stage->calls[i], error));
+    TILE_TRY(choose_device(engine, stage, error));
+    if (!stage->barrier)
+        TILE_TRY(ma_stage_lower(stage, error));
+    TILE_TRY(ma_stage_place(stage, engine, error));
+    engine->stages++;
+    engine->tile = stage->tiles.tile;
+
+    if (engine->settings.explain)
+        ma_stage_explain(stage, engine);
+    if (stage->barrier)
+        TILE_TRY(run_barrier(engine, stage, error));
+    else if (!engine->settings.explain)
+        TILE_TRY(ma_stage_run(stage, engine, error));
+    for (size_t i = 0; i < stage->call_count; i++) {
+        ma_call *call = stage->calls[i];
+        if (call->operation->finish && !engine->settings.explain)
+            TILE_TRY(call->operation->finish(call, error));
+        call->node->done = true;
+    }
+    ma_stage_conclude(stage);
+    return TILE_OK;
+}
+
+tile_status ma_run(ma_engine *engine, ma_node *const *roots, size_t count, tile_error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!roots[i])
+            return tile_no_memory(error);
+    tile_status status = TILE_OK;
+    for (bool more = true; more && status == TILE_OK;) {
+        ma_stage stage = {.graph = &engine->graph};
+        status = ma_stage_plan(&stage, roots, count, error);
+        more = stage.count > 0;
+        if (more && status == TILE_OK)
+            status = run_stage(engine, &stage, error);
+        tile_arena_clear(&stage.arena);
+    }
+    return status;
+}

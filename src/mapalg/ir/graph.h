@@ -1,0 +1,88 @@
+// The IR: an append-only SSA graph, deduplicated and folded as it is built.
+//
+// A builder that runs out of memory, or is given NULL, returns NULL, and ma_run reports that.
+#pragma once
+
+#include "mapalg/ir/operation.h"
+#include "mapalg/ir/ops.h"
+
+typedef enum {
+    MA_CONSTANT,
+    MA_READ,
+    MA_LOCAL,
+    MA_OFFSET,
+    MA_CALL,
+    MA_RESULT
+} ma_kind;
+
+// Each can be turned off, to measure what it is worth.
+typedef enum {
+    MA_SHARING = 1 << 0, // common subexpressions
+    MA_FOLDING = 1 << 1,
+    MA_FUSION = 1 << 2,
+    MA_CACHING = 1 << 3, // of input blocks between stages
+    MA_SPARSITY = 1 << 4,
+} ma_optimisation;
+
+struct ma_node {
+    ma_kind kind;
+    bool raster;
+    ma_op op;          // of a Local node
+    int rows, columns; // of an offset: south and east
+    int result;        // which result of arguments[0]
+    tile_layer *layer;
+    ma_call *call;
+
+    size_t index; // in the graph; arguments come before their users
+    ma_node *same_hash;
+    int holds;
+    bool done;         // a scalar has its value, or a call has run
+    double value;      // NaN for null
+    tile_store *store; // a raster's cells, while the engine keeps them
+
+    int count;
+    ma_node *arguments[];
+};
+
+// Starts zeroed.
+typedef struct {
+    ma_node **nodes;
+    size_t count;
+    unsigned disabled; // ma_optimisation flags
+    tile_buffer list, buckets;
+} ma_graph;
+
+void ma_graph_clear(ma_graph *graph);
+
+ma_node *ma_constant(ma_graph *graph, double value);
+ma_node *ma_read(ma_graph *graph, tile_layer *layer);
+// A scalar, computed in double, if every argument is. Arguments past the arity are ignored.
+ma_node *ma_local(ma_graph *graph, ma_op op, ma_node *a, ma_node *b, ma_node *c);
+// The cell `rows` to the south and `columns` to the east; null off the grid.
+ma_node *ma_offset(ma_graph *graph, ma_node *raster, int rows, int columns);
+// The value as a raster with cells of its own, which an offset or a scalar lacks.
+ma_node *ma_solid(ma_graph *graph, ma_node *value);
+
+// Arguments are rasters, scalars, or other calls that must run first. Calls with equal
+// parameters and arguments are one.
+ma_node *ma_apply(ma_graph *graph, const ma_operation *operation, ma_signature signature,
+                  const void *parameters, ma_node *const *arguments, int count);
+ma_node *ma_result(ma_graph *graph, ma_node *call, int result);
+
+// A held raster is expected in a later run: the engine keeps it, or what it is made from.
+static inline void ma_hold(ma_node *node)
+{
+    if (node)
+        node->holds++;
+}
+
+static inline void ma_let_go(ma_node *node)
+{
+    if (node)
+        node->holds--;
+}
+
+// Gives a scalar Local node its value if its arguments have theirs.
+void ma_fold(ma_node *node);
+// Frees what a run of the call left behind.
+void ma_call_reset(ma_call *call);

@@ -1,0 +1,137 @@
+// One worker's buffers, transfers and launches.
+#include "mapalg/opencl/context.h"
+
+tile_status ma_device_lane(ma_device *device, int worker, ma_lane **lane, tile_error *error)
+{
+    *lane = &device->lanes[worker];
+    cl_int code = CL_SUCCESS;
+    (*lane)->device = device;
+    if (!(*lane)->queue)
+        (*lane)->queue = clCreateCommandQueue(device->context, device->info.id, 0, &code);
+    return ma_device_check(device, code, "make a queue", error);
+}
+
+// A launch that faults is accepted when it is queued and shows only here.
+static tile_status wait_for_kernels(ma_lane *lane, tile_error *error)
+{
+    if (lane->pending_count == 0)
+        return TILE_OK;
+    double start = tile_clock();
+    cl_int code = clWaitForEvents(lane->pending_count, lane->pending);
+    lane->waited += tile_clock() - start;
+    while (lane->pending_count > 0) {
+        cl_event event = lane->pending[--lane->pending_count];
+        cl_ulong from = 0, to = 0;
+        clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof from, &from, NULL);
+        clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof to, &to, NULL);
+        lane->kernel_seconds += (double)(to - from) * 1e-9;
+        clReleaseEvent(event);
+    }
+    return ma_device_check(lane->device, code, "run a kernel", error);
+}
+
+static void free_buffer(ma_lane *lane, ma_buffer *buffer)
+{
+    if (buffer->host) {
+        clEnqueueUnmapMemObject(lane->queue, buffer->pinned, buffer->host, 0, NULL, NULL);
+        clFinish(lane->queue);
+    }
+    ma_table_free(buffer->pinned);
+    ma_table_free(buffer->memory);
+    *buffer = (ma_buffer){0};
+}
+
+void ma_lane_close(ma_lane *lane)
+{
+    if (!lane->queue)
+        return;
+    tile_error ignored;
+    wait_for_kernels(lane, &ignored);
+    for (int i = 0; i < MA_BUFFERS; i++)
+        free_buffer(lane, &lane->buffers[i]);
+    clReleaseCommandQueue(lane->queue);
+}
+
+tile_status ma_lane_buffer(ma_lane *lane, ma_buffer_use use, size_t size, ma_buffer **buffer,
+                           tile_error *error)
+{
+    const ma_device *device = lane->device;
+    ma_buffer *own = *buffer = &lane->buffers[use];
+    if (own->host && size <= own->size)
+        return TILE_OK;
+    if (size > device->info.largest_buffer)
+        return tile_fail(error, "%s cannot allocate %zu bytes at once; lower --tile or --chunk",
+                         device->info.name, size);
+    TILE_TRY(wait_for_kernels(lane, error));
+    // Pinning is slow, so a buffer that has to grow takes some more.
+    size = TILE_MIN(TILE_MAX(size, own->size + own->size / 2 + 4), device->info.largest_buffer);
+    free_buffer(lane, own);
+    cl_int code;
+    own->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, size, NULL, &code);
+    if (own->memory)
+        own->pinned = clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &code);
+    if (own->pinned)
+        own->host = clEnqueueMapBuffer(lane->queue, own->pinned, CL_TRUE,
+                                       CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL, NULL, &code);
+    own->size = size;
+    return ma_device_check(device, code, "allocate memory", error);
+}
+
+tile_status ma_lane_upload(ma_lane *lane, const ma_buffer *buffer, size_t offset, size_t size,
+                           tile_error *error)
+{
+    TILE_TRY(wait_for_kernels(lane, error));
+    if (size == 0)
+        return TILE_OK;
+    // A blocking write only promises that the source is free again; kernels use another queue.
+    cl_int code = clEnqueueWriteBuffer(lane->queue, buffer->memory, CL_FALSE, offset, size,
+                                       (char *)buffer->host + offset, 0, NULL, NULL);
+    return ma_device_check(lane->device, code ? code : clFinish(lane->queue), "take data", error);
+}
+
+tile_status ma_lane_download(ma_lane *lane, const ma_buffer *buffer, size_t offset, size_t size,
+                             tile_error *error)
+{
+    TILE_TRY(wait_for_kernels(lane, error));
+    if (size == 0)
+        return TILE_OK;
+    cl_int code = clEnqueueReadBuffer(lane->queue, buffer->memory, CL_TRUE, offset, size,
+                                      (char *)buffer->host + offset, 0, NULL, NULL);
+    return ma_device_check(lane->device, code, "return data", error);
+}
+
+tile_status ma_lane_launch(ma_lane *lane, const ma_kernel *kernel, const ma_argument *arguments,
+                           size_t count, size_t first, size_t items, size_t group,
+                           tile_error *error)
+{
+    ma_device *device = lane->device;
+    if (items == 0)
+        return TILE_OK;
+    if (lane->pending_count == MA_PENDING_KERNELS)
+        TILE_TRY(wait_for_kernels(lane, error));
+    while (group > kernel->group)
+        group /= 2;
+    items = tile_round_up(items, group);
+    cl_int code = CL_SUCCESS;
+    pthread_mutex_lock(&device->launching);
+    for (cl_uint i = 0; i < count && code == CL_SUCCESS; i++)
+        code = clSetKernelArg(kernel->handle, i, arguments[i].size, arguments[i].value);
+    if (code == CL_SUCCESS)
+        code = clEnqueueNDRangeKernel(device->kernels, kernel->handle, 1, &first, &items, &group, 0,
+                                      NULL, &lane->pending[lane->pending_count]);
+    if (code == CL_SUCCESS) {
+        lane->pending_count++;
+        code = clFlush(device->kernels);
+    }
+    pthread_mutex_unlock(&device->launching);
+    return ma_device_check(device, code, "start a kernel", error);
+}
+
+double ma_lane_take_wait(ma_lane *lane)
+{
+    if (!lane)
+        return 0;
+    double waited = lane->waited;
+    lane->waited = 0;
+    return waited;
+}

@@ -1,0 +1,244 @@
+// Runs a stage: each worker takes a tile through all of its steps.
+#include "mapalg/cpu/loops.h"
+#include "mapalg/opencl/codegen.h"
+
+typedef struct {
+    bool on_host, on_device;
+    bool uniform;
+    int margin;
+} plane_state;
+
+// Made once for each worker, so that a tile neither allocates nor locks.
+typedef struct {
+    _Alignas(64) float *planes; // the first, past the guard
+    float *registers;
+    plane_state *states;
+    tile_plane *views; // a call's inputs, then its outputs
+    ma_lane *lane;
+    ma_buffer *mirror; // the planes on the device, where there is Local work for it
+    tile_arena arena;
+} workspace;
+
+typedef struct {
+    const ma_stage *stage;
+    ma_engine *engine;
+    ma_program program;
+    workspace *spaces;
+} pass;
+
+typedef struct {
+    const pass *pass;
+    const ma_stage *stage;
+    workspace *space;
+    tile_worker *worker;
+    tile_window core;
+    ma_frame frame;
+} visit;
+
+static tile_status prepare_workspace(const pass *run, workspace *space, int worker,
+                                     tile_error *error)
+{
+    const ma_stage *stage = run->stage;
+    int views = 0;
+    for (int i = 0; i < stage->step_count; i++)
+        views = TILE_MAX(views, stage->steps[i].read_count + stage->steps[i].write_count);
+    space->views = TILE_NEW(&space->arena, tile_plane, views);
+    space->states = TILE_NEW(&space->arena, plane_state, stage->plane_count);
+    space->registers = TILE_NEW(&space->arena, float, ma_cpu_register_cells(stage));
+    size_t cells = ma_stage_plane_cells(stage);
+    float *memory = run->program.kernels ? NULL : TILE_NEW(&space->arena, float, cells);
+    if (space->arena.failed)
+        return tile_no_memory(error);
+    ma_cpu_prepare(stage, space->registers);
+    if (stage->device)
+        TILE_TRY(ma_device_lane(stage->device, worker, &space->lane, error));
+    if (run->program.kernels) {
+        TILE_TRY(ma_lane_buffer(space->lane, MA_BUFFER_PLANES, cells * sizeof(float),
+                                &space->mirror, error));
+        memory = space->mirror->host;
+    }
+    space->planes = memory + ma_stage_frame(stage, tile_whole(stage->tiles.tile)).guard;
+    return TILE_OK;
+}
+
+static tile_plane view(const visit *tile, int plane, tile_window window)
+{
+    const workspace *space = tile->space;
+    tile_plane whole = {space->planes + plane * tile->frame.stride, tile->frame.pitch,
+                        space->states[plane].uniform};
+    return tile_plane_part(whole, tile->frame.window, window);
+}
+
+// Copies a plane to the side that is about to read it, unless it is there.
+static tile_status bring(const visit *tile, int plane, bool to_device, tile_error *error)
+{
+    plane_state *state = &tile->space->states[plane];
+    bool *there = to_device ? &state->on_device : &state->on_host;
+    if (*there)
+        return TILE_OK;
+    *there = true;
+    const ma_frame *frame = &tile->frame;
+    int halo = tile->stage->halo;
+    size_t first =
+        (size_t)(frame->guard + plane * frame->stride + ma_frame_first(frame, halo, state->margin));
+    size_t count = ma_frame_count(frame, halo, state->margin);
+    return (to_device ? ma_lane_upload : ma_lane_download)(tile->space->lane, tile->space->mirror,
+                                                           first * sizeof(float),
+                                                           count * sizeof(float), error);
+}
+
+// Records a plane that the host has just written, and nulls its cells off the grid.
+static void settle(const visit *tile, int plane, int margin, bool uniform)
+{
+    tile_window window = tile_grow(tile->core, margin);
+    tile_plane cells = view(tile, plane, window);
+    cells.uniform = uniform && !(tile->stage->graph->disabled & MA_SPARSITY);
+    tile_plane_clip(&cells, window, tile->frame.raster);
+    tile->space->states[plane] =
+        (plane_state){.on_host = true, .uniform = cells.uniform, .margin = margin};
+}
+
+static tile_status load(const visit *tile, const ma_step *step, tile_error *error)
+{
+    tile_window window = tile_grow(tile->core, step->margin);
+    tile_plane cells = view(tile, step->writes[0], window);
+    TILE_TRY(tile_store_read(step->node->store, tile->worker, window, &cells, error));
+    settle(tile, step->writes[0], step->margin, cells.uniform);
+    return TILE_OK;
+}
+
+static tile_status store(const visit *tile, const ma_step *step, tile_error *error)
+{
+    TILE_TRY(bring(tile, step->reads[0], false, error));
+    tile_plane cells = view(tile, step->reads[0], tile->core);
+    return tile_store_write(step->node->store, tile->worker, tile->core, &cells, error);
+}
+
+static tile_status call(const visit *tile, const ma_step *step, tile_error *error)
+{
+    tile_plane *inputs = tile->space->views, *outputs = inputs + step->read_count;
+    ma_tile part = {
+        .window = tile_overlap(tile_grow(tile->core, step->margin), tile_whole(tile->frame.raster)),
+        .core = tile->core,
+        .inputs = inputs,
+        .outputs = outputs,
+        .worker = tile->worker,
+        .lane = tile->space->lane};
+    for (int i = 0; i < step->read_count; i++) {
+        inputs[i] = (tile_plane){0};
+        if (step->reads[i] < 0)
+            continue;
+        TILE_TRY(bring(tile, step->reads[i], false, error));
+        inputs[i] = view(tile, step->reads[i], part.window);
+    }
+    for (int i = 0; i < step->write_count; i++) {
+        outputs[i] = view(tile, step->writes[i], part.window);
+        outputs[i].uniform = false;
+    }
+    TILE_TRY(step->node->call->operation->tile(step->node->call, &part, error));
+    for (int i = 0; i < step->write_count; i++)
+        settle(tile, step->writes[i], step->margin, outputs[i].uniform);
+    return TILE_OK;
+}
+
+// Where every input is one value, so is every result, and one cell's work does for the tile.
+static void compute_on_cpu(const visit *tile, const ma_step *step)
+{
+    const ma_stage *stage = tile->stage;
+    const workspace *space = tile->space;
+    bool uniform = !(stage->graph->disabled & MA_SPARSITY);
+    for (int i = 0; i < step->read_count; i++)
+        uniform = uniform && space->states[step->reads[i]].uniform;
+    ptrdiff_t corner = stage->halo * tile->frame.pitch + stage->halo;
+    ma_cpu_run(stage, step, &tile->frame, space->planes, space->registers,
+               uniform ? corner : ma_frame_first(&tile->frame, stage->halo, step->margin),
+               uniform ? MA_SLACK : ma_frame_count(&tile->frame, stage->halo, step->margin));
+    tile_window window = tile_grow(tile->core, step->margin);
+    for (int i = 0; i < step->write_count; i++) {
+        tile_plane cells = view(tile, step->writes[i], window);
+        if (uniform)
+            tile_plane_fill(&cells, window, *view(tile, step->writes[i], tile->core).cells);
+        settle(tile, step->writes[i], step->margin, uniform);
+    }
+}
+
+static tile_status compute(const visit *tile, const ma_step *step, tile_error *error)
+{
+    workspace *space = tile->space;
+    if (!space->mirror) {
+        compute_on_cpu(tile, step);
+        return TILE_OK;
+    }
+    for (int i = 0; i < step->read_count; i++)
+        TILE_TRY(bring(tile, step->reads[i], true, error));
+    for (int i = 0; i < step->write_count; i++)
+        space->states[step->writes[i]] = (plane_state){.on_device = true, .margin = step->margin};
+    return ma_program_run(&tile->pass->program, step, &tile->frame, space->lane, space->mirror,
+                          tile->pass->engine->settings.chunk, error);
+}
+
+static tile_phase phase_of(const visit *tile, const ma_step *step)
+{
+    ma_class class = step->kind == MA_STEP_CALL ? step->node->call->operation->class : MA_FOCAL;
+    if (step->kind == MA_STEP_LOAD)
+        return TILE_READ;
+    if (step->kind == MA_STEP_STORE || class == MA_OUTPUT)
+        return TILE_WRITE;
+    if (tile->pass->engine->surveying || class == MA_ZONAL)
+        return TILE_STATISTICS;
+    // A device times its own kernels. What the worker does besides is to feed it.
+    bool fed = step->kind == MA_STEP_LOCAL || step->node->call->operation->attach;
+    return tile->space->lane && fed ? TILE_TRANSFER : TILE_COMPUTE;
+}
+
+static bool is_wanted(const ma_stage *stage, tile_window window)
+{
+    for (size_t i = 0; stage->selective && i < stage->call_count; i++)
+        if (stage->calls[i]->operation->wants(stage->calls[i], window))
+            return true;
+    return !stage->selective;
+}
+
+static tile_status visit_tile(void *context, tile_worker *worker, int64_t index, tile_error *error)
+{
+    static tile_status (*const steps[])(const visit *, const ma_step *,
+                                        tile_error *) = {[MA_STEP_LOAD] = load,
+                                                         [MA_STEP_CALL] = call,
+                                                         [MA_STEP_LOCAL] = compute,
+                                                         [MA_STEP_STORE] = store};
+    const pass *run = context;
+    const ma_stage *stage = run->stage;
+    tile_window core = tile_lattice_window(stage->tiles, index);
+    if (!is_wanted(stage, core))
+        return TILE_OK;
+    visit tile = {run,    stage, &run->spaces[worker->index],
+                  worker, core,  ma_stage_frame(stage, core)};
+    if (!tile.space->planes)
+        TILE_TRY(prepare_workspace(run, tile.space, worker->index, error));
+    double since = tile_clock();
+    for (const ma_step *step = stage->steps; step < stage->steps + stage->step_count; step++) {
+        TILE_TRY(steps[step->kind](&tile, step, error));
+        since += ma_lane_take_wait(tile.space->lane);
+        tile_charge(worker, phase_of(&tile, step), &since);
+    }
+    return TILE_OK;
+}
+
+tile_status ma_stage_run(const ma_stage *stage, ma_engine *engine, tile_error *error)
+{
+    tile_arena arena = {0};
+    pass run = {
+        .stage = stage, .engine = engine, .spaces = TILE_NEW(&arena, workspace, engine->pool.size)};
+    if (!run.spaces)
+        return tile_no_memory(error);
+    tile_status status =
+        stage->device ? ma_program_build(&run.program, stage, &arena, error) : TILE_OK;
+    if (status == TILE_OK)
+        status = tile_pool_run(&engine->pool, engine->label, tile_lattice_count(stage->tiles),
+                               visit_tile, &run, error);
+    ma_table_free(run.program.scalars);
+    for (int i = 0; i < engine->pool.size; i++)
+        tile_arena_clear(&run.spaces[i].arena);
+    tile_arena_clear(&arena);
+    return status;
+}

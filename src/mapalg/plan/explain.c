@@ -1,0 +1,85 @@
+// Describes a stage for --explain.
+#include "mapalg/plan/stage.h"
+
+static void show_operand(FILE *out, const ma_stage *stage, ma_operand operand)
+{
+    if (operand.place == MA_IN_SCALAR)
+        fprintf(out, "%g", stage->scalars[operand.index]);
+    else
+        fprintf(out, "%c%d", operand.place == MA_IN_PLANE ? 'p' : 'r', operand.index);
+    if (operand.rows || operand.columns)
+        fprintf(out, "[%d, %d]", operand.rows, operand.columns);
+}
+
+static void show_code(FILE *out, const ma_stage *stage, const ma_step *step)
+{
+    for (int i = 0; i < step->length; i++) {
+        const ma_instruction *instruction = &step->code[i];
+        fputs(i == 0 ? "  Local   " : "          ", out);
+        show_operand(out, stage, instruction->result);
+        fprintf(out, " = %s(", ma_ops[instruction->op].name);
+        for (int a = 0; a < ma_ops[instruction->op].arity; a++) {
+            fputs(a ? ", " : "", out);
+            show_operand(out, stage, instruction->arguments[a]);
+        }
+        fputs(")\n", out);
+    }
+}
+
+static void show_planes(FILE *out, const int *planes, int count)
+{
+    for (int i = 0, shown = 0; i < count; i++)
+        if (planes[i] >= 0)
+            fprintf(out, "%sp%d", shown++ ? ", " : "", planes[i]);
+}
+
+static void show_call(FILE *out, const ma_step *step)
+{
+    static const char *const classes[] = {"Focal", "Zonal", "Radial", "Global", "output"};
+    const ma_call *call = step->node->call;
+    fprintf(out, "  %-8s", classes[call->operation->class]);
+    show_planes(out, step->writes, step->write_count);
+    fprintf(out, "%s%s(", step->write_count ? " = " : "", call->operation->name);
+    show_planes(out, step->reads, step->read_count);
+    fprintf(out, ")%s%s\n", call->signature.label[0] ? "  " : "", call->signature.label);
+}
+
+static void show_step(FILE *out, const ma_stage *stage, const ma_step *step)
+{
+    const ma_node *node = step->node;
+    if (step->kind == MA_STEP_LOCAL)
+        show_code(out, stage, step);
+    else if (step->kind == MA_STEP_CALL)
+        show_call(out, step);
+    else if (step->kind == MA_STEP_STORE)
+        fprintf(out, "  keep    #%zu = p%d\n", node->index, step->reads[0]);
+    else if (node->kind != MA_READ)
+        fprintf(out, "  load    p%d = #%zu\n", step->writes[0], node->index);
+    else
+        fprintf(out, "  read    p%d = %s (blocks of %d x %d%s)\n", step->writes[0],
+                node->layer->name, node->layer->block.width, node->layer->block.height,
+                stage->marks[node->index].later ? ", cached for a later pass" : "");
+}
+
+void ma_stage_explain(const ma_stage *stage, const ma_engine *engine)
+{
+    FILE *out = engine->settings.explain;
+    const char *backend =
+        ma_backend_names[engine->surveying ? MA_OPENMP : engine->settings.backend];
+    fprintf(out, "stage %d on %s: ", engine->stages, backend);
+    if (stage->barrier) {
+        fputs("a barrier with passes of its own\n", out);
+        show_call(out, &(ma_step){.node = stage->calls[0]->node});
+    } else {
+        fprintf(out, "%s %lld tiles of %d x %d, halo %d\n",
+                stage->selective ? "a look at some of" : "one pass over",
+                (long long)tile_lattice_count(stage->tiles), stage->tiles.tile.width,
+                stage->tiles.tile.height, stage->halo);
+    }
+    for (int i = 0; i < stage->step_count; i++)
+        show_step(out, stage, &stage->steps[i]);
+    char working[32], cache[32];
+    fprintf(out, "  memory  %s for %d workers, up to %s of cache\n",
+            tile_format_bytes((double)stage->working_bytes, working), engine->pool.size,
+            tile_format_bytes((double)stage->cache_bytes, cache));
+}

@@ -1,0 +1,150 @@
+// Fits a stage to the memory budget: its tiles, its stores, and what is left for the cache.
+#include "mapalg/opencl/device.h"
+#include "mapalg/plan/stage.h"
+#include "tiling/shape.h"
+
+enum {
+    CPU_TILE_CELLS = 1 << 16, // a few planes of this size stay in a core's own cache
+    GPU_TILE_CELLS = 1 << 20, // enough to hide the cost of a launch
+    SMALLEST_TILE_CELLS = 1 << 12,
+    TILES_PER_WORKER = 8,
+    SPARE_PLANES = 4,               // the scratch of decoding, packing and encoding
+    LARGEST_WORKER_BYTES = 1 << 27, // every OpenCL device can allocate this much at once
+};
+
+ma_frame ma_stage_frame(const ma_stage *stage, tile_window tile)
+{
+    tile_window largest = tile_grow(tile_whole(stage->tiles.tile), stage->halo);
+    size_t pitch = tile_round_up((size_t)largest.width, MA_SLACK);
+    // The odd number of cache lines keeps planes from competing for the same cache sets.
+    size_t stride = tile_round_up(pitch * (size_t)largest.height, 1024) + (size_t)5 * MA_SLACK;
+    tile_window window = tile_grow(tile, stage->halo);
+    return (ma_frame){.window = window,
+                      .raster = stage->tiles.raster,
+                      .pitch = (ptrdiff_t)tile_round_up((size_t)window.width, MA_SLACK),
+                      .stride = (ptrdiff_t)stride,
+                      .guard = stage->halo ? (ptrdiff_t)pitch * (stage->halo + 1) : 0};
+}
+
+size_t ma_stage_plane_cells(const ma_stage *stage)
+{
+    ma_frame frame = ma_stage_frame(stage, tile_whole(stage->tiles.tile));
+    return (size_t)(2 * frame.guard + frame.stride * stage->plane_count);
+}
+
+static bool is_selective(const ma_stage *stage)
+{
+    for (size_t i = 0; i < stage->count; i++) {
+        const ma_node *node = stage->nodes[i];
+        if (stage->marks[node->index].stored || (node->call && !node->call->operation->wants))
+            return false;
+    }
+    return true;
+}
+
+static bool keeps(const ma_stage *stage, const ma_node *node)
+{
+    return stage->marks[node->index].later &&
+           !(node->kind == MA_READ && (stage->graph->disabled & MA_CACHING));
+}
+
+static tile_shape choose_tile(const ma_stage *stage, const ma_engine *engine)
+{
+    tile_needs needs = {
+        .raster = tile_grid_shape(&engine->stack.grid), .block = {1, 1}, .halo = stage->halo};
+    tile_shape asked = engine->settings.tile;
+    if (asked.width > 0)
+        return (tile_shape){TILE_MIN(asked.width, needs.raster.width),
+                            TILE_MIN(asked.height, needs.raster.height)};
+
+    bool any_kept = false, any_input = false;
+    for (size_t i = 0; i < stage->count; i++) {
+        const ma_node *node = stage->nodes[i];
+        if (!ma_at_hand(node))
+            continue;
+        tile_shape block = node->store ? tile_store_pieces(node->store).tile : node->layer->block;
+        needs.block = tile_shape_join(needs.block, block, needs.raster);
+        any_kept = any_kept || keeps(stage, node);
+        any_input = true;
+    }
+    if (!any_input)
+        needs.block = (tile_shape){256, 256};
+    size_t workers = (size_t)engine->pool.size;
+    bool gpu = stage->device && ma_device_describe(stage->device)->gpu;
+    size_t share = tile_cells(tile_whole(needs.raster)) / workers / (gpu ? 1 : TILES_PER_WORKER);
+    needs.wanted_cells =
+        TILE_MIN(TILE_MAX(share, SMALLEST_TILE_CELLS), gpu ? GPU_TILE_CELLS : CPU_TILE_CELLS);
+    if (stage->selective && !any_kept)
+        needs.wanted_cells = 1;
+    // On a device, planes have a twin in pinned memory.
+    size_t bytes = ma_engine_scratch_share(engine) / workers / (stage->device ? 2 : 1);
+    needs.most_cells = TILE_MIN(bytes, LARGEST_WORKER_BYTES) / sizeof(float) /
+                       (size_t)(stage->plane_count + SPARE_PLANES);
+    return tile_shape_choose(&needs);
+}
+
+// Whole blocks, and the tile itself where that is whole blocks.
+static tile_shape piece_shape(tile_lattice tiles, tile_shape block)
+{
+    size_t width = tile_round_up((size_t)tiles.tile.width, (size_t)block.width);
+    size_t height = tile_round_up((size_t)tiles.tile.height, (size_t)block.height);
+    tile_shape piece = {(int)TILE_MIN(width, (size_t)tiles.raster.width),
+                        (int)TILE_MIN(height, (size_t)tiles.raster.height)};
+    // Strips under narrow tiles come in thin pieces, so that several workers can decode them.
+    while (piece.width > tiles.tile.width && piece.height % (2 * block.height) == 0 &&
+           tile_cells(tile_whole(piece)) > 2 * (size_t)CPU_TILE_CELLS)
+        piece.height /= 2;
+    return piece;
+}
+
+static tile_status make_stores(const ma_stage *stage, ma_engine *engine, tile_error *error)
+{
+    for (size_t i = 0; i < stage->count; i++) {
+        ma_node *node = stage->nodes[i];
+        tile_lattice pieces = stage->tiles;
+        if (node->kind == MA_READ)
+            pieces.tile = piece_shape(stage->tiles, node->layer->block);
+        bool written = stage->marks[node->index].stored && !stage->barrier;
+        if (!node->store && (node->kind == MA_READ || written) &&
+            !(node->store = tile_store_new(engine->cache, pieces, node->layer)))
+            return tile_no_memory(error);
+        // A barrier may read a piece any number of times.
+        if (stage->barrier && node->store)
+            tile_store_expect(node->store, stage->tiles, 0, true);
+    }
+    for (int i = 0; i < stage->step_count; i++) {
+        const ma_step *step = &stage->steps[i];
+        if (step->kind == MA_STEP_LOAD)
+            tile_store_expect(step->node->store, stage->tiles, step->margin,
+                              keeps(stage, step->node));
+    }
+    return TILE_OK;
+}
+
+tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error)
+{
+    stage->selective = is_selective(stage);
+    stage->tiles = (tile_lattice){tile_grid_shape(&engine->stack.grid), choose_tile(stage, engine)};
+    size_t tile = tile_cells(tile_whole(stage->tiles.tile));
+    if (tile_cells(tile_grow(tile_whole(stage->tiles.tile), stage->halo)) > INT32_MAX / 4)
+        return tile_misuse(error, "a tile of %d x %d cells with a halo of %d is too large",
+                           stage->tiles.tile.width, stage->tiles.tile.height, stage->halo);
+
+    size_t worker = (ma_stage_plane_cells(stage) + SPARE_PLANES * tile) * sizeof(float) *
+                    (stage->device ? 2 : 1);
+    stage->working_bytes = worker * (size_t)engine->pool.size + (size_t)GDALGetCacheMax64();
+    for (size_t i = 0; i < stage->call_count; i++) {
+        const ma_call *call = stage->calls[i];
+        if (call->operation->memory)
+            stage->working_bytes += call->operation->memory(call, stage->tiles.tile);
+        else if (stage->barrier)
+            stage->working_bytes += ma_engine_scratch_share(engine);
+    }
+    size_t budget = engine->settings.memory;
+    stage->cache_bytes = budget - TILE_MIN(stage->working_bytes, budget / 8 * 7);
+
+    if (!engine->cache && !(engine->cache = tile_cache_new(tile)))
+        return tile_no_memory(error);
+    TILE_TRY(tile_cache_set_limit(engine->cache, stage->cache_bytes, error));
+    return make_stores(stage, engine, error);
+}

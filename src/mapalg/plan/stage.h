@@ -1,0 +1,120 @@
+// A stage is one pass over the tiles, with all that lies between two barriers fused into it.
+// It is planned, lowered to three-address code, placed on tiles and stores, and run.
+#pragma once
+
+#include "mapalg/engine.h"
+
+// What the planner knows of a node.
+typedef struct {
+    bool live;  // the roots need it
+    bool ready; // this pass could compute it
+    bool sink;  // this pass must
+    bool inside;
+    bool later;  // wanted after this pass
+    bool stored; // by this pass
+    int depth;   // the halo that it needs
+    int cost;    // of computing it again
+} ma_mark;
+
+// A register holds a few hundred cells. A plane holds the tile and its halo, all with one pitch,
+// so an offset is only a shifted address.
+typedef enum {
+    MA_NOWHERE,
+    MA_IN_SCALAR,
+    MA_IN_REGISTER,
+    MA_IN_PLANE
+} ma_place;
+
+typedef struct {
+    ma_place place;
+    int index;
+    int rows, columns;
+} ma_operand;
+
+typedef struct {
+    ma_op op;
+    ma_operand result, arguments[MA_MAX_ARITY];
+} ma_instruction;
+
+typedef enum {
+    MA_STEP_LOAD,
+    MA_STEP_CALL,
+    MA_STEP_LOCAL,
+    MA_STEP_STORE
+} ma_step_kind;
+
+typedef struct {
+    ma_step_kind kind;
+    int margin;    // how far beyond the tile its results are needed
+    ma_node *node; // of all but a Local step
+    ma_instruction *code;
+    int length;
+    int *reads, *writes; // planes; a call reads -1 for an argument that is no raster
+    int read_count, write_count;
+} ma_step;
+
+typedef struct {
+    ma_graph *graph;
+    tile_arena arena;
+
+    ma_mark *marks;  // by node
+    ma_node **nodes; // those inside, arguments first
+    size_t count;
+    ma_call **calls;
+    size_t call_count;
+    bool barrier; // then there is one call and no code
+
+    ma_step *steps;
+    int step_count;
+    float *scalars;
+    int scalar_count, register_count, plane_count;
+    int halo;
+
+    ma_device *device; // NULL on the CPU
+    tile_lattice tiles;
+    bool selective; // only the tiles that a call wants
+    size_t working_bytes, cache_bytes;
+} ma_stage;
+
+// Whether a pass gets the raster's cells without computing them.
+static inline bool ma_at_hand(const ma_node *node)
+{
+    return node->kind == MA_READ || node->store;
+}
+
+// Leaves the stage empty once the roots are known.
+tile_status ma_stage_plan(ma_stage *stage, ma_node *const *roots, size_t count, tile_error *error);
+tile_status ma_stage_lower(ma_stage *stage, tile_error *error);
+tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error);
+tile_status ma_stage_run(const ma_stage *stage, ma_engine *engine, tile_error *error);
+void ma_stage_explain(const ma_stage *stage, const ma_engine *engine);
+// Hands out a barrier's results, and frees the stores that nothing needs any more.
+void ma_stage_conclude(const ma_stage *stage);
+
+// Where a tile's cells lie in a worker's planes.
+typedef struct {
+    tile_window window; // the tile and the stage's halo
+    tile_shape raster;
+    ptrdiff_t pitch;
+    ptrdiff_t stride; // from one plane to the next
+    ptrdiff_t guard;  // before the first plane and after the last, for offsets in the margins
+} ma_frame;
+
+enum {
+    MA_REGISTER_CELLS = 512
+};
+
+ma_frame ma_stage_frame(const ma_stage *stage, tile_window tile);
+// The cells of all planes and both guards.
+size_t ma_stage_plane_cells(const ma_stage *stage);
+
+// The run of cells, as positions in a plane, that covers a step's rows.
+static inline ptrdiff_t ma_frame_first(const ma_frame *frame, int halo, int margin)
+{
+    return (halo - margin) * frame->pitch;
+}
+
+static inline size_t ma_frame_count(const ma_frame *frame, int halo, int margin)
+{
+    return (size_t)((frame->window.height - 2 * (halo - margin)) * frame->pitch);
+}
