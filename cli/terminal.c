@@ -1,0 +1,76 @@
+// Warnings and progress on stderr: a bar on a terminal, and plain lines anywhere else.
+#include "cli/cli.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+enum {
+    BAR = 30
+};
+
+// Work that ends sooner than this shows nothing.
+static const double REDRAW_SECONDS = 0.1, LINE_SECONDS = 1;
+
+static struct {
+    bool terminal, drawn;
+    double started, shown, share;
+} progress;
+
+void cli_put_text(FILE *out, const char *text)
+{
+    for (; *text; text++)
+        fputc(iscntrl((unsigned char)*text) && *text != '\n' && *text != '\t' ? '?' : *text, out);
+}
+
+void cli_clear_progress(void)
+{
+    if (progress.drawn)
+        fputs("\r\033[K", stderr);
+    progress.drawn = false;
+}
+
+static void show_note(void *context, const char *text)
+{
+    (void)context;
+    cli_clear_progress();
+    fputs("ipsm: warning: ", stderr);
+    cli_put_text(stderr, text);
+    fputc('\n', stderr);
+}
+
+static void show_progress(void *context, const char *pass, double share)
+{
+    (void)context;
+    double now = tile_clock();
+    if (share == 0) {
+        progress.started = now;
+        progress.share = 0;
+        return;
+    }
+    if (share == 1)
+        cli_clear_progress();
+    bool due = progress.terminal
+                   ? now - progress.shown >= REDRAW_SECONDS && share < 1
+                   : now - progress.shown >= LINE_SECONDS && share - progress.share >= 0.1;
+    if (!due)
+        return;
+    progress.shown = now;
+    progress.share = share;
+    long left = (long)((now - progress.started) * (1 - share) / share + 0.5);
+    char bar[BAR + 1] = "";
+    for (int i = 0; i < BAR; i++)
+        bar[i] = i < share * BAR ? '#' : '-';
+    if (progress.terminal)
+        fprintf(stderr, "\r%-12s [%s] %3.0f%%  %ld:%02ld left\033[K", pass, bar, 100 * share,
+                left / 60, left % 60);
+    else
+        fprintf(stderr, "%s: %.0f%%, %ld:%02ld left\n", pass, 100 * share, left / 60, left % 60);
+    progress.drawn = progress.terminal;
+}
+
+void cli_observe(ipsm_job *job)
+{
+    progress.terminal = isatty(STDERR_FILENO);
+    progress.shown = tile_clock();
+    ipsm_job_observe(job, show_note, ipsm_job_flag(job, "quiet") ? NULL : show_progress, NULL);
+}

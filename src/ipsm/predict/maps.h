@@ -1,0 +1,27 @@
+// The maps that the method makes of a survey, as nodes of the graph.
+#pragma once
+
+#include "ipsm/survey/survey.h"
+
+typedef enum {
+    IPSM_IN_UNITS, // of the soil property
+    IPSM_CLASSES,  // indices into the target's categories
+    IPSM_OTHER,
+} ipsm_map_kind;
+
+typedef struct {
+    const ipsm_target *target;
+    const char *suffix; // "" for the prediction, "_uncertainty", ...
+    ipsm_map_kind kind;
+    ma_node *node;
+} ipsm_map;
+
+typedef struct {
+    ipsm_map *items; // in the survey's arena
+    size_t count;
+} ipsm_maps;
+
+// Lists the maps without their nodes, which takes no cell, so that files can be claimed first.
+tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_survey *survey);
+// Gives the maps their nodes, once the survey is measured.
+tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_survey *survey);

@@ -1,0 +1,108 @@
+// Vectors of cells, as wide as the tier that a *.simd.c file is compiled for.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__AVX512DQ__)
+#define LANES 16
+#define NATIVE(name) _mm512_##name##_ps
+#elif defined(__AVX2__) && defined(__FMA__)
+#define LANES 8
+#define NATIVE(name) _mm256_##name##_ps
+#else
+#define LANES 4
+#endif
+
+#ifdef NATIVE
+#include <immintrin.h>
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+
+typedef float vector __attribute__((vector_size(4 * LANES)));
+typedef int32_t vector_mask __attribute__((vector_size(4 * LANES)));
+
+INLINE vector splat(float value)
+{
+    return value - (vector){0};
+}
+
+INLINE vector load(const float *cells)
+{
+    vector value;
+    memcpy(&value, cells, sizeof value);
+    return value;
+}
+
+INLINE void store(float *cells, vector value)
+{
+    memcpy(cells, &value, sizeof value);
+}
+
+INLINE vector choose(vector_mask mask, vector yes, vector no)
+{
+    return (vector)((mask & (vector_mask)yes) | (~mask & (vector_mask)no));
+}
+
+INLINE bool any(vector_mask mask)
+{
+    int32_t found = 0;
+    for (int i = 0; i < LANES; i++)
+        found |= mask[i];
+    return found;
+}
+
+#ifdef NATIVE
+#define least NATIVE(min)
+#define most NATIVE(max)
+#define multiply_add NATIVE(fmadd)
+#else
+INLINE vector least(vector a, vector b)
+{
+    return choose(a < b, a, b);
+}
+
+INLINE vector most(vector a, vector b)
+{
+    return choose(a > b, a, b);
+}
+
+INLINE vector multiply_add(vector a, vector b, vector c)
+{
+    return a * b + c;
+}
+#endif
+
+// max(so_far, |value|), for `so_far` not negative.
+INLINE vector most_magnitude(vector so_far, vector value)
+{
+#if LANES == 16
+    return _mm512_range_ps(so_far, value, 11);
+#else
+    return most(so_far, (vector)((vector_mask)value & INT32_MAX));
+#endif
+}
+
+// 2^x for x <= 0, to 2e-7 of its value and exact at 0. Below 2^-80 it is 0, so that sums of
+// weights never meet slow denormal numbers.
+INLINE vector power_of_two(vector x)
+{
+#if LANES == 16
+    vector fraction = _mm512_reduce_ps(x, 0);
+#else
+    vector shifted = x + 0x1.8p23f, fraction = x - (shifted - 0x1.8p23f);
+#endif
+    vector p = multiply_add(splat(1.32647e-3f), fraction, splat(9.671513e-3f));
+    p = multiply_add(p, fraction, splat(5.5507336e-2f));
+    p = multiply_add(p, fraction, splat(2.4022242e-1f));
+    p = multiply_add(p, fraction, splat(6.93147e-1f));
+    p = multiply_add(p, fraction, splat(1));
+#if LANES == 16
+    return _mm512_maskz_scalef_ps(_mm512_cmp_ps_mask(x, splat(-80), _CMP_GT_OQ), p, x - fraction);
+#else
+    typedef uint32_t bits __attribute__((vector_size(4 * LANES)));
+    return (vector)(((bits)p + ((bits)shifted << 23)) & (bits)(x > -80));
+#endif
+}

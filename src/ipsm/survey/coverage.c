@@ -1,0 +1,65 @@
+// Finds the classes of categorical covariates that no sample has.
+#include "ipsm/job/json.h"
+#include "ipsm/survey/survey.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    CLASSES_NOTED = 5
+};
+
+static int compare_entry(const void *value, const void *entry)
+{
+    float first = *(const float *)value, second = ((const ma_tally_entry *)entry)->value;
+    return (first > second) - (first < second);
+}
+
+static tile_status cover_layer(ipsm_survey *survey, int layer, json_t *uncovered)
+{
+    const ipsm_covariate *covariate = &survey->covariates[layer];
+    size_t count, found = 0;
+    const ma_tally_entry *entries = ma_tally_entries(covariate->tally, &count);
+    bool *covered = TILE_NEW(&survey->arena, bool, count);
+    if (!covered)
+        return tile_no_memory(&survey->job->error);
+    for (size_t i = 0; i < survey->samples.count && count > 0; i++) {
+        const ma_tally_entry *entry = bsearch(&survey->samples.items[i].covariates[layer], entries,
+                                              count, sizeof *entries, compare_entry);
+        if (entry)
+            covered[entry - entries] = true;
+    }
+    const double *transform = survey->engine->stack.grid.transform;
+    for (size_t i = 0; i < count; i++) {
+        if (covered[i])
+            continue;
+        double cells = (double)entries[i].cells, share = cells / (double)survey->cells;
+        json_array_append_new(
+            uncovered,
+            json_pack("{s:o, s:f, s:I, s:f, s:f}", "layer", ipsm_json_text(covariate->name),
+                      "class", (double)entries[i].value, "cells", (json_int_t)entries[i].cells,
+                      "area", cells * fabs(transform[1] * transform[5]), "share", share));
+        if (++found <= CLASSES_NOTED)
+            tile_note(&survey->job->observer,
+                      "no sample has class %.9g of %s: %.0f cells, %.2g%% of the area",
+                      entries[i].value, covariate->name, cells, 100 * share);
+    }
+    if (found > CLASSES_NOTED)
+        tile_note(&survey->job->observer, "%zu more classes of %s have no sample",
+                  found - CLASSES_NOTED, covariate->name);
+    return TILE_OK;
+}
+
+tile_status ipsm_survey_coverage(ipsm_survey *survey, json_t **uncovered)
+{
+    *uncovered = json_array();
+    tile_status status = TILE_OK;
+    for (int i = 0; i < survey->count && status == TILE_OK; i++)
+        if (survey->covariates[i].categorical)
+            status = cover_layer(survey, i, *uncovered);
+    if (status != TILE_OK) {
+        json_decref(*uncovered);
+        *uncovered = NULL;
+    }
+    return status;
+}

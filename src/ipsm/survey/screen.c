@@ -1,0 +1,144 @@
+// Drops the samples that cannot be used, and says which and why.
+#include "ipsm/job/json.h"
+#include "ipsm/survey/survey.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    LINES_SHOWN = 10
+};
+
+// NULL if the sample is usable.
+static const char *objection(const ipsm_survey *survey, size_t index, const float *values)
+{
+    const ipsm_samples *samples = &survey->samples;
+    const ipsm_sample *sample = &samples->items[index];
+    if (isnan(sample->x) || isnan(sample->y))
+        return "without coordinates";
+    if (sample->cell < 0)
+        return "off the grid";
+    for (int i = 0; i < survey->count; i++)
+        if (isnan(values[i]))
+            return "on nodata";
+    if (survey->mask && isnan(values[survey->count]))
+        return "outside the mask";
+    if (isnan(sample->weight))
+        return "without a weight";
+    for (int t = 0; t < samples->target_count; t++)
+        if (!isnan(samples->targets[t].values[index]))
+            return NULL;
+    return samples->target_count ? "without a value" : NULL;
+}
+
+// Starts zeroed.
+typedef struct {
+    size_t count;
+    char text[32 * LINES_SHOWN];
+} line_list;
+
+static void list_line(line_list *list, int64_t line)
+{
+    size_t used = strlen(list->text);
+    if (list->count < LINES_SHOWN)
+        snprintf(list->text + used, sizeof list->text - used, "%s%lld", used ? ", " : "",
+                 (long long)line);
+    else if (list->count == LINES_SHOWN)
+        snprintf(list->text + used, sizeof list->text - used, ", ...");
+    list->count++;
+}
+
+static void note_lines(const ipsm_survey *survey, const line_list *list, const char *reason,
+                       const char *target)
+{
+    const char *plural = list->count == 1 ? "" : "s";
+    if (list->count > 0)
+        tile_note(&survey->job->observer, "%s: dropped %zu sample%s %s%s (line%s %s)",
+                  survey->samples.path, list->count, plural, reason, target, plural, list->text);
+}
+
+static void note_dropped(const ipsm_survey *survey)
+{
+    const char *told[8];
+    size_t told_count = 0;
+    for (size_t i = 0; i < survey->dropped_count && told_count < TILE_COUNT(told); i++) {
+        const char *reason = survey->dropped[i].reason;
+        bool fresh = true;
+        for (size_t k = 0; k < told_count; k++)
+            fresh = fresh && told[k] != reason;
+        if (!fresh)
+            continue;
+        told[told_count++] = reason;
+        line_list list = {0};
+        for (size_t k = i; k < survey->dropped_count; k++)
+            if (survey->dropped[k].reason == reason)
+                list_line(&list, survey->dropped[k].line);
+        note_lines(survey, &list, reason, "");
+    }
+}
+
+static tile_status check_target(const ipsm_survey *survey, const ipsm_target *target)
+{
+    const ipsm_samples *samples = &survey->samples;
+    line_list missing = {0};
+    bool usable = false;
+    for (size_t i = 0; i < samples->count; i++) {
+        if (isnan(target->values[i]))
+            list_line(&missing, samples->items[i].line);
+        else
+            usable = usable || samples->items[i].weight > 0;
+    }
+    if (!usable)
+        return tile_fail(&survey->job->error,
+                         "%s has no usable sample for %s: none of its %zu rows has a value%s and "
+                         "lies in the mapping area",
+                         samples->path, target->name, survey->rows,
+                         missing.count < samples->count ? ", a weight above 0" : "");
+    note_lines(survey, &missing, "without a value for ", target->name);
+    return TILE_OK;
+}
+
+tile_status ipsm_survey_screen(ipsm_survey *survey, const float *values, size_t stride)
+{
+    ipsm_samples *samples = &survey->samples;
+    survey->rows = samples->count;
+    survey->dropped = TILE_NEW(&survey->arena, ipsm_dropped, samples->count);
+    bool *usable = TILE_NEW(&survey->arena, bool, samples->count);
+    if (survey->arena.failed)
+        return tile_no_memory(&survey->job->error);
+    for (size_t i = 0; i < samples->count; i++) {
+        const char *reason = objection(survey, i, values + i * stride);
+        usable[i] = !reason;
+        if (reason)
+            survey->dropped[survey->dropped_count++] =
+                (ipsm_dropped){samples->items[i].line, reason};
+    }
+    if (!ipsm_samples_select(samples, samples, usable, &survey->arena))
+        return tile_no_memory(&survey->job->error);
+    note_dropped(survey);
+    for (int t = 0; t < samples->target_count; t++)
+        TILE_TRY(check_target(survey, &samples->targets[t]));
+    return TILE_OK;
+}
+
+json_t *ipsm_survey_samples(const ipsm_survey *survey)
+{
+    const ipsm_samples *samples = &survey->samples;
+    json_t *dropped = json_array(), *targets = json_array();
+    for (size_t i = 0; i < survey->dropped_count; i++)
+        json_array_append_new(dropped,
+                              json_pack("{s:I, s:s}", "line", (json_int_t)survey->dropped[i].line,
+                                        "reason", survey->dropped[i].reason));
+    for (int t = 0; t < samples->target_count; t++) {
+        json_t *missing = json_array();
+        for (size_t i = 0; i < samples->count; i++)
+            if (isnan(samples->targets[t].values[i]))
+                json_array_append_new(missing, json_integer(samples->items[i].line));
+        json_int_t used = (json_int_t)(samples->count - json_array_size(missing));
+        json_array_append_new(targets, json_pack("{s:o, s:I, s:o}", "name",
+                                                 ipsm_json_text(samples->targets[t].name), "used",
+                                                 used, "lines_without_value", missing));
+    }
+    return json_pack("{s:I, s:I, s:o, s:o}", "rows", (json_int_t)survey->rows, "used",
+                     (json_int_t)samples->count, "dropped", dropped, "targets", targets);
+}
