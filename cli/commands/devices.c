@@ -21,6 +21,8 @@ static tile_status run(ipsm_job *job)
                numbers[device->gpu]++, device->name, device->platform, device->units,
                tile_format_bytes((double)device->memory, memory));
     }
+    if (numbers[true] > 0)
+        printf("%-11s %-8s the CPU and every GPU together\n", ma_backend_names[MA_HYBRID], "");
     if (count == 0)
         puts("No OpenCL driver is installed.");
     return TILE_OK;

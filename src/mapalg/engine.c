@@ -7,8 +7,8 @@
 #include <cpl_vsi.h>
 #include <math.h>
 
-const char *const ma_backend_names[MA_BACKENDS + 1] = {"auto", "openmp", "opencl-cpu",
-                                                       "opencl-gpu"};
+const char *const ma_backend_names[MA_BACKENDS + 1] = {"auto", "openmp", "opencl-cpu", "opencl-gpu",
+                                                       "hybrid"};
 
 // About what it costs to start a GPU, build its kernels and feed it.
 static const double GPU_START_SECONDS = 1.5;
@@ -44,6 +44,10 @@ tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile
     // GDAL's own cache only serves the formats whose blocks cannot be decoded past it.
     GDALSetCacheMax64(
         (GIntBig)TILE_MIN(engine->settings.memory / 16, (size_t)engine->pool.size << 26));
+    if (settings->backend == MA_HYBRID) {
+        engine->used = MA_HYBRID;
+        return ma_hybrid_open(&engine->hybrid, &engine->pool, error);
+    }
     if (settings->backend == MA_OPENCL_CPU || settings->backend == MA_OPENCL_GPU)
         return ma_device_open(&engine->device, settings->backend == MA_OPENCL_GPU, settings->device,
                               engine->pool.size, error);
@@ -55,6 +59,7 @@ void ma_engine_stop(ma_engine *engine)
     ma_graph_clear(&engine->graph);
     tile_cache_free(engine->cache);
     ma_device_close(engine->device);
+    ma_hybrid_close(engine->hybrid);
     tile_stack_close(&engine->stack);
     tile_pool_stop(&engine->pool);
     *engine = (ma_engine){0};
@@ -62,7 +67,9 @@ void ma_engine_stop(ma_engine *engine)
 
 double ma_engine_seconds(const ma_engine *engine, tile_phase phase)
 {
-    return tile_pool_seconds(&engine->pool, phase) + ma_device_seconds(engine->device, phase);
+    double host = tile_pool_seconds(&engine->pool, phase);
+    return fmax(host, ma_hybrid_seconds(engine->hybrid, phase)) +
+           ma_device_seconds(engine->device, phase);
 }
 
 static tile_status start_call(ma_engine *engine, ma_call *call, tile_error *error)
@@ -86,7 +93,10 @@ static tile_status start_call(ma_engine *engine, ma_call *call, tile_error *erro
 // once it knows that one would pay.
 static tile_status choose_device(ma_engine *engine, ma_stage *stage, tile_error *error)
 {
-    bool wanted = engine->settings.backend != MA_OPENMP;
+    for (size_t i = 0; engine->hybrid && i < stage->call_count && !engine->settings.explain; i++)
+        if (stage->calls[i]->operation->attach || stage->barrier)
+            ma_hybrid_attach(engine->hybrid, stage->calls[i]);
+    bool wanted = engine->settings.backend != MA_OPENMP && !engine->hybrid;
     if (engine->settings.backend == MA_AUTO) {
         double seconds = 0;
         for (size_t i = 0; i < stage->call_count && !engine->settings.explain; i++)
@@ -109,13 +119,33 @@ static tile_status choose_device(ma_engine *engine, ma_stage *stage, tile_error 
     return TILE_OK;
 }
 
+static tile_status run_whole(ma_call *call, ma_device *device, tile_error *error)
+{
+    for (int i = 0; i < call->node->count; i++)
+        call->inputs[i] = call->node->arguments[i]->store;
+    return call->operation->whole(call, device, error);
+}
+
+// Whether the device or the data was at fault shows only when the CPU has tried.
+static tile_status run_whole_hybrid(ma_engine *engine, ma_call *call, tile_error *error)
+{
+    ma_device *device = ma_hybrid_device(engine->hybrid);
+    tile_status status = run_whole(call, device, error);
+    if (status != TILE_FAILED || !device)
+        return status;
+    tile_error cause = *error;
+    TILE_TRY(start_call(engine, call, error));
+    TILE_TRY(run_whole(call, NULL, error));
+    ma_hybrid_retire(engine->hybrid, device, &cause);
+    return TILE_OK;
+}
+
 static tile_status run_barrier(ma_engine *engine, const ma_stage *stage, tile_error *error)
 {
     ma_call *call = stage->calls[0];
-    for (int i = 0; i < call->node->count; i++)
-        call->inputs[i] = call->node->arguments[i]->store;
     if (!engine->settings.explain)
-        return call->operation->whole(call, stage->device, error);
+        return engine->hybrid ? run_whole_hybrid(engine, call, error)
+                              : run_whole(call, stage->device, error);
     for (int i = 0; i < call->signature.rasters; i++)
         if (!(call->outputs[i] = tile_store_new(engine->cache, stage->tiles, NULL)))
             return tile_no_memory(error);

@@ -1,6 +1,7 @@
 // The engine: it holds a stack of layers and a graph over them, and runs the graph in stages.
 #pragma once
 
+#include "mapalg/hybrid.h"
 #include "mapalg/ir/graph.h"
 
 #include <stdio.h>
@@ -10,6 +11,7 @@ typedef enum {
     MA_OPENMP,
     MA_OPENCL_CPU,
     MA_OPENCL_GPU,
+    MA_HYBRID,
     MA_BACKENDS
 } ma_backend;
 
@@ -35,6 +37,7 @@ struct ma_engine {
     ma_graph graph;
     tile_cache *cache;
     ma_device *device;
+    ma_hybrid *hybrid; // in place of `device`, for that back end
 
     const char *label; // for the progress of the next runs
     // The next runs only gather statistics. They stay on the host, where the sums are made, and

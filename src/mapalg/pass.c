@@ -135,7 +135,10 @@ static tile_status call(const visit *tile, const ma_step *step, tile_error *erro
         outputs[i] = view(tile, step->writes[i], part.window);
         outputs[i].uniform = false;
     }
-    TILE_TRY(step->node->call->operation->tile(step->node->call, &part, error));
+    ma_call *own = step->node->call;
+    ma_hybrid *hybrid = own->operation->attach ? tile->pass->engine->hybrid : NULL;
+    TILE_TRY(hybrid ? ma_hybrid_tile(hybrid, own, &part, error)
+                    : own->operation->tile(own, &part, error));
     for (int i = 0; i < step->write_count; i++)
         settle(tile, step->writes[i], step->margin, outputs[i].uniform);
     return TILE_OK;

@@ -1,6 +1,8 @@
 // The life of a job.
 #include "ipsm/job/job.h"
 
+#include "ipsm/job/json.h"
+
 #include <cpl_string.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -35,6 +37,7 @@ void ipsm_job_free(ipsm_job *job)
         CSLDestroy(job->settings[i].values);
     CSLDestroy(job->inputs);
     json_decref(job->report);
+    json_decref(job->notes);
     free(job);
 }
 
@@ -74,12 +77,38 @@ const char *ipsm_job_error(const ipsm_job *job)
     return job->error.message;
 }
 
+typedef struct {
+    ipsm_job *job;
+    void (*note)(void *context, const char *text);
+    void (*progress)(void *context, const char *pass, double share);
+    void *context;
+} relay;
+
+static void keep_note(void *context, const char *text)
+{
+    const relay *caller = context;
+    json_array_append_new(caller->job->notes, ipsm_json_text(text));
+    if (caller->note)
+        caller->note(caller->context, text);
+}
+
+static void pass_progress(void *context, const char *pass, double share)
+{
+    const relay *caller = context;
+    if (caller->progress)
+        caller->progress(caller->context, pass, share);
+}
+
 tile_status ipsm_job_run(ipsm_job *job, ipsm_work *work)
 {
     // The host program's locale must not put decimal commas into files and kernels.
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), before = uselocale(plain);
     json_decref(job->report);
     job->report = NULL;
+    json_decref(job->notes);
+    job->notes = json_array();
+    relay caller = {job, job->observer.note, job->observer.progress, job->observer.context};
+    ipsm_job_observe(job, keep_note, pass_progress, &caller);
     job->started = tile_clock();
     ma_settings settings = ipsm_job_engine_settings(job);
     ma_engine engine;
@@ -89,6 +118,7 @@ tile_status ipsm_job_run(ipsm_job *job, ipsm_work *work)
         status = work(job, &engine);
     ma_engine_stop(&engine);
     tile_gdal_leave();
+    ipsm_job_observe(job, caller.note, caller.progress, caller.context);
     uselocale(before);
     if (plain)
         freelocale(plain);

@@ -58,6 +58,7 @@ struct ipsm_job {
     const char *command; // the command line, for reports; may be NULL
     tile_observer observer;
     tile_error error;
+    json_t *notes;  // the warnings of the last run
     double started; // tile_clock() at the start of the run
     json_t *report; // of the last run, if it made one
 };

@@ -1,5 +1,6 @@
 // iPSM as a Global operation of the engine.
 #include "ipsm/similarity/kernels.h"
+#include "mapalg/opencl/device.h"
 
 #include <math.h>
 
@@ -18,7 +19,7 @@ typedef struct {
 
 typedef struct {
     workspace *spaces; // by worker
-    ipsm_device_model *loaded;
+    ipsm_device_model *loaded[MA_MAX_DEVICES];
 } state;
 
 static const ipsm_model *model_of(const ma_call *call)
@@ -35,8 +36,8 @@ static tile_status start(ma_call *call, tile_error *error)
 
 static tile_status attach(ma_call *call, ma_device *device, tile_error *error)
 {
-    return ipsm_device_model_load(&((state *)call->state)->loaded, model_of(call), device,
-                                  &call->arena, error);
+    return ipsm_device_model_load(&((state *)call->state)->loaded[ma_device_number(device)],
+                                  model_of(call), device, &call->arena, error);
 }
 
 static bool compute_on_cpu(const ipsm_model *model, workspace *space, const ma_tile *tile)
@@ -72,7 +73,7 @@ static tile_status compute(ma_call *call, ma_tile *tile, tile_error *error)
             return TILE_OK;
         }
     if (tile->lane)
-        return ipsm_device_model_run(own->loaded, &space->packing, tile,
+        return ipsm_device_model_run(own->loaded[ma_lane_number(tile->lane)], &space->packing, tile,
                                      call->engine->settings.chunk, error);
     return compute_on_cpu(model_of(call), space, tile) ? TILE_OK : tile_no_memory(error);
 }
@@ -84,7 +85,8 @@ static void release(ma_call *call)
         ipsm_packing_free(&own->spaces[i].packing);
         tile_buffer_free(&own->spaces[i].rows);
     }
-    ipsm_device_model_free(own->loaded);
+    for (int i = 0; i < MA_MAX_DEVICES; i++)
+        ipsm_device_model_free(own->loaded[i]);
 }
 
 // Cells are taken to fall into groups as the samples do.

@@ -20,6 +20,7 @@ struct ma_lane {
 
 struct ma_device {
     ma_device_info info;
+    int number;
     pthread_t starter;
     bool starting;
     cl_int start_code;

@@ -90,7 +90,8 @@ tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers,
         tile_arena_clear(&arena);
         return tile_no_memory(error);
     }
-    *fresh = (ma_device){.info = *chosen, .lanes = lanes, .lane_count = workers, .arena = arena};
+    *fresh = (ma_device){
+        .info = *chosen, .number = index, .lanes = lanes, .lane_count = workers, .arena = arena};
     pthread_mutex_init(&fresh->launching, NULL);
     // A GPU's context takes most of a second, which the first pass over the inputs hides.
     fresh->starting = pthread_create(&fresh->starter, NULL, start, fresh) == 0;
@@ -134,6 +135,11 @@ void ma_device_close(ma_device *device)
 const ma_device_info *ma_device_describe(const ma_device *device)
 {
     return &device->info;
+}
+
+int ma_device_number(const ma_device *device)
+{
+    return device->number;
 }
 
 double ma_device_seconds(const ma_device *device, tile_phase phase)

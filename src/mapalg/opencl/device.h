@@ -26,6 +26,8 @@ tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers,
 tile_status ma_device_ready(ma_device *device, tile_error *error);
 void ma_device_close(ma_device *device);
 const ma_device_info *ma_device_describe(const ma_device *device);
+// Its place among the devices of its kind, below MA_MAX_DEVICES.
+int ma_device_number(const ma_device *device);
 // The time that kernels took, as TILE_COMPUTE. 0 for a NULL device.
 double ma_device_seconds(const ma_device *device, tile_phase phase);
 
@@ -61,6 +63,10 @@ typedef enum {
 } ma_buffer_use;
 
 tile_status ma_device_lane(ma_device *device, int worker, ma_lane **lane, tile_error *error);
+// The number of the lane's device.
+int ma_lane_number(const ma_lane *lane);
+// The time that the lane's finished kernels took.
+double ma_lane_kernel_seconds(const ma_lane *lane);
 // At least `size` bytes. Contents do not survive growing.
 tile_status ma_lane_buffer(ma_lane *lane, ma_buffer_use use, size_t size, ma_buffer **buffer,
                            tile_error *error);

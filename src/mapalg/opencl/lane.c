@@ -11,6 +11,16 @@ tile_status ma_device_lane(ma_device *device, int worker, ma_lane **lane, tile_e
     return ma_device_check(device, code, "make a queue", error);
 }
 
+int ma_lane_number(const ma_lane *lane)
+{
+    return lane->device->number;
+}
+
+double ma_lane_kernel_seconds(const ma_lane *lane)
+{
+    return lane->kernel_seconds;
+}
+
 // A launch that faults is accepted when it is queued and shows only here.
 static tile_status wait_for_kernels(ma_lane *lane, tile_error *error)
 {

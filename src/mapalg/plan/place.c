@@ -70,14 +70,18 @@ static tile_shape choose_tile(const ma_stage *stage, const ma_engine *engine)
     if (!any_input)
         needs.block = (tile_shape){256, 256};
     size_t workers = (size_t)engine->pool.size;
-    bool gpu = stage->device && ma_device_describe(stage->device)->gpu;
+    const ma_device *device = stage->device;
+    for (size_t i = 0; engine->hybrid && i < stage->call_count; i++)
+        if (stage->calls[i]->operation->attach)
+            device = ma_hybrid_device(engine->hybrid);
+    bool gpu = device && ma_device_describe(device)->gpu;
     size_t share = tile_cells(tile_whole(needs.raster)) / workers / (gpu ? 1 : TILES_PER_WORKER);
     needs.wanted_cells =
         TILE_MIN(TILE_MAX(share, SMALLEST_TILE_CELLS), gpu ? GPU_TILE_CELLS : CPU_TILE_CELLS);
     if (stage->selective && !any_kept)
         needs.wanted_cells = 1;
     // On a device, planes have a twin in pinned memory.
-    size_t bytes = ma_engine_scratch_share(engine) / workers / (stage->device ? 2 : 1);
+    size_t bytes = ma_engine_scratch_share(engine) / workers / (device ? 2 : 1);
     needs.most_cells = TILE_MIN(bytes, LARGEST_WORKER_BYTES) / sizeof(float) /
                        (size_t)(stage->plane_count + SPARE_PLANES);
     return tile_shape_choose(&needs);

@@ -1,0 +1,172 @@
+// Shares tiles between the CPU and the GPUs by their measured speeds.
+#include "mapalg/hybrid.h"
+
+#include "mapalg/engine.h"
+#include "mapalg/opencl/device.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+// What a processor has done in this stage, and for a device what is on its way to it.
+typedef struct {
+    ma_device *device; // NULL for the CPU
+    bool retired;
+    double cells, seconds, queued_cells;
+} member;
+
+struct ma_hybrid {
+    tile_pool *pool;
+    pthread_mutex_t lock;
+    member cpu, gpus[MA_MAX_DEVICES];
+    int count;
+    double device_cells, all_cells;
+};
+
+tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *error)
+{
+    ma_hybrid *own = *hybrid = calloc(1, sizeof *own);
+    if (!own)
+        return tile_no_memory(error);
+    own->pool = pool;
+    pthread_mutex_init(&own->lock, NULL);
+    tile_error no_more;
+    while (own->count < MA_MAX_DEVICES &&
+           ma_device_open(&own->gpus[own->count].device, true, own->count, pool->size, &no_more) ==
+               TILE_OK)
+        own->count++;
+    if (own->count == 0)
+        tile_note(pool->observer,
+                  "there is no OpenCL GPU here, so the hybrid back end has only the CPU");
+    return TILE_OK;
+}
+
+void ma_hybrid_close(ma_hybrid *hybrid)
+{
+    if (!hybrid)
+        return;
+    for (int i = 0; i < hybrid->count; i++)
+        ma_device_close(hybrid->gpus[i].device);
+    pthread_mutex_destroy(&hybrid->lock);
+    free(hybrid);
+}
+
+void ma_hybrid_retire(ma_hybrid *hybrid, const ma_device *device, const tile_error *cause)
+{
+    member *gpu = &hybrid->gpus[ma_device_number(device)];
+    pthread_mutex_lock(&hybrid->lock);
+    bool news = !gpu->retired;
+    gpu->retired = true;
+    pthread_mutex_unlock(&hybrid->lock);
+    if (news)
+        tile_note(hybrid->pool->observer, "%s; the run carries on without that device",
+                  cause->message);
+}
+
+ma_device *ma_hybrid_device(const ma_hybrid *hybrid)
+{
+    for (int i = 0; i < hybrid->count; i++)
+        if (!hybrid->gpus[i].retired)
+            return hybrid->gpus[i].device;
+    return NULL;
+}
+
+void ma_hybrid_attach(ma_hybrid *hybrid, ma_call *call)
+{
+    // The operation's own estimate counts as one tile's experience until the CPU has some.
+    double cells = (double)tile_cells(tile_whole(tile_grid_shape(&call->engine->stack.grid)));
+    double estimate = call->operation->core_seconds ? call->operation->core_seconds(call) : 0;
+    hybrid->cpu = (member){.cells = 1, .seconds = estimate / cells};
+    for (member *gpu = hybrid->gpus; gpu < hybrid->gpus + hybrid->count; gpu++) {
+        tile_error cause;
+        gpu->cells = gpu->seconds = 0;
+        if (!gpu->retired && (ma_device_ready(gpu->device, &cause) != TILE_OK ||
+                              (call->operation->attach &&
+                               call->operation->attach(call, gpu->device, &cause) != TILE_OK)))
+            ma_hybrid_retire(hybrid, gpu->device, &cause);
+    }
+}
+
+// A device runs one kernel at a time, so a tile also waits for those queued before it.
+static member *choose(ma_hybrid *hybrid, double cells)
+{
+    pthread_mutex_lock(&hybrid->lock);
+    member *chosen = &hybrid->cpu;
+    double soonest = cells * chosen->seconds / chosen->cells;
+    for (member *gpu = hybrid->gpus; gpu < hybrid->gpus + hybrid->count; gpu++) {
+        // One that has not been timed is taken to match all the cores together.
+        double pace = gpu->cells > 0
+                          ? gpu->seconds / gpu->cells
+                          : hybrid->cpu.seconds / hybrid->cpu.cells / (hybrid->pool->size + 1);
+        double finish = (gpu->queued_cells + cells) * pace;
+        if (!gpu->retired && finish <= soonest) {
+            soonest = finish;
+            chosen = gpu;
+        }
+    }
+    chosen->queued_cells += cells;
+    pthread_mutex_unlock(&hybrid->lock);
+    return chosen;
+}
+
+static void record(ma_hybrid *hybrid, member *chosen, double cells, double seconds, bool done)
+{
+    pthread_mutex_lock(&hybrid->lock);
+    chosen->queued_cells -= cells;
+    // An empty tile says nothing of a device's pace.
+    if (done && seconds > 0) {
+        chosen->cells += cells;
+        chosen->seconds += seconds;
+    }
+    hybrid->all_cells += done ? cells : 0;
+    hybrid->device_cells += done && chosen->device ? cells : 0;
+    pthread_mutex_unlock(&hybrid->lock);
+}
+
+// Leaves the time of its kernels in *seconds.
+static tile_status run_on_device(ma_device *device, ma_call *call, ma_tile tile, double *seconds,
+                                 tile_error *error)
+{
+    double start = tile_clock();
+    TILE_TRY(ma_device_lane(device, tile.worker->index, &tile.lane, error));
+    double before = ma_lane_kernel_seconds(tile.lane);
+    tile_status status = call->operation->tile(call, &tile, error);
+    *seconds = ma_lane_kernel_seconds(tile.lane) - before;
+    // The pass charges this step to computing, but the worker only fed the device.
+    double spent = tile_clock() - start;
+    tile.worker->seconds[TILE_COMPUTE] -= spent;
+    tile.worker->seconds[TILE_TRANSFER] += spent - ma_lane_take_wait(tile.lane);
+    return status;
+}
+
+tile_status ma_hybrid_tile(ma_hybrid *hybrid, ma_call *call, ma_tile *tile, tile_error *error)
+{
+    double cells = (double)tile_cells(tile->window);
+    for (;;) {
+        member *chosen = choose(hybrid, cells);
+        double seconds = 0, start = tile_clock();
+        if (!chosen->device) {
+            tile_status status = call->operation->tile(call, tile, error);
+            record(hybrid, chosen, cells, tile_clock() - start, true);
+            return status;
+        }
+        tile_error cause;
+        bool done = run_on_device(chosen->device, call, *tile, &seconds, &cause) == TILE_OK;
+        record(hybrid, chosen, cells, seconds, done);
+        if (done)
+            return TILE_OK;
+        ma_hybrid_retire(hybrid, chosen->device, &cause);
+    }
+}
+
+double ma_hybrid_seconds(const ma_hybrid *hybrid, tile_phase phase)
+{
+    double longest = 0;
+    for (int i = 0; hybrid && i < hybrid->count; i++)
+        longest = TILE_MAX(longest, ma_device_seconds(hybrid->gpus[i].device, phase));
+    return longest;
+}
+
+double ma_hybrid_device_share(const ma_hybrid *hybrid)
+{
+    return hybrid && hybrid->all_cells > 0 ? hybrid->device_cells / hybrid->all_cells : 0;
+}
