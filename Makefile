@@ -116,6 +116,7 @@ sanitize:
 		ONLY=$(or $(ONLY),sanitize/) run-tests
 
 TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+$(BUILD)/lint/examples/%: LINT_FLAGS += -Isrc/ipsm
 $(BUILD)/lint/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(LINT_FLAGS) -MM -MP -MT $@ -MF $@.d $<

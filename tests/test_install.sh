@@ -1,0 +1,39 @@
+#!/bin/sh
+# Installs from a release archive and from a clone, deletes the sources, and uses what is left.
+set -eu
+unset MAKEFLAGS MFLAGS MAKELEVEL BUILD CFLAGS VECTORISE ONLY
+
+if ! git -C "$IPSM_SOURCE" rev-parse -q --verify HEAD >/dev/null 2>&1; then
+    echo "[  SKIPPED ] install: not a git checkout"
+    exit 0
+fi
+here=$(pwd)
+cp -R "$IPSM_SOURCE/data/samples/meuse" "$IPSM_SOURCE/examples/predict.c" .
+build="make -s -j$(nproc) CFLAGS=-O0 VECTORISE="
+
+git clone -q "file://$IPSM_SOURCE" clone
+$build -C clone dist
+mkdir archive
+tar -xzf clone/build/ipsm-*.tar.gz -C archive --strip-components=1
+$build -C clone install PREFIX="$here/cloned"
+$build -C archive install PREFIX=/opt/ipsm DESTDIR="$here/staged"
+rm -rf clone archive
+
+# OpenCL shows that the kernels are inside the program.
+for prefix in cloned staged/opt/ipsm; do
+    "$prefix/bin/ipsm" predict meuse/covariates --categorical ffreq,soil --samples meuse/samples.csv \
+        --target zinc --backend opencl-cpu --out "$prefix/maps" >summary
+    grep -q "Mapped 3103 cells" summary
+    test -s "$prefix/maps/zinc.tif"
+    echo "[       OK ] $prefix predicts"
+done
+
+export PKG_CONFIG_PATH="$here/cloned/lib/pkgconfig"
+# shellcheck disable=SC2046 # a list of flags
+cc -std=c99 -Wall -Werror predict.c $(pkg-config --cflags --libs ipsm) -o predict
+./predict meuse/covariates ffreq,soil meuse/samples.csv zinc library-maps
+test -s library-maps/zinc_uncertainty.tif
+if nm -D --defined-only cloned/lib/libipsm.so | grep -E ' T (ma|tile)_'; then
+    exit 1
+fi
+echo "[       OK ] the library serves the example, and exports only its header"
