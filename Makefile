@@ -44,7 +44,7 @@ COMMANDS := $(basename $(notdir $(sort $(wildcard cli/commands/*.c))))
 CLI_OBJECTS := $(call objects,$(filter-out cli/mpi/%,$(call find,cli,*.c))) $(BUILD)/command_list.o
 TESTS := $(patsubst %.c,$(BUILD)/%,$(call find,tests,test_*.c))
 SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
-C_FILES := $(call find,cli src tests $(wildcard bench) examples,*.[ch])
+C_FILES := $(call find,cli src tests tools $(wildcard bench) examples,*.[ch])
 SCRIPTS := .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard bench) examples tests tools)
 
 include $(wildcard make/*.mk)

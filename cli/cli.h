@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *name;
-    int order; // in the list of commands
+    int order; // in the list of commands, below CLI_ORDERS
     const char *summary;
     const char *arguments;
     const char *description;
@@ -23,7 +23,8 @@ extern const cli_command *const cli_commands[];
 extern const ipsm_option_group cli_general_options, cli_explain_options;
 
 enum {
-    CLI_MAX_GROUPS = 16
+    CLI_MAX_GROUPS = 16,
+    CLI_ORDERS = 100
 };
 
 // All of a command's groups, the general ones too. Returns how many.

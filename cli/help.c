@@ -11,7 +11,7 @@ void cli_help(FILE *out)
         "ipsm makes soil maps from covariate rasters and samples, by environmental similarity.\n\n"
         "Usage: ipsm COMMAND [ARGUMENT...]\n\n",
         out);
-    for (int order = 0; order < 100; order++)
+    for (int order = 0; order < CLI_ORDERS; order++)
         for (const cli_command *const *command = cli_commands; *command; command++)
             if ((*command)->order == order)
                 fprintf(out, "  %-11s %s\n", (*command)->name, (*command)->summary);

@@ -28,6 +28,13 @@ for prefix in cloned staged/opt/ipsm; do
     echo "[       OK ] $prefix predicts"
 done
 
+grep -q 'min\\-similarity' cloned/share/man/man1/ipsm.1
+bash -ec '. cloned/share/bash-completion/completions/ipsm
+    COMP_WORDS=(ipsm predict --backend opencl-g) COMP_CWORD=3
+    _ipsm ipsm opencl-g --backend && [ "${COMPREPLY[*]}" = opencl-gpu ] || exit 1
+    _ipsm ipsm --min-s predict && [ "${COMPREPLY[*]}" = --min-similarity ]'
+echo "[       OK ] the man page and the completion know the options"
+
 export PKG_CONFIG_PATH="$here/cloned/lib/pkgconfig"
 # shellcheck disable=SC2046 # a list of flags
 cc -std=c99 -Wall -Werror predict.c $(pkg-config --cflags --libs ipsm) -o predict
