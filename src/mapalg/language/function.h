@@ -1,0 +1,72 @@
+// Built-in functions. Each is one entry of a table; functions/tables.c lists the tables.
+//
+// A script is interpreted twice, and a function is called both times. While it is being checked,
+// rasters are stand-ins on a graph that never runs: validate the arguments and build as usual.
+#pragma once
+
+#include "mapalg/engine.h"
+#include "mapalg/language/value.h"
+
+// What the interpreter makes sure of before the call.
+typedef enum {
+    MA_TAKES_RASTER,  // .node
+    MA_TAKES_VALUE,   // .node, of a raster or of a number that need not be known yet
+    MA_TAKES_NUMBER,  // .number, finite; computed first if the data decides it
+    MA_TAKES_INTEGER, // the same, whole and within an int
+    MA_TAKES_TEXT,    // .text
+    MA_TAKES_INPUT,   // .text, a path that does not depend on the data
+    MA_TAKES_LIST,    // .list
+    MA_TAKES_ANY,
+    MA_TAKES_REST, // .list, of all further arguments without a keyword
+} ma_takes;
+
+typedef struct {
+    const char *name;
+    ma_takes takes;
+    // The default as a script would spell it: "4", "null", "\"byte\"", or "none" for an argument
+    // that stays MA_IS_NOTHING with a NULL node. NULL if the argument is required.
+    const char *otherwise;
+} ma_parameter;
+
+enum {
+    MA_MAX_PARAMETERS = 8
+};
+
+typedef struct ma_function ma_function;
+
+typedef struct {
+    const ma_function *function;
+    ma_value arguments[MA_MAX_PARAMETERS]; // by parameter
+    ma_graph *graph;
+    const tile_grid *grid;
+    bool checking;
+    ma_value result;
+    tile_error *error; // the interpreter adds the place in the script
+    ma_script *script;
+    void *host; // from ma_script_settings
+} ma_invocation;
+
+// A table ends with an entry without a name.
+struct ma_function {
+    const char *name;
+    ma_parameter parameters[MA_MAX_PARAMETERS];
+    const char *summary; // one line, as in docs/functions.md
+    tile_status (*call)(ma_invocation *call);
+    int variant; // for a callback that serves several entries
+};
+
+// Ends with NULL.
+extern const ma_function *const ma_function_tables[];
+
+// These set the result: a raster or a scalar, or a list of them. NULL is reported as no memory.
+tile_status ma_give(ma_invocation *call, ma_node *node);
+tile_status ma_give_several(ma_invocation *call, ma_node *const *nodes, size_t count);
+
+// For the items of lists, and arguments that may be anything. `what` names the value in errors.
+tile_status ma_need_node(ma_invocation *call, ma_value value, const char *what, ma_node **node);
+// The number may be null. If the data decides it, this runs the graph or, while checking, fails in
+// a way that the interpreter takes for an unknown result.
+tile_status ma_need_number(ma_invocation *call, ma_value value, const char *what, double *number);
+
+// For a function that calls ma_run itself: holds, or lets go of, all that the script still needs.
+void ma_script_hold(ma_script *script, bool hold);

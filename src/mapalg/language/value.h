@@ -1,0 +1,63 @@
+// The values of a script. Lists and texts never change, and are freed once nothing refers to them.
+#pragma once
+
+#include "mapalg/ir/graph.h"
+
+typedef struct ma_script ma_script;
+typedef struct ma_list ma_list;
+typedef struct ma_scope ma_scope;
+
+typedef enum {
+    MA_IS_NOTHING, // what a function without a result gives, and an argument that was left out
+    MA_IS_NUMBER,  // known; NaN for null
+    MA_IS_PENDING, // a number that the data will decide
+    MA_IS_RASTER,
+    MA_IS_TEXT,
+    MA_IS_LIST,
+    MA_IS_SAMPLES, // a list that only the function which it is meant for looks into
+    MA_IS_FUNCTION,
+    MA_IS_MODULE,
+    MA_IS_UNKNOWN, // while checking: the data will decide even what kind of value it is
+} ma_type;
+
+typedef struct {
+    ma_type type;
+    bool categorical; // a raster of classes
+    bool transient;   // its text is on the script's heap
+    double number;
+    const char *text; // also how a number was spelt on the command line
+    union {
+        ma_node *node; // of a raster or a pending number; only a stand-in while checking
+        ma_list *list;
+        const struct ma_syntax *definition;
+        ma_scope *module;
+    };
+} ma_value;
+
+struct ma_list {
+    size_t count;
+    size_t weight; // its items, and theirs
+    int depth;
+    bool vague;         // something in it is unknown
+    double first, step; // of a range, which stores no items; otherwise the step is 0
+    ma_value items[];
+};
+
+static inline ma_value ma_number(double number)
+{
+    return (ma_value){.type = MA_IS_NUMBER, .number = number};
+}
+
+static inline ma_value ma_item(const ma_list *list, size_t index)
+{
+    return list->step != 0 ? ma_number(list->first + (double)index * list->step)
+                           : list->items[index];
+}
+
+static inline bool ma_is_numeric(ma_value value)
+{
+    return value.type == MA_IS_NUMBER || value.type == MA_IS_PENDING || value.type == MA_IS_RASTER;
+}
+
+// "a raster", "a list", ...
+const char *ma_type_name(ma_value value);
