@@ -10,8 +10,9 @@
 const char *const ma_backend_names[MA_BACKENDS + 1] = {"auto", "openmp", "opencl-cpu", "opencl-gpu",
                                                        "hybrid"};
 
-// About what it costs to start a GPU, build its kernels and feed it.
-static const double GPU_START_SECONDS = 1.5;
+// Starting a GPU, building its kernels and feeding it costs a little over a second, and operations
+// estimate their time for a fast core.
+static const double GPU_START_SECONDS = 0.8;
 
 size_t ma_engine_scratch_share(const ma_engine *engine)
 {

@@ -83,7 +83,7 @@ static bool narrow(uint8_t *restrict bytes, const float *restrict cells, size_t 
     int misfit = 0;
     for (size_t i = 0; i < count; i++) {
         float value = cells[i];
-        int whole = (int)((value >= 0) & (value <= 254) ? value : 255);
+        int whole = (int)(((value >= 0) & (value <= 254)) ? value : 255);
         misfit |=
             (isnan(value) == 0) & ((whole == 255) | (bits_of((float)whole) != bits_of(value)));
         bytes[i] = (uint8_t)whole;

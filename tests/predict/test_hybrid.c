@@ -8,9 +8,8 @@
 
 static atomic_int launches, launches_that_work;
 
-cl_int
-clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
-                size_t *needed) // NOLINT(readability-inconsistent-declaration-parameter-name)
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
+                       size_t *needed)
 {
     __typeof__(clGetDeviceInfo) *real = dlsym(RTLD_NEXT, "clGetDeviceInfo");
     cl_int code = real(device, name, size, value, needed);
@@ -19,10 +18,9 @@ clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *val
     return code;
 }
 
-cl_int clEnqueueNDRangeKernel(
-    cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-    const size_t *offset, // NOLINT(readability-inconsistent-declaration-parameter-name)
-    const size_t *global, const size_t *local, cl_uint waits, const cl_event *list, cl_event *event)
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t *offset, const size_t *global, const size_t *local,
+                              cl_uint waits, const cl_event *list, cl_event *event)
 {
     __typeof__(clEnqueueNDRangeKernel) *real = dlsym(RTLD_NEXT, "clEnqueueNDRangeKernel");
     if (launches++ >= launches_that_work)

@@ -36,6 +36,7 @@ typedef struct {
 } work;
 
 // `n` is a constant in each of the two copies of all this code, so its loops unroll.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `u`
 #define EACH(u) _Pragma("GCC unroll 4") for (int u = 0; u < n; u++)
 
 INLINE void measure(const work *w, const int n, size_t first, size_t count)

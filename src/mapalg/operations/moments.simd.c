@@ -47,7 +47,7 @@ static int32_t add_band(ma_moments *moments, const float *cells, size_t count, i
 #pragma omp simd reduction(+ : sum, upper, lower) reduction(max : next) simdlen(LANES)
     for (size_t i = 0; i < count; i++) {
         int32_t bits = bits_of(cells[i]), magnitude = bits & MAGNITUDE;
-        double value = float_of((magnitude >= least) & (magnitude <= largest) ? bits : 0);
+        double value = float_of(((magnitude >= least) & (magnitude <= largest)) ? bits : 0);
         double square = value * value, high = (square + splitter) - splitter;
         sum += value;
         upper += high;

@@ -20,7 +20,7 @@ enum {
 // which `name` stands for the raster.
 ma_node *ma_tally(ma_graph *graph, ma_node *raster, ma_node *mask, const char *name);
 // Once it has run: the entries in order of value. They last as long as the node.
-const ma_tally_entry *ma_tally_entries(const ma_node *tally, size_t *count);
+const ma_tally_entry *ma_tally_entries(const ma_node *node, size_t *count);
 
 // A call that looks up cells, given as row * width + column, in each of the rasters. Cell i of
 // raster r goes to values[i * raster_count + r], null for a cell of -1. Alone in its stage, it
