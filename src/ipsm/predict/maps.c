@@ -61,3 +61,9 @@ tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_survey *survey)
     }
     return TILE_OK;
 }
+
+void ipsm_maps_close(ipsm_maps *maps)
+{
+    json_decref(maps->model);
+    maps->model = NULL;
+}

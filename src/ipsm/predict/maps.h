@@ -19,9 +19,12 @@ typedef struct {
 typedef struct {
     ipsm_map *items; // in the survey's arena
     size_t count;
+    json_t *model; // for the report, as from ipsm_fit_describe; NULL unless tuned or calibrated
 } ipsm_maps;
 
 // Lists the maps without their nodes, which takes no cell, so that files can be claimed first.
 tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_survey *survey);
 // Gives the maps their nodes, once the survey is measured.
 tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_survey *survey);
+// Frees what the maps hold outside the survey's arena, once the graph has run. They may be zeroed.
+void ipsm_maps_close(ipsm_maps *maps);

@@ -133,7 +133,12 @@ static void lay_out_columns(ipsm_model *model)
 
 tile_status ipsm_model_build(ipsm_model *model, ipsm_survey *survey, const ipsm_samples *samples)
 {
-    tile_arena *arena = &survey->arena;
+    return ipsm_model_build_in(model, survey, samples, &survey->arena);
+}
+
+tile_status ipsm_model_build_in(ipsm_model *model, ipsm_survey *survey, const ipsm_samples *samples,
+                                tile_arena *arena)
+{
     size_t count = samples->count, targets = (size_t)samples->target_count;
     double threshold = ipsm_job_number(survey->job, "min-similarity", 0);
     *model = (ipsm_model){

@@ -58,6 +58,9 @@ typedef struct {
 
 // Takes the kernel and the threshold from the survey's job, and memory from its arena.
 tile_status ipsm_model_build(ipsm_model *model, ipsm_survey *survey, const ipsm_samples *samples);
+// The same in another arena, for a model that goes before the survey.
+tile_status ipsm_model_build_in(ipsm_model *model, ipsm_survey *survey, const ipsm_samples *samples,
+                                tile_arena *arena);
 
 // The group with these values of the categorical layers, or -1.
 int ipsm_model_group(const ipsm_model *model, const float *classes);
@@ -65,6 +68,10 @@ int ipsm_model_group(const ipsm_model *model, const float *classes);
 // The operation on the survey's covariates. Its results are each target's prediction, a class
 // as an index into its categories, and then each pattern's uncertainty.
 ma_node *ipsm_model_apply(const ipsm_model *model);
+
+// The same results at sites, on the engine's workers: out[result * count + site].
+tile_status ipsm_model_at_sites(const ipsm_model *model, const ipsm_sample *sites, size_t count,
+                                float *out);
 
 static inline int ipsm_model_outputs(const ipsm_model *model)
 {
