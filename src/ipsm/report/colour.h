@@ -1,0 +1,20 @@
+// Colours, as 0xRRGGBB, that colour-blind readers can tell apart. Write one with "#%06x".
+#pragma once
+
+#include <stddef.h>
+
+typedef enum {
+    IPSM_VALUE_RAMP, // dark violet to yellow
+    IPSM_DOUBT_RAMP, // pale yellow to dark brown
+    IPSM_ERROR_RAMP, // blue through white to red
+} ipsm_ramp;
+
+enum {
+    IPSM_GREY = 0xBBBBBB,
+    IPSM_BLUE = 0x2166AC
+};
+
+// `share` runs from 0 to 1, and is cut off there.
+unsigned ipsm_ramp_colour(ipsm_ramp ramp, double share);
+// For classes and the series of a chart: the colours that class maps carry in their files.
+unsigned ipsm_class_colour(size_t index);
