@@ -1,6 +1,7 @@
 // Looks up the values of rasters at given cells.
 #include "mapalg/engine.h"
 #include "mapalg/operations/zonal.h"
+#include "tiling/base/deal.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -82,6 +83,24 @@ static tile_status look_up(ma_call *call, ma_tile *tile, tile_error *error)
     return TILE_OK;
 }
 
+static void fill_nulls(void *into, const void *other, size_t size)
+{
+    for (size_t i = 0; i < size / sizeof(float); i++)
+        if (isnan(((float *)into)[i]))
+            ((float *)into)[i] = ((const float *)other)[i];
+}
+
+static tile_status finish(ma_call *call, tile_error *error)
+{
+    (void)error;
+    const request *asked = call->parameters;
+    const tile_team *team = tile_pool_team(&call->engine->pool);
+    if (team && asked->count > 0)
+        team->reduce(asked->values, asked->count * (size_t)call->node->count * sizeof(float),
+                     fill_nulls);
+    return TILE_OK;
+}
+
 static const ma_operation operation = {
     .name = "probe",
     .class = MA_ZONAL,
@@ -89,6 +108,7 @@ static const ma_operation operation = {
     .state_size = sizeof(probe),
     .start = start,
     .tile = look_up,
+    .finish = finish,
     .wants = wants,
 };
 

@@ -1,6 +1,7 @@
 // Count, sum, mean, SD, least and greatest value of a raster.
 #include "mapalg/engine.h"
 #include "mapalg/operations/zonal.h"
+#include "tiling/base/deal.h"
 
 #include <math.h>
 
@@ -34,12 +35,21 @@ static tile_status add_tile(ma_call *call, ma_tile *tile, tile_error *error)
     return TILE_OK;
 }
 
+static void merge(void *into, const void *other, size_t size)
+{
+    (void)size;
+    ma_moments_merge(into, other);
+}
+
 static tile_status finish(ma_call *call, tile_error *error)
 {
     (void)error;
     ma_moments total = {0};
     for (int i = 0; i < call->engine->pool.size; i++)
         ma_moments_merge(&total, &((summary *)call->state)->shares[i].moments);
+    const tile_team *team = tile_pool_team(&call->engine->pool);
+    if (team)
+        team->reduce(&total, sizeof total, merge);
     ma_moments_figures(&total, call->results);
     return TILE_OK;
 }

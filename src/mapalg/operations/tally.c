@@ -1,6 +1,7 @@
 // Counts the cells of each value of a raster.
 #include "mapalg/engine.h"
 #include "mapalg/operations/zonal.h"
+#include "tiling/base/deal.h"
 #include "tiling/cells.h"
 
 #include <math.h>
@@ -85,6 +86,29 @@ static int compare_entries(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+// Each process fills its own stretch of one list.
+static tile_status add_team(ma_call *call, const tile_team *team, table *counts, tile_error *error)
+{
+    size_t *lengths = TILE_NEW(&call->arena, size_t, team->size), first = 0, total = 0;
+    if (!lengths)
+        return tile_no_memory(error);
+    lengths[team->rank] = counts->count;
+    tile_team_unite(team, lengths, (size_t)team->size * sizeof *lengths);
+    for (int rank = 0; rank < team->size; total += lengths[rank++])
+        first = rank == team->rank ? total : first;
+    ma_tally_entry *all = TILE_NEW(&call->arena, ma_tally_entry, total);
+    if (!all)
+        return tile_no_memory(error);
+    for (size_t i = 0, at = first; i < counts->capacity; i++)
+        if (counts->entries[i].cells > 0)
+            all[at++] = counts->entries[i];
+    tile_team_unite(team, all, total * sizeof *all);
+    for (size_t i = 0; i < total; i++)
+        if (i < first || i >= first + lengths[team->rank])
+            TILE_TRY(add(call, counts, all[i].value, all[i].cells, error));
+    return TILE_OK;
+}
+
 static tile_status finish(ma_call *call, tile_error *error)
 {
     table *tables = ((tally *)call->state)->tables;
@@ -94,6 +118,9 @@ static tile_status finish(ma_call *call, tile_error *error)
             if (entry.cells > 0)
                 TILE_TRY(add(call, tables, entry.value, entry.cells, error));
         }
+    const tile_team *team = tile_pool_team(&call->engine->pool);
+    if (team)
+        TILE_TRY(add_team(call, team, tables, error));
     for (size_t i = 0, kept = 0; i < tables->capacity; i++)
         if (tables->entries[i].cells > 0)
             tables->entries[kept++] = tables->entries[i];

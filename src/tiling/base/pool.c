@@ -48,7 +48,7 @@ void tile_note(tile_observer *observer, const char *format, ...)
     observer->note(observer->context, text);
 }
 
-static void report_progress(tile_observer *observer, const char *label, double share)
+void tile_progress(tile_observer *observer, const char *label, double share)
 {
     if (!label || !observer || !observer->progress)
         return;
@@ -83,7 +83,7 @@ tile_status tile_pool_run(tile_pool *pool, const char *label, int64_t count, til
 {
     _Atomic int64_t next = 0, done = 0;
     _Atomic tile_status outcome = TILE_OK;
-    report_progress(pool->observer, label, 0);
+    tile_progress(pool->observer, label, 0);
 #pragma omp parallel num_threads(pool->size) if (count > 1)
     {
         tile_worker *worker = &pool->workers[omp_get_thread_num()];
@@ -99,12 +99,12 @@ tile_status tile_pool_run(tile_pool *pool, const char *label, int64_t count, til
                 *error = own;
             int64_t finished = ++done;
             if (worker->index == 0 && finished < count)
-                report_progress(pool->observer, label, (double)finished / (double)count);
+                tile_progress(pool->observer, label, (double)finished / (double)count);
         }
         tile_gdal_leave();
     }
     if (outcome == TILE_OK)
-        report_progress(pool->observer, label, 1);
+        tile_progress(pool->observer, label, 1);
     return outcome;
 }
 

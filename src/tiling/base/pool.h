@@ -15,6 +15,8 @@ typedef struct {
 } tile_observer;
 
 void tile_note(tile_observer *observer, const char *format, ...) TILE_PRINTF(2, 3);
+// Does nothing without a label.
+void tile_progress(tile_observer *observer, const char *label, double share);
 
 typedef enum {
     TILE_READ,
@@ -41,10 +43,13 @@ typedef struct {
     double seconds[TILE_PHASES];
 } tile_worker;
 
+typedef struct tile_deal tile_deal;
+
 typedef struct {
     int size;
     tile_worker *workers; // outside a run, the calling thread is worker 0
     tile_observer *observer;
+    const tile_deal *deal; // while set, passes cover only a part of the raster
     tile_arena arena;
 } tile_pool;
 
