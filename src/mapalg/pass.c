@@ -1,6 +1,7 @@
 // Runs a stage: each worker takes a tile through all of its steps.
 #include "mapalg/cpu/loops.h"
 #include "mapalg/opencl/codegen.h"
+#include "tiling/base/deal.h"
 
 typedef struct {
     bool on_host, on_device;
@@ -109,6 +110,8 @@ static tile_status load(const visit *tile, const ma_step *step, tile_error *erro
 
 static tile_status store(const visit *tile, const ma_step *step, tile_error *error)
 {
+    if (tile->pass->engine->pool.deal)
+        return tile_fail(error, "a job with intermediate rasters cannot be run in parts");
     TILE_TRY(bring(tile, step->reads[0], false, error));
     tile_plane cells = view(tile, step->reads[0], tile->core);
     return tile_store_write(step->node->store, tile->worker, tile->core, &cells, error);
@@ -202,7 +205,8 @@ static bool is_wanted(const ma_stage *stage, tile_window window)
     return !stage->selective;
 }
 
-static tile_status visit_tile(void *context, tile_worker *worker, int64_t index, tile_error *error)
+static tile_status visit_tile(void *context, tile_worker *worker, tile_window core,
+                              tile_error *error)
 {
     static tile_status (*const steps[])(const visit *, const ma_step *,
                                         tile_error *) = {[MA_STEP_LOAD] = load,
@@ -211,7 +215,6 @@ static tile_status visit_tile(void *context, tile_worker *worker, int64_t index,
                                                          [MA_STEP_STORE] = store};
     const pass *run = context;
     const ma_stage *stage = run->stage;
-    tile_window core = tile_lattice_window(stage->tiles, index);
     if (!is_wanted(stage, core))
         return TILE_OK;
     visit tile = {run,    stage, &run->spaces[worker->index],
@@ -237,8 +240,8 @@ tile_status ma_stage_run(const ma_stage *stage, ma_engine *engine, tile_error *e
     tile_status status =
         stage->device ? ma_program_build(&run.program, stage, &arena, error) : TILE_OK;
     if (status == TILE_OK)
-        status = tile_pool_run(&engine->pool, engine->label, tile_lattice_count(stage->tiles),
-                               visit_tile, &run, error);
+        status =
+            tile_pool_visit(&engine->pool, engine->label, stage->tiles, visit_tile, &run, error);
     ma_table_free(run.program.scalars);
     for (int i = 0; i < engine->pool.size; i++)
         tile_arena_clear(&run.spaces[i].arena);
