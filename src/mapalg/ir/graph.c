@@ -1,8 +1,13 @@
-// Builds nodes, and finds the equal node where there is one.
+// Builds nodes, finds the equal node where there is one, and frees those that nobody needs.
 #include "mapalg/ir/graph.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+const char *const ma_optimisation_names[MA_OPTIMISATIONS + 1] = {
+    "sharing",   "folding",  "fusion", "cache",  "sparsity",
+    "dead-code", "hoisting", "steps",  "z-order"};
 
 static ma_node *new_node(ma_kind kind, bool raster, ma_node *const *arguments, int count)
 {
@@ -93,6 +98,13 @@ static void enter(ma_graph *graph, ma_node *node)
     *bucket = node;
 }
 
+static void rehash(ma_graph *graph)
+{
+    memset(graph->buckets.data, 0, graph->buckets.size);
+    for (size_t i = 0; i < graph->count; i++)
+        enter(graph, graph->nodes[i]);
+}
+
 static bool make_room(ma_graph *graph)
 {
     size_t size = (graph->count + 1) * sizeof(ma_node *);
@@ -103,9 +115,7 @@ static bool make_room(ma_graph *graph)
         return true;
     if (!tile_buffer_reserve(&graph->buckets, 4 * size))
         return false;
-    memset(graph->buckets.data, 0, graph->buckets.size);
-    for (size_t i = 0; i < graph->count; i++)
-        enter(graph, graph->nodes[i]);
+    rehash(graph);
     return true;
 }
 
@@ -117,13 +127,20 @@ static ma_node *append(ma_graph *graph, ma_node *node)
         return NULL;
     }
     // A layer and a result each have one store, so they are always shared.
-    bool share =
-        !(graph->disabled & MA_SHARING) || node->kind == MA_READ || node->kind == MA_RESULT;
+    bool always = node->kind == MA_READ || node->kind == MA_RESULT;
+    bool share = always || !(graph->disabled & MA_SHARING);
+    bool hoist = !(graph->disabled & MA_HOISTING);
     for (ma_node *other = *bucket_of(graph, node); share && other; other = other->same_hash)
-        if (same_node(node, other)) {
+        if ((always || hoist || other->round == graph->round) && same_node(node, other)) {
             free_node(node);
+            other->asked = true;
+            other->invariant = hoist && other->round < graph->round;
+            graph->shared += !always && other->kind != MA_CONSTANT;
             return other;
         }
+    node->asked = true;
+    node->round = graph->round;
+    node->serial = graph->made++;
     node->index = graph->count;
     graph->nodes[graph->count++] = node;
     enter(graph, node);
@@ -161,8 +178,32 @@ void ma_fold(ma_node *node)
     node->done = true;
 }
 
+static bool is_constant(const ma_node *node, double value)
+{
+    return node && node->kind == MA_CONSTANT && node->value == value;
+}
+
+// The argument that an operation would hand on bit for bit, if there is one.
+static ma_node *unchanged(const ma_node *node)
+{
+    ma_node *const *given = node->arguments;
+    ma_node *same = NULL;
+    if ((node->op == MA_MULTIPLY || node->op == MA_DIVIDE) && is_constant(given[1], 1))
+        same = given[0];
+    else if (node->op == MA_MULTIPLY && is_constant(given[0], 1))
+        same = given[1];
+    else if (node->op == MA_WHERE && given[0]->kind == MA_CONSTANT && !isnan(given[0]->value))
+        same = given[given[0]->value != 0 ? 1 : 2];
+    return same && same->raster ? same : NULL;
+}
+
 ma_node *ma_local(ma_graph *graph, ma_op op, ma_node *a, ma_node *b, ma_node *c)
 {
+    // Not a folding that can be turned off: a device's pow may round differently.
+    if (op == MA_POWER && is_constant(b, 2)) {
+        op = MA_MULTIPLY;
+        b = a;
+    }
     ma_node *node =
         new_node(MA_LOCAL, false, (ma_node *[]){a, b, c}, TILE_MIN(ma_ops[op].arity, MA_MAX_ARITY));
     if (!node)
@@ -170,13 +211,16 @@ ma_node *ma_local(ma_graph *graph, ma_op op, ma_node *a, ma_node *b, ma_node *c)
     node->op = op;
     for (int i = 0; i < node->count; i++)
         node->raster = node->raster || node->arguments[i]->raster;
-    if (!node->raster && !(graph->disabled & MA_FOLDING))
+    bool folding = !(graph->disabled & MA_FOLDING);
+    if (folding && !node->raster)
         ma_fold(node);
-    if (!node->done)
+    ma_node *same = folding ? unchanged(node) : NULL;
+    if (!node->done && !same)
         return append(graph, node);
     double value = node->value;
     free_node(node);
-    return ma_constant(graph, value);
+    graph->folded++;
+    return same ? same : ma_constant(graph, value);
 }
 
 ma_node *ma_solid(ma_graph *graph, ma_node *value)
@@ -238,4 +282,62 @@ ma_node *ma_result(ma_graph *graph, ma_node *call, int result)
         return NULL;
     node->result = result;
     return append(graph, node);
+}
+
+// What is known needs nothing; but a raster result that was not kept needs its call again.
+static size_t mark_needed(const ma_graph *graph)
+{
+    size_t pending = 0;
+    for (size_t i = 0; i < graph->count; i++)
+        graph->nodes[i]->needed = graph->nodes[i]->holds > 0;
+    for (size_t i = graph->count; i-- > 0;) {
+        const ma_node *node = graph->nodes[i];
+        if (!node->needed || (node->kind != MA_CALL && ma_is_known(node)))
+            continue;
+        pending += !node->done;
+        for (int a = 0; a < node->count; a++)
+            node->arguments[a]->needed = true;
+    }
+    return pending;
+}
+
+// What this round built from nodes that stay may be built again by the next: it is spared once,
+// so that the loop's invariants are found.
+static void decide(const ma_graph *graph, ma_node *node)
+{
+    bool whole = true;
+    for (int a = 0; a < node->count; a++)
+        whole = whole && node->arguments[a]->survives;
+    bool spared = whole && node->asked && !(graph->disabled & (MA_HOISTING | MA_SHARING)) &&
+                  !(node->call && node->call->operation->class == MA_OUTPUT);
+    node->survives = node->needed || spared || node->kind == MA_READ;
+    node->invariant = node->invariant && node->asked;
+    node->asked = false;
+    if (node->survives && !whole) {
+        node->kind = node->raster ? MA_KEPT : MA_CONSTANT;
+        node->op = MA_COPY;
+        node->count = node->result = 0;
+    }
+}
+
+size_t ma_graph_collect(ma_graph *graph)
+{
+    size_t pending = mark_needed(graph), kept = 0;
+    for (size_t i = 0; i < graph->count; i++)
+        decide(graph, graph->nodes[i]);
+    // Users go before their arguments, which a call may look at as it is released.
+    for (size_t i = graph->count; i-- > 0;)
+        if (!graph->nodes[i]->survives) {
+            free_node(graph->nodes[i]);
+            graph->nodes[i] = NULL;
+        }
+    for (size_t i = 0; i < graph->count; i++)
+        if (graph->nodes[i]) {
+            graph->nodes[i]->index = kept;
+            graph->nodes[kept++] = graph->nodes[i];
+        }
+    graph->count = kept;
+    if (graph->buckets.data)
+        rehash(graph);
+    return pending;
 }

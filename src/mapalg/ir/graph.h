@@ -1,4 +1,4 @@
-// The IR: an append-only SSA graph, deduplicated and folded as it is built.
+// The IR: an SSA graph, deduplicated and folded as it is built.
 //
 // A builder that runs out of memory, or is given NULL, returns NULL, and ma_run reports that.
 #pragma once
@@ -12,7 +12,8 @@ typedef enum {
     MA_LOCAL,
     MA_OFFSET,
     MA_CALL,
-    MA_RESULT
+    MA_RESULT,
+    MA_KEPT // a stored raster whose arguments have been collected
 } ma_kind;
 
 // Each can be turned off, to measure what it is worth.
@@ -22,7 +23,18 @@ typedef enum {
     MA_FUSION = 1 << 2,
     MA_CACHING = 1 << 3, // of input blocks between stages
     MA_SPARSITY = 1 << 4,
+    MA_PRUNING = 1 << 5, // of dead code
+    MA_HOISTING = 1 << 6,
+    MA_STEPPING = 1 << 7, // several Focal steps in one visit to a tile
+    MA_ORDERING = 1 << 8, // of tiles along a Z curve
 } ma_optimisation;
+
+enum {
+    MA_OPTIMISATIONS = 9
+};
+
+// Entry i names the flag 1 << i. Ends with NULL.
+extern const char *const ma_optimisation_names[MA_OPTIMISATIONS + 1];
 
 struct ma_node {
     ma_kind kind;
@@ -33,8 +45,14 @@ struct ma_node {
     tile_layer *layer;
     ma_call *call;
 
-    size_t index; // in the graph; arguments come before their users
+    size_t index;  // in the graph; arguments come before their users
+    size_t serial; // unlike the index, it never changes
+    size_t round;  // of the loop that made it
     ma_node *same_hash;
+    bool asked;            // of a builder, since the latest collection
+    bool invariant;        // asked for again in a later round
+    bool evaluated;        // by some stage
+    bool needed, survives; // the collector's marks
     int holds;
     bool done;         // a scalar has its value, or a call has run
     double value;      // NaN for null
@@ -50,9 +68,19 @@ typedef struct {
     size_t count;
     unsigned disabled; // ma_optimisation flags
     tile_buffer list, buckets;
+
+    size_t round;          // loops' rounds so far
+    size_t made;           // nodes so far
+    size_t shared, folded; // nodes saved so far
+    int collected_after;   // so many stages
+    size_t collect_at;     // the value of `made` at which a loop collects even without a stage
+    struct ma_memo *memos; // of the latest stages
 } ma_graph;
 
 void ma_graph_clear(ma_graph *graph);
+// Frees the nodes that nobody holds. Pointers to those that are not held are then invalid.
+// Returns how many of the nodes that the held ones need are still to be evaluated.
+size_t ma_graph_collect(ma_graph *graph);
 
 ma_node *ma_constant(ma_graph *graph, double value);
 ma_node *ma_read(ma_graph *graph, tile_layer *layer);
@@ -80,6 +108,32 @@ static inline void ma_let_go(ma_node *node)
 {
     if (node)
         node->holds--;
+}
+
+static inline ma_node *ma_unary(ma_graph *graph, ma_op op, ma_node *a)
+{
+    return ma_local(graph, op, a, NULL, NULL);
+}
+
+static inline ma_node *ma_binary(ma_graph *graph, ma_op op, ma_node *a, ma_node *b)
+{
+    return ma_local(graph, op, a, b, NULL);
+}
+
+// Whether a pass gets the raster's cells without computing them.
+static inline bool ma_at_hand(const ma_node *node)
+{
+    return node->kind == MA_READ || node->store;
+}
+
+static inline bool ma_is_known(const ma_node *node)
+{
+    return node->raster ? ma_at_hand(node) : node->done;
+}
+
+static inline ma_node *ma_beneath_offset(ma_node *node)
+{
+    return node->kind == MA_OFFSET ? node->arguments[0] : node;
 }
 
 // Gives a scalar Local node its value if its arguments have theirs.

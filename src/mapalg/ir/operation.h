@@ -18,7 +18,8 @@ typedef enum {
     MA_ZONAL,
     MA_RADIAL,
     MA_GLOBAL,
-    MA_OUTPUT
+    MA_OUTPUT,
+    MA_PER_CELL // Local, but not from the op table
 } ma_class;
 
 // Planes are in host memory on every back end, and start at the window's corner.
@@ -32,6 +33,7 @@ typedef struct {
     tile_plane *outputs;
     tile_worker *worker;
     ma_lane *lane; // the worker's way to the OpenCL device, or NULL to compute on the CPU
+    void *digest;  // if set, gets what this tile adds to the results; it starts zeroed
 } ma_tile;
 
 enum {
@@ -65,6 +67,13 @@ typedef struct {
     size_t (*memory)(const ma_call *call, tile_shape tile);
     // After `start`: about how long one core would take, where a GPU would be much faster.
     double (*core_seconds)(const ma_call *call);
+
+    // A loop may skip the tiles whose inputs have not changed if every call in the stage is pure:
+    // what it makes of a tile follows from its arguments and the bytes of its parameters alone.
+    bool pure;
+    // A pure reduction leaves a digest of each tile, and takes it back in place of the tile.
+    size_t digest_size;
+    void (*recall)(ma_call *call, tile_worker *worker, const void *digest);
 } ma_operation;
 
 typedef struct {

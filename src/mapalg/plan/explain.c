@@ -35,7 +35,7 @@ static void show_planes(FILE *out, const int *planes, int count)
 
 static void show_call(FILE *out, const ma_step *step)
 {
-    static const char *const classes[] = {"Focal", "Zonal", "Radial", "Global", "output"};
+    static const char *const classes[] = {"Focal", "Zonal", "Radial", "Global", "output", "Local"};
     const ma_call *call = step->node->call;
     fprintf(out, "  %-8s", classes[call->operation->class]);
     show_planes(out, step->writes, step->write_count);

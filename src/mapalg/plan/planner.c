@@ -19,11 +19,6 @@ static bool is_barrier(const ma_node *node)
     return node->kind == MA_CALL && node->call->operation->whole;
 }
 
-static bool is_known(const ma_node *node)
-{
-    return node->raster ? ma_at_hand(node) : node->done;
-}
-
 static void learn_scalars(const ma_graph *graph)
 {
     for (size_t i = 0; i < graph->count; i++) {
@@ -43,14 +38,14 @@ static void learn_scalars(const ma_graph *graph)
 // A raster result that was not kept needs its call again; anything else that is known stays so.
 static bool needs_argument(const ma_node *node, const ma_node *argument)
 {
-    return !is_known(argument) || (node->kind == MA_RESULT && node->raster);
+    return !ma_is_known(argument) || (node->kind == MA_RESULT && node->raster);
 }
 
 // Also marks as sinks the calls that are wanted for more than their rasters.
 static void mark_live(ma_stage *stage, ma_node *const *roots, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (!is_known(roots[i]))
+        if (!ma_is_known(roots[i]))
             mark_of(stage, roots[i])->live = mark_of(stage, roots[i])->sink = true;
     for (size_t i = stage->graph->count; i-- > 0;) {
         const ma_node *node = stage->graph->nodes[i];
@@ -65,16 +60,11 @@ static void mark_live(ma_stage *stage, ma_node *const *roots, size_t count)
     }
 }
 
-static const ma_node *beneath_offset(const ma_node *node)
-{
-    return node->kind == MA_OFFSET ? node->arguments[0] : node;
-}
-
 // Puts a node off to a later pass, and has this one store its arguments.
 static void cut_before(ma_stage *stage, const ma_node *node)
 {
     for (int a = 0; a < node->count; a++) {
-        const ma_node *argument = beneath_offset(node->arguments[a]);
+        const ma_node *argument = ma_beneath_offset(node->arguments[a]);
         if (argument->raster && !ma_at_hand(argument)) {
             mark_of(stage, argument)->sink = true;
             mark_of(stage, node)->ready = false;
@@ -133,6 +123,27 @@ static void mark_inside(ma_stage *stage)
     }
 }
 
+// Whether a later run may want it. One that is merely kept could not be made again.
+static bool is_expected(const ma_node *node, const ma_mark *mark)
+{
+    if (!node->raster)
+        return node->holds > 0 && !node->done && !mark->inside;
+    return node->holds > 0 || node->kind == MA_KEPT || mark->hoisted ||
+           (node->invariant && node->store && node->kind != MA_READ);
+}
+
+// The largest parts of the work that a loop has asked for before.
+static void mark_hoisted(ma_stage *stage)
+{
+    for (size_t i = 0; i < stage->graph->count; i++) {
+        const ma_node *node = stage->graph->nodes[i];
+        for (int a = 0; stage->marks[i].live && !node->invariant && a < node->count; a++) {
+            const ma_node *argument = ma_beneath_offset(node->arguments[a]);
+            mark_of(stage, argument)->hoisted = argument->invariant && argument->raster;
+        }
+    }
+}
+
 static void mark_later(ma_stage *stage, ma_node *const *roots, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -140,9 +151,8 @@ static void mark_later(ma_stage *stage, ma_node *const *roots, size_t count)
     for (size_t i = stage->graph->count; i-- > 0;) {
         const ma_node *node = stage->graph->nodes[i];
         ma_mark *mark = &stage->marks[i];
-        mark->later =
-            mark->later || (node->holds > 0 && node->raster) || (mark->live && !mark->inside);
-        if (!mark->later || (node->kind != MA_CALL && is_known(node)))
+        mark->later = mark->later || is_expected(node, mark) || (mark->live && !mark->inside);
+        if (!mark->later || (node->kind != MA_CALL && ma_is_known(node)))
             continue;
         bool dear =
             mark->sink || mark->depth > 0 || mark->cost > STORE_COST || node->kind == MA_RESULT;
@@ -170,6 +180,7 @@ tile_status ma_stage_plan(ma_stage *stage, ma_node *const *roots, size_t count, 
         if (stage->marks[i].live)
             mark_ready(stage, graph->nodes[i]);
     mark_inside(stage);
+    mark_hoisted(stage);
     mark_later(stage, roots, count);
 
     for (size_t i = 0; i < graph->count; i++) {

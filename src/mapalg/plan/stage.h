@@ -10,10 +10,11 @@ typedef struct {
     bool ready; // this pass could compute it
     bool sink;  // this pass must
     bool inside;
-    bool later;  // wanted after this pass
-    bool stored; // by this pass
-    int depth;   // the halo that it needs
-    int cost;    // of computing it again
+    bool hoisted; // out of a loop
+    bool later;   // wanted after this pass
+    bool stored;  // by this pass
+    int depth;    // the halo that it needs
+    int cost;     // of computing it again
 } ma_mark;
 
 // A register holds a few hundred cells. A plane holds the tile and its halo, all with one pitch,
@@ -75,12 +76,6 @@ typedef struct {
     bool selective; // only the tiles that a call wants
     size_t working_bytes, cache_bytes;
 } ma_stage;
-
-// Whether a pass gets the raster's cells without computing them.
-static inline bool ma_at_hand(const ma_node *node)
-{
-    return node->kind == MA_READ || node->store;
-}
 
 // Leaves the stage empty once the roots are known.
 tile_status ma_stage_plan(ma_stage *stage, ma_node *const *roots, size_t count, tile_error *error);
