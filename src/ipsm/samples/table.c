@@ -1,131 +1,177 @@
-// Reads comma-separated tables through libcsv.
-#include "ipsm/samples/table.h"
+// Reads tables, and looks things up in them.
+#include "ipsm/samples/table/records.h"
 
-#include <cpl_conv.h>
-#include <csv.h>
+#include <cpl_string.h>
 #include <errno.h>
-#include <float.h>
-#include <math.h>
-#include <string.h>
+#include <iconv.h>
 
-typedef struct {
-    ipsm_table *table;
-    size_t text_size, fields, in_row, records;
-    int64_t line;
-    tile_status status;
-    tile_error *error;
-} parsing;
+enum {
+    LINES_SHOWN = 10,
+    READ_BYTES = 1 << 16
+};
 
-static void add_field(void *data, size_t size, void *context)
+static ipsm_table empty_table(const ipsm_job *job, const char *path)
 {
-    parsing *parse = context;
-    char *text = tile_buffer_reserve(&parse->table->text, parse->text_size + size + 1);
-    size_t *starts =
-        tile_buffer_reserve(&parse->table->starts, (parse->fields + 1) * sizeof *starts);
-    if (!text || !starts) {
-        parse->status = tile_no_memory(parse->error);
-        return;
-    }
-    if (size > 0)
-        memcpy(text + parse->text_size, data, size);
-    starts[parse->fields++] = parse->text_size;
-    parse->text_size += size + 1;
-    parse->in_row++;
+    const char *decimal = ipsm_job_text(job, "decimal");
+    return (ipsm_table){.path = path,
+                        .decimal = (char)(!decimal                  ? 0
+                                          : EQUAL(decimal, "comma") ? ','
+                                                                    : '.'),
+                        .missing = ipsm_job_list(job, "missing")};
 }
 
-static void end_row(int terminator, void *context)
+tile_status ipsm_table_parse(ipsm_table *table, ipsm_job *job, const char *path, const char *bytes,
+                             size_t size, const char *const *wanted, tile_arena *arena)
 {
-    (void)terminator;
-    parsing *parse = context;
-    ipsm_table *table = parse->table;
-    int64_t *lines = tile_buffer_reserve(&table->lines, (parse->records + 1) * sizeof *lines);
-    if (parse->records == 0)
-        table->columns = parse->in_row;
-    if (!lines)
-        parse->status = tile_no_memory(parse->error);
-    else if (parse->in_row != table->columns)
-        parse->status =
-            tile_fail(parse->error, "%s, line %lld: %zu fields under a header of %zu", table->path,
-                      (long long)parse->line, parse->in_row, table->columns);
-    else
-        lines[parse->records++] = parse->line;
-    parse->in_row = 0;
+    *table = empty_table(job, path);
+    ipsm_records records = {job, path, wanted};
+    size_t header = 0;
+    tile_status status = ipsm_read_delimited(&records, bytes, size, table, &header);
+    if (status == TILE_OK)
+        status = ipsm_table_lay_out(table, &records, header, arena);
+    ipsm_records_clear(&records);
+    return status;
 }
 
-tile_status ipsm_table_read(ipsm_table *table, const char *path, tile_error *error)
+// In pieces, since the file may be a pipe.
+static tile_status load(const char *path, tile_buffer *bytes, size_t *size, tile_error *error)
 {
-    *table = (ipsm_table){.path = path};
-    FILE *file = fopen(path, "rb");
+    VSIStatBufL info = {0};
+    if (VSIStatL(path, &info) == 0 && VSI_ISDIR(info.st_mode))
+        return tile_fail(error, "%s is a folder, not a table", path);
+    VSILFILE *file = VSIFOpenL(path, "rb");
     if (!file)
         return tile_fail(error, "cannot open %s: %s", path, strerror(errno));
-    parsing parse = {.table = table, .error = error};
-    struct csv_parser parser;
-    csv_init(&parser, CSV_STRICT_FINI | CSV_STRICT);
-    char *line = NULL;
-    size_t capacity = 0;
-    bool sound = true;
-    // Fed by the line, since libcsv does not count them.
-    for (ssize_t size;
-         sound && parse.status == TILE_OK && (size = getline(&line, &capacity, file)) > 0;) {
-        size_t mark = parse.line++ == 0 && strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-        sound = csv_parse(&parser, line + mark, (size_t)size - mark, add_field, end_row, &parse) ==
-                (size_t)size - mark;
+    tile_status status = TILE_OK;
+    for (size_t count = READ_BYTES; count == READ_BYTES && status == TILE_OK;) {
+        size_t expected = TILE_MAX((size_t)info.st_size, *size);
+        if (expected > IPSM_MAX_TABLE_BYTES)
+            status = tile_fail(error, "%s is larger than the limit of %zu GB for a table", path,
+                               IPSM_MAX_TABLE_BYTES >> 30);
+        else if (!tile_buffer_reserve(bytes, expected + READ_BYTES))
+            status = tile_no_memory(error);
+        else
+            *size += count = VSIFReadL((char *)bytes->data + *size, 1, READ_BYTES, file);
     }
-    if (parse.status == TILE_OK && (!sound || csv_fini(&parser, add_field, end_row, &parse) != 0))
-        parse.status = tile_fail(error, "%s, line %lld: a quote is misplaced or not closed", path,
-                                 (long long)parse.line);
-    if (parse.status == TILE_OK && parse.records == 0)
-        parse.status = tile_fail(error, "%s is empty", path);
-    table->rows = parse.records ? parse.records - 1 : 0;
-    csv_free(&parser);
-    free(line);
-    fclose(file);
-    return parse.status;
+    if (status == TILE_OK && !VSIFEofL(file))
+        status = tile_fail(error, "cannot read %s: %s", path, strerror(errno));
+    VSIFCloseL(file);
+    return status;
 }
 
-void ipsm_table_free(ipsm_table *table)
+static tile_status convert(const char *path, const char *encoding, tile_buffer *bytes, size_t *size,
+                           tile_error *error)
 {
-    tile_buffer_free(&table->text);
-    tile_buffer_free(&table->starts);
-    tile_buffer_free(&table->lines);
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return tile_misuse(error, "--encoding %s is unknown; `iconv -l` lists the names", encoding);
+    tile_buffer text = {0};
+    size_t room = 3 * *size + 4, left = *size;
+    char *from = bytes->data, *to = tile_buffer_reserve(&text, room);
+    tile_status status = to ? TILE_OK : tile_no_memory(error);
+    if (to && iconv(converter, &from, &left, &to, &room) == (size_t)-1)
+        status = tile_fail(error, "%s is not %s at byte %zu; name its encoding with --encoding",
+                           path, encoding, *size - left);
+    *size = 3 * *size + 4 - room;
+    iconv_close(converter);
+    tile_buffer_free(bytes);
+    *bytes = text;
+    return status;
 }
 
-static const char *field(const ipsm_table *table, size_t index)
+tile_status ipsm_table_read(ipsm_table *table, ipsm_job *job, const char *path,
+                            const char *const *wanted, tile_arena *arena)
 {
-    return (const char *)table->text.data + ((const size_t *)table->starts.data)[index];
+    *table = empty_table(job, path);
+    if (ipsm_is_vector_name(path)) {
+        ipsm_records records = {job, path, wanted};
+        size_t header = 0;
+        tile_status status = ipsm_read_vector(&records, table, &header, arena);
+        if (status == TILE_OK)
+            status = ipsm_table_lay_out(table, &records, header, arena);
+        ipsm_records_clear(&records);
+        return status;
+    }
+    const char *encoding = ipsm_job_text(job, "encoding");
+    tile_buffer bytes = {0};
+    size_t size = 0;
+    tile_status status = load(path, &bytes, &size, &job->error);
+    if (status == TILE_OK && encoding)
+        status = convert(path, encoding, &bytes, &size, &job->error);
+    if (status == TILE_OK)
+        status = ipsm_table_parse(table, job, path, bytes.data, size, wanted, arena);
+    tile_buffer_free(&bytes);
+    return status;
 }
 
+static tile_status no_such_column(const ipsm_table *table, const char *name, tile_error *error)
+{
+    bool readable = true;
+    for (size_t i = 0; i < table->columns; i++)
+        readable = readable && CPLIsUTF8(table->names[i], -1);
+    tile_error_set(error, "%s has no column '%s'%s; it has", table->path, name,
+                   readable ? "" : " (its header is not UTF-8; see --encoding)");
+    for (size_t i = 0, listed = 0; i < table->columns; i++) {
+        char *shown = readable ? NULL : CPLForceToASCII(table->names[i], -1, '?');
+        if (table->names[i][0])
+            tile_error_set(error, "%s%s %.80s", error->message, listed++ ? "," : "",
+                           shown ? shown : table->names[i]);
+        CPLFree(shown);
+    }
+    return TILE_FAILED;
+}
+
+static bool same_values(const ipsm_table *table, size_t first, size_t second)
+{
+    for (size_t row = 0; row < table->rows; row++)
+        if (strcmp(ipsm_table_field(table, row, first), ipsm_table_field(table, row, second)) != 0)
+            return false;
+    return true;
+}
+
+// The exact spelling comes first, so that Co and CO can both be had.
 tile_status ipsm_table_column(const ipsm_table *table, const char *name, size_t *column,
                               tile_error *error)
 {
-    for (*column = 0; *column < table->columns; ++*column)
-        if (EQUAL(field(table, *column), name))
-            return TILE_OK;
-    tile_error_set(error, "%s has no column '%s'; it has", table->path, name);
-    for (size_t i = 0; i < table->columns; i++)
-        tile_error_set(error, "%s%s %s", error->message, i ? "," : "", field(table, i));
-    return TILE_FAILED;
+    *column = SIZE_MAX;
+    for (int exact = 1; exact >= 0 && *column == SIZE_MAX; exact--)
+        for (size_t i = 0; i < table->columns; i++) {
+            if (exact ? strcmp(table->names[i], name) != 0 : !ipsm_same_name(table->names[i], name))
+                continue;
+            if (*column != SIZE_MAX && !same_values(table, *column, i))
+                return tile_fail(error, "%s: columns %zu and %zu are both named %s; rename one",
+                                 table->path, *column + 1, i + 1, name);
+            *column = i;
+        }
+    return *column == SIZE_MAX ? no_such_column(table, name, error) : TILE_OK;
 }
 
 int64_t ipsm_table_line(const ipsm_table *table, size_t row)
 {
-    return ((const int64_t *)table->lines.data)[row + 1];
+    return table->records[row].line;
 }
 
-const char *ipsm_table_text(const ipsm_table *table, size_t row, size_t column)
+const char *ipsm_table_field(const ipsm_table *table, size_t row, size_t column)
 {
-    const char *text = field(table, (row + 1) * table->columns + column);
-    return !text[0] || strcmp(text, "NA") == 0 ? NULL : text;
+    const ipsm_record *record = &table->records[row];
+    if (column >= record->fields)
+        return "";
+    const char *field = table->text + record->start;
+    while (column-- > 0)
+        field = ipsm_next_field(field);
+    return field;
 }
 
-tile_status ipsm_table_number(const ipsm_table *table, size_t row, size_t column, double *value,
-                              tile_error *error)
+void ipsm_lines_add(ipsm_lines *lines, int64_t line)
 {
-    const char *text = ipsm_table_text(table, row, column);
-    char *end = NULL;
-    *value = text ? CPLStrtod(text, &end) : NAN;
-    if (text && (*end || !(fabs(*value) <= FLT_MAX / 4)))
-        return tile_fail(error, "%s, line %lld: '%s' in column %s is not a number", table->path,
-                         (long long)ipsm_table_line(table, row), text, field(table, column));
-    return TILE_OK;
+    char before[sizeof lines->text];
+    memcpy(before, lines->text, sizeof before);
+    if (lines->count == 0)
+        snprintf(lines->text, sizeof lines->text, "line %lld", (long long)line);
+    else if (lines->count < LINES_SHOWN)
+        snprintf(lines->text, sizeof lines->text, "lines%.200s, %lld", strchr(before, ' '),
+                 (long long)line);
+    else if (lines->count == LINES_SHOWN)
+        CPLStrlcat(lines->text, ", ...", sizeof lines->text);
+    lines->count++;
 }

@@ -5,10 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    LINES_SHOWN = 10
-};
-
 // NULL if the sample is usable.
 static const char *objection(const ipsm_survey *survey, size_t index, const float *values)
 {
@@ -31,30 +27,13 @@ static const char *objection(const ipsm_survey *survey, size_t index, const floa
     return samples->target_count ? "without a value" : NULL;
 }
 
-// Starts zeroed.
-typedef struct {
-    size_t count;
-    char text[32 * LINES_SHOWN];
-} line_list;
-
-static void list_line(line_list *list, int64_t line)
-{
-    size_t used = strlen(list->text);
-    if (list->count < LINES_SHOWN)
-        snprintf(list->text + used, sizeof list->text - used, "%s%lld", used ? ", " : "",
-                 (long long)line);
-    else if (list->count == LINES_SHOWN)
-        snprintf(list->text + used, sizeof list->text - used, ", ...");
-    list->count++;
-}
-
-static void note_lines(const ipsm_survey *survey, const line_list *list, const char *reason,
+static void note_lines(const ipsm_survey *survey, const ipsm_lines *list, const char *reason,
                        const char *target)
 {
     const char *plural = list->count == 1 ? "" : "s";
     if (list->count > 0)
-        tile_note(&survey->job->observer, "%s: dropped %zu sample%s %s%s (line%s %s)",
-                  survey->samples.path, list->count, plural, reason, target, plural, list->text);
+        tile_note(&survey->job->observer, "%s: dropped %zu sample%s %s%s (%s)",
+                  survey->samples.path, list->count, plural, reason, target, list->text);
 }
 
 static void note_dropped(const ipsm_survey *survey)
@@ -69,10 +48,10 @@ static void note_dropped(const ipsm_survey *survey)
         if (!fresh)
             continue;
         told[told_count++] = reason;
-        line_list list = {0};
+        ipsm_lines list = {0};
         for (size_t k = i; k < survey->dropped_count; k++)
             if (survey->dropped[k].reason == reason)
-                list_line(&list, survey->dropped[k].line);
+                ipsm_lines_add(&list, survey->dropped[k].line);
         note_lines(survey, &list, reason, "");
     }
 }
@@ -80,11 +59,11 @@ static void note_dropped(const ipsm_survey *survey)
 static tile_status check_target(const ipsm_survey *survey, const ipsm_target *target)
 {
     const ipsm_samples *samples = &survey->samples;
-    line_list missing = {0};
+    ipsm_lines missing = {0};
     bool usable = false;
     for (size_t i = 0; i < samples->count; i++) {
         if (isnan(target->values[i]))
-            list_line(&missing, samples->items[i].line);
+            ipsm_lines_add(&missing, samples->items[i].line);
         else
             usable = usable || samples->items[i].weight > 0;
     }
@@ -124,7 +103,7 @@ tile_status ipsm_survey_screen(ipsm_survey *survey, const float *values, size_t 
 json_t *ipsm_survey_samples(const ipsm_survey *survey)
 {
     const ipsm_samples *samples = &survey->samples;
-    json_t *dropped = json_array(), *targets = json_array();
+    json_t *dropped = json_array(), *targets = json_array(), *repeats = json_array();
     for (size_t i = 0; i < survey->dropped_count; i++)
         json_array_append_new(dropped,
                               json_pack("{s:I, s:s}", "line", (json_int_t)survey->dropped[i].line,
@@ -139,6 +118,10 @@ json_t *ipsm_survey_samples(const ipsm_survey *survey)
                                                  ipsm_json_text(samples->targets[t].name), "used",
                                                  used, "lines_without_value", missing));
     }
-    return json_pack("{s:I, s:I, s:o, s:o}", "rows", (json_int_t)survey->rows, "used",
-                     (json_int_t)samples->count, "dropped", dropped, "targets", targets);
+    for (const ipsm_sample *s = samples->items; s < samples->items + samples->count; s++)
+        if (s->same_site)
+            json_array_append_new(repeats, json_pack("{s:I, s:I, s:b}", "line", (json_int_t)s->line, "repeats",
+                                    (json_int_t)(s->same_row ? s->same_row : s->same_site), "exactly", s->same_row != 0));
+    return json_pack("{s:I, s:I, s:o, s:o, s:o}", "rows", (json_int_t)survey->rows, "used",
+                     (json_int_t)samples->count, "dropped", dropped, "targets", targets, "repeats", repeats);
 }
