@@ -31,8 +31,9 @@ static void note_fill_values(const ipsm_target *target, const ipsm_table *table,
             if (target->values[row] == fills[i])
                 ipsm_lines_add(&lines, ipsm_table_line(table, row));
         if (lines.count > 0)
-            tile_note(&job->observer, "%s: %s is %g on %s; if that means no value, add --missing=%g",
-                      table->path, target->name, fills[i], lines.text, fills[i]);
+            tile_note(&job->observer,
+                      "%s: %s is %g on %s; if that means no value, add --missing=%g", table->path,
+                      target->name, fills[i], lines.text, fills[i]);
     }
 }
 

@@ -16,8 +16,8 @@ typedef struct {
     size_t row;   // of its table
     double x, y;  // in the grid's CRS; NaN if missing
     double weight;
-    int64_t cell;            // row * width + column; -1 off the grid
-    const float *covariates; // set by the survey
+    int64_t cell;                // row * width + column; -1 off the grid
+    const float *covariates;     // set by the survey
     int64_t same_site, same_row; // the line of an earlier sample that it repeats, or 0
 } ipsm_sample;
 

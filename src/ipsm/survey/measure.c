@@ -33,20 +33,22 @@ void ipsm_survey_hold(ipsm_survey *survey, bool hold)
         (hold ? ma_hold : ma_let_go)(i < survey->count ? survey->covariates[i].node : survey->mask);
 }
 
-static ma_node *build_probe(ipsm_survey *survey, float *values)
+static ma_node *build_probe(ipsm_survey *survey, ipsm_samples *samples)
 {
-    const ipsm_samples *samples = &survey->samples;
+    size_t stride = (size_t)survey->count + (survey->mask != NULL);
+    float *values = tile_arena_take(&survey->arena, samples->count, stride * sizeof *values);
     int64_t *cells = TILE_NEW(&survey->arena, int64_t, samples->count);
     ma_node **rasters = TILE_NEW(&survey->arena, ma_node *, survey->count + 1);
     if (survey->arena.failed)
         return NULL;
-    for (size_t i = 0; i < samples->count; i++)
+    for (size_t i = 0; i < samples->count; i++) {
         cells[i] = samples->items[i].cell;
+        samples->items[i].covariates = values + i * stride;
+    }
     for (int i = 0; i < survey->count; i++)
         rasters[i] = survey->covariates[i].node;
     rasters[survey->count] = survey->mask;
-    return ma_probe(&survey->engine->graph, rasters, survey->count + (survey->mask != NULL), cells,
-                    samples->count, values);
+    return ma_probe(&survey->engine->graph, rasters, (int)stride, cells, samples->count, values);
 }
 
 static tile_status take_statistics(ipsm_survey *survey, ma_node *const *summaries)
@@ -72,8 +74,7 @@ tile_status ipsm_survey_measure(ipsm_survey *survey, bool hold)
 {
     ma_engine *engine = survey->engine;
     size_t stride = (size_t)survey->count + (survey->mask != NULL), count = 0;
-    ma_node **roots = TILE_NEW(&survey->arena, ma_node *, 2 * stride + 1);
-    float *values = TILE_NEW(&survey->arena, float, survey->samples.count *stride);
+    ma_node **roots = TILE_NEW(&survey->arena, ma_node *, 2 * stride + 2);
     if (survey->arena.failed)
         return tile_no_memory(&survey->job->error);
     build_area(survey);
@@ -83,7 +84,9 @@ tile_status ipsm_survey_measure(ipsm_survey *survey, bool hold)
         if (survey->covariates[i].categorical)
             roots[count++] = survey->covariates[i].tally;
     if (survey->samples.path)
-        roots[count++] = build_probe(survey, values);
+        roots[count++] = build_probe(survey, &survey->samples);
+    if (survey->test.path)
+        roots[count++] = build_probe(survey, &survey->test);
     ipsm_survey_hold(survey, hold && (!survey->measured || fits_cache(survey)));
 
     const char *label = engine->label;
@@ -94,11 +97,12 @@ tile_status ipsm_survey_measure(ipsm_survey *survey, bool hold)
     engine->label = label;
     TILE_TRY(status);
 
-    for (size_t i = 0; i < survey->samples.count; i++)
-        survey->samples.items[i].covariates = values + i * stride;
     if (engine->settings.explain)
         return TILE_OK;
     if (!survey->measured)
         TILE_TRY(take_statistics(survey, roots));
-    return survey->samples.path ? ipsm_survey_screen(survey, values, stride) : TILE_OK;
+    if (!survey->samples.path)
+        return TILE_OK;
+    const float *values = survey->samples.count ? survey->samples.items[0].covariates : NULL;
+    return ipsm_survey_screen(survey, values, stride);
 }

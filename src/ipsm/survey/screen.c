@@ -120,8 +120,11 @@ json_t *ipsm_survey_samples(const ipsm_survey *survey)
     }
     for (const ipsm_sample *s = samples->items; s < samples->items + samples->count; s++)
         if (s->same_site)
-            json_array_append_new(repeats, json_pack("{s:I, s:I, s:b}", "line", (json_int_t)s->line, "repeats",
-                                    (json_int_t)(s->same_row ? s->same_row : s->same_site), "exactly", s->same_row != 0));
+            json_array_append_new(
+                repeats, json_pack("{s:I, s:I, s:b}", "line", (json_int_t)s->line, "repeats",
+                                   (json_int_t)(s->same_row ? s->same_row : s->same_site),
+                                   "exactly", s->same_row != 0));
     return json_pack("{s:I, s:I, s:o, s:o, s:o}", "rows", (json_int_t)survey->rows, "used",
-                     (json_int_t)samples->count, "dropped", dropped, "targets", targets, "repeats", repeats);
+                     (json_int_t)samples->count, "dropped", dropped, "targets", targets, "repeats",
+                     repeats);
 }

@@ -36,7 +36,8 @@ typedef struct {
     bool held;
 
     ipsm_samples samples;
-    size_t rows; // before any were dropped
+    ipsm_samples test; // more samples to look up, but not to screen; set before measuring
+    size_t rows;       // before any were dropped
     ipsm_dropped *dropped;
     size_t dropped_count;
     tile_arena arena;

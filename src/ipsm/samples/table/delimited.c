@@ -84,11 +84,11 @@ static void feed(splitting *split, struct csv_parser *parser, const char *piece,
         (tab && csv_parse(parser, " ", 1, add_field, end_record, split) != 1))
         split->status = tile_no_memory(&split->records->job->error);
     if (split->status == TILE_OK && csv_get_buffer_size(parser) > IPSM_MAX_FIELD + 2 * PIECE)
-        split->status = tile_fail(&split->records->job->error,
-                                  "%s, line %lld: a quote is not closed, or a field is longer "
-                                  "than the limit of %d bytes",
-                                  split->records->path, (long long)split->records->open.line,
-                                  IPSM_MAX_FIELD);
+        split->status =
+            tile_fail(&split->records->job->error,
+                      "%s, line %lld: a quote is not closed, or a field is longer "
+                      "than the limit of %d bytes",
+                      split->records->path, (long long)split->records->open.line, IPSM_MAX_FIELD);
 }
 
 // Fed by the line, since libcsv does not count them.

@@ -28,11 +28,10 @@ bool ipsm_same_name(const char *a, const char *b)
 static const struct {
     const char *word;
     int axis, family;
-} AXIS_WORDS[] = {
-    {"longitude", 0, 2}, {"latitude", 1, 2}, {"easting", 0, 1}, {"northing", 1, 1}, {"long", 0, 2},
-    {"lon", 0, 2},       {"lng", 0, 2},      {"lat", 1, 2},     {"east", 0, 1},     {"north", 1, 1},
-    {"x1", 0, 0},        {"x2", 1, 0},       {"x", 0, 0},       {"y", 1, 0},        {"e", 0, 1},
-    {"n", 1, 1}};
+} AXIS_WORDS[] = {{"longitude", 0, 2}, {"latitude", 1, 2}, {"easting", 0, 1}, {"northing", 1, 1},
+                  {"long", 0, 2},      {"lon", 0, 2},      {"lng", 0, 2},     {"lat", 1, 2},
+                  {"east", 0, 1},      {"north", 1, 1},    {"x1", 0, 0},      {"x2", 1, 0},
+                  {"x", 0, 0},         {"y", 1, 0},        {"e", 0, 1},       {"n", 1, 1}};
 
 // Short words are part of many names, so they count only beside words such as these.
 static bool is_about_position(const char *rest)

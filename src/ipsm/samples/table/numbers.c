@@ -130,10 +130,9 @@ static bool is_declared_missing(const ipsm_table *table, const char *text)
 {
     for (char **word = table->missing; word && *word; word++) {
         char own[LONGEST], given[LONGEST];
-        if (EQUAL(text, *word) ||
-            (make_plain(*word, '.', given) &&
-             (make_plain(text, '.', own) || make_plain(text, ',', own)) &&
-             CPLAtof(own) == CPLAtof(given)))
+        if (EQUAL(text, *word) || (make_plain(*word, '.', given) &&
+                                   (make_plain(text, '.', own) || make_plain(text, ',', own)) &&
+                                   CPLAtof(own) == CPLAtof(given)))
             return true;
     }
     return false;

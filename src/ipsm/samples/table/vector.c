@@ -8,12 +8,10 @@
 #include <ogr_srs_api.h>
 
 // Sheets come as plain cells, so that their headers and numbers are found as in any table.
-static const char *const SHEET_SETTINGS[][2] = {{"OGR_XLSX_HEADERS", "DISABLE"},
-                                                {"OGR_XLSX_FIELD_TYPES", "STRING"},
-                                                {"OGR_ODS_HEADERS", "DISABLE"},
-                                                {"OGR_ODS_FIELD_TYPES", "STRING"},
-                                                {"OGR_XLS_HEADERS", "DISABLE"},
-                                                {"OGR_XLS_FIELD_TYPES", "STRING"}};
+static const char *const SHEET_SETTINGS[][2] = {
+    {"OGR_XLSX_HEADERS", "DISABLE"}, {"OGR_XLSX_FIELD_TYPES", "STRING"},
+    {"OGR_ODS_HEADERS", "DISABLE"},  {"OGR_ODS_FIELD_TYPES", "STRING"},
+    {"OGR_XLS_HEADERS", "DISABLE"},  {"OGR_XLS_FIELD_TYPES", "STRING"}};
 
 static bool is_sheet_name(const char *path)
 {
@@ -137,8 +135,9 @@ static tile_status choose_layer(ipsm_records *records, GDALDatasetH dataset, OGR
     tile_error *error = &records->job->error;
     if (count == 0)
         return tile_fail(error, "%s is empty", records->path);
-    tile_error_set(error, "%s has %d layers or sheets; choose one with --samples-layer:",
-                   records->path, count);
+    tile_error_set(error,
+                   "%s has %d layers or sheets; choose one with --samples-layer:", records->path,
+                   count);
     for (int i = 0; i < count; i++)
         tile_error_set(error, "%s%s %s", error->message, i ? "," : "",
                        OGR_L_GetName(GDALDatasetGetLayer(dataset, i)));
