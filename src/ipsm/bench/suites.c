@@ -1,0 +1,302 @@
+// The suites: which trials each of their experiments is made of.
+#include "ipsm/bench/bench.h"
+#include "ipsm/bench/trial.h"
+#include "mapalg/opencl/device.h"
+
+#include <cpl_string.h>
+#include <omp.h>
+#include <stdlib.h>
+
+enum {
+    FINEST_CELL = 10,
+    COARSEST_CELL = 50000,
+    USUAL_CELL = 250,
+    NAIVE_CELL = 10000, // its time grows with the square of the cells
+    USUAL_SAMPLES = 282,
+    MOST_SAMPLES = 1000000,
+    MOST_VALUES = 16,
+};
+
+static const char *const suite_names[] = {"default", "paper", "mapalg", NULL};
+
+const ipsm_option_group ipsm_bench_options = {
+    "Benchmark",
+    (const ipsm_option[]){
+        {"suite", IPSM_CHOICE, "NAME", "what to time", .choices = suite_names},
+        {"only", IPSM_LIST, "NAME[,NAME...]", "only these of the suite's experiments"},
+        {"cell", IPSM_LIST, "METRES[,...]", "cell sizes; the paper has 1000 to 10 (default: 250)"},
+        {"samples", IPSM_LIST, "N[,N...]", "numbers of samples (default: 282,5000)"},
+        {"repeats", IPSM_INTEGER, "N", "runs of each job (default: 3); 0 only makes the workload", 0,
+         100},
+        {"backend", IPSM_LIST, "NAME[,NAME...]", "back ends (default: all that the machine has)"},
+        {"device", IPSM_INTEGER, "N", "which OpenCL device, as numbered by `ipsm devices`", 0, 1024},
+        {"threads", IPSM_LIST, "N[,N...]", "numbers of workers (default: one for each core)"},
+        {"memory", IPSM_SIZE, "SIZE", "memory budget of each job (default: half of RAM)", 1 << 20,
+         1e18},
+        {"workload", IPSM_PATH, "DIR", "keep the workload here, and use it again if it is there"},
+        {"name", IPSM_TEXT, "TEXT", "what to call this machine (default: the name of --out)"},
+        {0},
+    }};
+
+typedef struct {
+    int values[MOST_VALUES], count;
+} series;
+
+typedef struct {
+    ipsm_job *job;
+    ipsm_trials *trials;
+    series cells, samples, threads; // as given; may be empty
+    series backends;
+    ipsm_trial usual;
+} design;
+
+static series given_or(series given, series otherwise)
+{
+    return given.count ? given : otherwise;
+}
+
+static series given_threads(const design *plan)
+{
+    return given_or(plan->threads, (series){{plan->usual.threads}, 1});
+}
+
+static series one_and_all_threads(const design *plan)
+{
+    int all = plan->usual.threads;
+    return plan->threads.count > 1 ? plan->threads : (series){{1, all}, all > 1 ? 2 : 1};
+}
+
+static void add(const design *plan, ipsm_trial trial)
+{
+    trial.cell_size = TILE_MAX(FINEST_CELL, TILE_MIN(trial.cell_size, COARSEST_CELL));
+    if (plan->trials->count < IPSM_MAX_TRIALS)
+        plan->trials->items[plan->trials->count] = trial;
+    plan->trials->count++;
+}
+
+static void add_on_each_backend(const design *plan, ipsm_trial trial)
+{
+    for (int i = 0; i < plan->backends.count; i++) {
+        trial.backend = (ma_backend)plan->backends.values[i];
+        add(plan, trial);
+    }
+}
+
+static void vary_backend(const design *plan, ipsm_trial trial)
+{
+    series cells = given_or(plan->cells, (series){{USUAL_CELL}, 1}), threads = given_threads(plan);
+    series samples = given_or(plan->samples, (series){{USUAL_SAMPLES, 5000}, 2});
+    trial.with_floor = true;
+    for (int c = 0; c < cells.count; c++)
+        for (int s = 0; s < samples.count; s++)
+            for (int t = 0; t < threads.count; t++) {
+                trial.cell_size = cells.values[c];
+                trial.samples = samples.values[s];
+                trial.threads = threads.values[t];
+                add_on_each_backend(plan, trial);
+            }
+}
+
+static void vary_statistics(const design *plan, ipsm_trial trial)
+{
+    static const char *const kernels[] = {"naive", "paper", "tuned"};
+    trial.cell_size = TILE_MAX(trial.cell_size, NAIVE_CELL);
+    trial.samples = 50;
+    for (size_t i = 0; i < TILE_COUNT(kernels); i++) {
+        trial.variant = trial.kernel = kernels[i];
+        add_on_each_backend(plan, trial);
+    }
+}
+
+static void add_on_each_processor(const design *plan, ipsm_trial trial)
+{
+    series threads = one_and_all_threads(plan);
+    for (int i = 0; i < plan->backends.count; i++) {
+        trial.backend = (ma_backend)plan->backends.values[i];
+        for (int t = trial.backend == MA_OPENMP ? 0 : threads.count - 1; t < threads.count; t++) {
+            trial.threads = threads.values[t];
+            add(plan, trial);
+        }
+    }
+}
+
+static void vary_processor(const design *plan, ipsm_trial trial)
+{
+    ipsm_trial baseline = trial;
+    baseline.cell_size *= 4;
+    baseline.variant = baseline.kernel = "paper";
+    add_on_each_processor(plan, baseline);
+    trial.variant = trial.kernel = "tuned";
+    add_on_each_processor(plan, trial);
+}
+
+static void vary_samples(const design *plan, ipsm_trial trial)
+{
+    series samples =
+        plan->samples.count > 1 ? plan->samples : (series){{50, 100, 282, 1000, 2000, 5000}, 6};
+    for (int i = 0; i < samples.count; i++) {
+        trial.samples = samples.values[i];
+        add_on_each_backend(plan, trial);
+    }
+}
+
+static void vary_covariates(const design *plan, ipsm_trial trial)
+{
+    for (trial.covariates = 2; trial.covariates <= IPSM_LANDSCAPE_LAYERS; trial.covariates += 2)
+        add_on_each_backend(plan, trial);
+}
+
+static void vary_resolution(const design *plan, ipsm_trial trial)
+{
+    int cell = trial.cell_size;
+    series cells =
+        plan->cells.count > 1 ? plan->cells : (series){{4 * cell, 2 * cell, cell, cell / 2}, 4};
+    trial.with_floor = true;
+    for (int i = 0; i < cells.count; i++) {
+        trial.cell_size = cells.values[i];
+        if (trial.cell_size >= FINEST_CELL && trial.cell_size <= COARSEST_CELL)
+            add_on_each_backend(plan, trial);
+    }
+}
+
+// The files are in strips, which square tiles cut across.
+static void vary_tiles(const design *plan, ipsm_trial trial)
+{
+    series threads = one_and_all_threads(plan);
+    trial.backend = (ma_backend)plan->backends.values[0];
+    for (int i = 0; i < 2 * threads.count; i++) {
+        trial.threads = threads.values[i / 2];
+        trial.variant = i % 2 ? "unaligned" : "aligned";
+        trial.tile = i % 2 ? "250x250" : NULL;
+        add(plan, trial);
+    }
+}
+
+static void vary_chunks(const design *plan, ipsm_trial trial)
+{
+    size_t before = plan->trials->count;
+    for (int i = 0; i < 2 * plan->backends.count; i++) {
+        trial.backend = (ma_backend)plan->backends.values[i / 2];
+        trial.variant = i % 2 ? "unaligned" : "aligned";
+        trial.chunk = i % 2 ? "16381" : "16384";
+        if (trial.backend != MA_OPENMP && trial.backend != MA_AUTO)
+            add(plan, trial);
+    }
+    if (plan->trials->count == before)
+        tile_note(&plan->job->observer, "left out the experiment chunks: it needs OpenCL");
+}
+
+typedef struct {
+    const char *suite, *name;
+    void (*vary)(const design *plan, ipsm_trial trial);
+} experiment;
+
+static const experiment experiments[] = {
+    {"default", "backends", vary_backend},    {"paper", "statistics", vary_statistics},
+    {"paper", "processors", vary_processor},  {"paper", "samples", vary_samples},
+    {"paper", "covariates", vary_covariates}, {"paper", "resolution", vary_resolution},
+    {"paper", "tiles", vary_tiles},           {"paper", "chunks", vary_chunks},
+};
+
+// Each value is checked as the option `rule` would be.
+static tile_status read_series(ipsm_job *job, ipsm_option rule, series *values)
+{
+    char **texts = ipsm_job_list(job, rule.name);
+    if (CSLCount(texts) > MOST_VALUES)
+        return tile_misuse(&job->error, "--%s takes at most %d values", rule.name, MOST_VALUES);
+    ipsm_job *single = ipsm_job_new();
+    if (!single)
+        return tile_no_memory(&job->error);
+    tile_status status = TILE_OK;
+    for (; texts && *texts && status == TILE_OK; texts++) {
+        status = ipsm_job_set_option(single, &rule, *texts);
+        values->values[values->count++] = (int)ipsm_job_number(single, rule.name, 0);
+    }
+    if (status != TILE_OK)
+        job->error = single->error;
+    ipsm_job_free(single);
+    return status;
+}
+
+static tile_status choose_backends(design *plan)
+{
+    ma_device_info devices[MA_MAX_DEVICES];
+    bool present[MA_BACKENDS] = {[MA_AUTO] = true, [MA_OPENMP] = true};
+    for (int i = ma_device_list(devices); i-- > 0;)
+        present[devices[i].gpu ? MA_OPENCL_GPU : MA_OPENCL_CPU] = true;
+    present[MA_HYBRID] = present[MA_OPENCL_GPU];
+    series *chosen = &plan->backends;
+    TILE_TRY(read_series(
+        plan->job, (ipsm_option){"backend", IPSM_CHOICE, .choices = ma_backend_names}, chosen));
+    for (int i = 0; i < chosen->count; i++)
+        if (!present[chosen->values[i]])
+            return tile_fail(&plan->job->error,
+                             "this machine has no %s back end; `ipsm devices` lists its own",
+                             ma_backend_names[chosen->values[i]]);
+    if (chosen->count > 0)
+        return TILE_OK;
+    static const ma_backend order[] = {MA_OPENMP, MA_OPENCL_CPU, MA_OPENCL_GPU, MA_HYBRID, MA_AUTO};
+    const char *suite = plan->trials->suite;
+    size_t count = EQUAL(suite, "default") ? TILE_COUNT(order) : EQUAL(suite, "paper") ? 3 : 1;
+    for (size_t i = 0; i < count; i++)
+        if (present[order[i]])
+            chosen->values[chosen->count++] = (int)order[i];
+    return TILE_OK;
+}
+
+static tile_status check_experiment(const design *plan, const char *name)
+{
+    tile_error *error = &plan->job->error;
+    const char *separator = "";
+    tile_error_set(error, "the %s suite has no experiment %s; it has", plan->trials->suite, name);
+    for (const experiment *known = experiments; known < experiments + TILE_COUNT(experiments);
+         known++) {
+        if (!EQUAL(known->suite, plan->trials->suite))
+            continue;
+        if (EQUAL(known->name, name))
+            return TILE_OK;
+        tile_error_set(error, "%s%s %s", error->message, separator, known->name);
+        separator = ",";
+    }
+    return TILE_MISUSED;
+}
+
+static tile_status read_design(design *plan)
+{
+    ipsm_job *job = plan->job;
+    TILE_TRY(read_series(
+        job, (ipsm_option){"cell", IPSM_INTEGER, .lowest = FINEST_CELL, COARSEST_CELL},
+        &plan->cells));
+    TILE_TRY(read_series(job, (ipsm_option){"samples", IPSM_INTEGER, .lowest = 1, MOST_SAMPLES},
+                         &plan->samples));
+    TILE_TRY(read_series(job, (ipsm_option){"threads", IPSM_INTEGER, .lowest = 1, TILE_MAX_THREADS},
+                         &plan->threads));
+    for (char **name = ipsm_job_list(job, "only"); name && *name; name++)
+        TILE_TRY(check_experiment(plan, *name));
+    plan->usual = (ipsm_trial){
+        .cell_size = plan->cells.count ? plan->cells.values[0] : USUAL_CELL,
+        .samples = plan->samples.count ? plan->samples.values[0] : USUAL_SAMPLES,
+        .covariates = IPSM_LANDSCAPE_LAYERS,
+        .threads = plan->threads.count ? plan->threads.values[plan->threads.count - 1]
+                                       : TILE_MIN(omp_get_max_threads(), TILE_MAX_THREADS),
+    };
+    return choose_backends(plan);
+}
+
+tile_status ipsm_trials_list(ipsm_trials *trials, ipsm_job *job)
+{
+    design plan = {.job = job, .trials = trials};
+    trials->suite = suite_names[(int)ipsm_job_number(job, "suite", 0)];
+    TILE_TRY(read_design(&plan));
+    char **only = ipsm_job_list(job, "only");
+    for (const experiment *known = experiments; known < experiments + TILE_COUNT(experiments);
+         known++) {
+        plan.usual.experiment = known->name;
+        if (EQUAL(known->suite, trials->suite) && (!only || CSLFindString(only, known->name) >= 0))
+            known->vary(&plan, plan.usual);
+    }
+    if (trials->count > IPSM_MAX_TRIALS)
+        return tile_misuse(&job->error, "these options make %zu jobs; the most is %d",
+                           trials->count, IPSM_MAX_TRIALS);
+    return TILE_OK;
+}

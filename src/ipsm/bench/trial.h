@@ -1,0 +1,43 @@
+// Trials: the jobs that a suite times.
+#pragma once
+
+#include "ipsm/bench/workload/workload.h"
+
+typedef struct ipsm_bench_script ipsm_bench_script;
+
+typedef struct {
+    const char *experiment;
+    const char *variant; // what sets it apart beside the figures below; may be NULL
+    int cell_size, samples, covariates;
+    ma_backend backend;
+    int threads;
+    const char *kernel, *tile, *chunk; // options of `ipsm predict`; may be NULL
+    const ipsm_bench_script *script;   // in place of a prediction
+    const char *disabled;              // the optimisation that the script runs without
+    bool with_floor;
+} ipsm_trial;
+
+enum {
+    IPSM_MAX_TRIALS = 1024
+};
+
+typedef struct {
+    const char *suite;
+    ipsm_trial items[IPSM_MAX_TRIALS];
+    size_t count;
+} ipsm_trials;
+
+// The trials that the job's options ask for. Those that must give the same maps are neighbours.
+tile_status ipsm_trials_list(ipsm_trials *trials, ipsm_job *job);
+
+// Runs a trial once, with its maps going into `folder`, and gives the job's report.
+tile_status ipsm_trial_run(const ipsm_trial *trial, ipsm_workloads *workloads, const char *folder,
+                           json_t **report);
+
+// The seconds that the trial's threads take to decode its covariates, and to do nothing else.
+tile_status ipsm_trial_floor(const ipsm_trial *trial, ipsm_workloads *workloads, double *seconds);
+
+// The largest difference between the maps in two folders, as a share of a map's largest value.
+// It is infinite if they have nodata in different cells.
+tile_status ipsm_maps_difference(ipsm_job *job, const char *first, const char *second,
+                                 double *difference);
