@@ -1,6 +1,6 @@
 // ipsm bench
-#include "cli/cli.h"
 #include "ipsm/bench/bench.h"
+#include "cli/cli.h"
 #include "ipsm/job/json.h"
 
 #include <math.h>
@@ -31,7 +31,8 @@ static void show_seconds(const json_t *row, const char *phase, const char *other
         seconds[i] = ipsm_bench_seconds(row, phase, figures[i]) +
                      (other ? ipsm_bench_seconds(row, other, figures[i]) : 0);
     if (seconds[0] >= 0.0005)
-        printf(" %7.3f ±%2.0f%%", seconds[0], fmin(99, 50 * (seconds[2] - seconds[1]) / seconds[0]));
+        printf(" %7.3f ±%2.0f%%", seconds[0],
+               fmin(99, 50 * (seconds[2] - seconds[1]) / seconds[0]));
     else
         printf(" %7s     ", isnan(seconds[0]) ? "" : "0");
 }

@@ -4,7 +4,7 @@
 #include "ipsm/bench/trial.h"
 #include "ipsm/job/json.h"
 
-#include <cpl_conv.h>
+#include <cpl_string.h>
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
@@ -103,8 +103,9 @@ static tile_status run_once(benchmark *bench, size_t first, size_t index, int re
     }
     own->report = report;
     own->difference = NAN;
-    return index == first ? TILE_OK
-                          : check_maps(bench, &bench->trials->items[first], trial, &own->difference);
+    return index == first
+               ? TILE_OK
+               : check_maps(bench, &bench->trials->items[first], trial, &own->difference);
 }
 
 static int compare_doubles(const void *a, const void *b)

@@ -4,7 +4,7 @@
 #include "mapalg/opencl/device.h"
 #include "tiling/base/tier.h"
 
-#include <cpl_conv.h>
+#include <cpl_string.h>
 #include <omp.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -39,11 +39,10 @@ json_t *ipsm_bench_machine(void)
     struct utsname system = {0};
     uname(&system);
     json_t *processor = processor_name(system.machine);
-    return json_pack("{s:o, s:i, s:s, s:I, s:o, s:o, s:s, s:s}", "cpu", processor, "cores",
-                     omp_get_max_threads(), "cpu_tier", tile_tier_name(tile_tier_current()),
-                     "memory", (json_int_t)CPLGetUsablePhysicalRAM(), "devices", devices_json(),
-                     "system",
-                     ipsm_json_text(
-                         CPLSPrintf("%s %s %s", system.sysname, system.release, system.machine)),
-                     "gdal", GDALVersionInfo("RELEASE_NAME"), "compiler", __VERSION__);
+    return json_pack(
+        "{s:o, s:i, s:s, s:I, s:o, s:o, s:s, s:s}", "cpu", processor, "cores",
+        omp_get_max_threads(), "cpu_tier", tile_tier_name(tile_tier_current()), "memory",
+        (json_int_t)CPLGetUsablePhysicalRAM(), "devices", devices_json(), "system",
+        ipsm_json_text(CPLSPrintf("%s %s %s", system.sysname, system.release, system.machine)),
+        "gdal", GDALVersionInfo("RELEASE_NAME"), "compiler", __VERSION__);
 }

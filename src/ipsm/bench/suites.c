@@ -26,10 +26,11 @@ const ipsm_option_group ipsm_bench_options = {
         {"only", IPSM_LIST, "NAME[,NAME...]", "only these of the suite's experiments"},
         {"cell", IPSM_LIST, "METRES[,...]", "cell sizes; the paper has 1000 to 10 (default: 250)"},
         {"samples", IPSM_LIST, "N[,N...]", "numbers of samples (default: 282,5000)"},
-        {"repeats", IPSM_INTEGER, "N", "runs of each job (default: 3); 0 only makes the workload", 0,
-         100},
+        {"repeats", IPSM_INTEGER, "N", "runs of each job (default: 3); 0 only makes the workload",
+         0, 100},
         {"backend", IPSM_LIST, "NAME[,NAME...]", "back ends (default: all that the machine has)"},
-        {"device", IPSM_INTEGER, "N", "which OpenCL device, as numbered by `ipsm devices`", 0, 1024},
+        {"device", IPSM_INTEGER, "N", "which OpenCL device, as numbered by `ipsm devices`", 0,
+         1024},
         {"threads", IPSM_LIST, "N[,N...]", "numbers of workers (default: one for each core)"},
         {"memory", IPSM_SIZE, "SIZE", "memory budget of each job (default: half of RAM)", 1 << 20,
          1e18},
@@ -264,9 +265,9 @@ static tile_status check_experiment(const design *plan, const char *name)
 static tile_status read_design(design *plan)
 {
     ipsm_job *job = plan->job;
-    TILE_TRY(read_series(
-        job, (ipsm_option){"cell", IPSM_INTEGER, .lowest = FINEST_CELL, COARSEST_CELL},
-        &plan->cells));
+    TILE_TRY(read_series(job,
+                         (ipsm_option){"cell", IPSM_INTEGER, .lowest = FINEST_CELL, COARSEST_CELL},
+                         &plan->cells));
     TILE_TRY(read_series(job, (ipsm_option){"samples", IPSM_INTEGER, .lowest = 1, MOST_SAMPLES},
                          &plan->samples));
     TILE_TRY(read_series(job, (ipsm_option){"threads", IPSM_INTEGER, .lowest = 1, TILE_MAX_THREADS},

@@ -1,7 +1,7 @@
 // Runs one trial as a job of its own, as the command line would.
 #include "ipsm/bench/trial.h"
 
-#include <cpl_conv.h>
+#include <cpl_string.h>
 
 typedef struct {
     ipsm_job *bench, *own;

@@ -15,7 +15,9 @@ enum {
 };
 
 // Each class is this share of the one before, which puts 13% of all pairs of cells in one class.
-static const double CLASS_RATIO = 0.78;
+static const double CLASS_RATIO = 0.77;
+// Real climate layers all follow latitude, and so one another.
+static const float CLIMATE_TREND = 2;
 
 static const struct {
     const char *name;
@@ -70,8 +72,8 @@ static float fractal(int seed, int column, int row, float wavelength, float pers
 {
     float sum = 0, weight = 1;
     for (int octave = 1; wavelength > 2; octave++) {
-        sum += weight *
-               smooth_noise(seed + 64 * octave, (float)column / wavelength, (float)row / wavelength);
+        sum += weight * smooth_noise(seed + 64 * octave, (float)column / wavelength,
+                                     (float)row / wavelength);
         wavelength /= 2.3f;
         weight *= persistence;
     }
@@ -85,10 +87,13 @@ static tile_status build_row(void *context, tile_worker *worker, int64_t index, 
     int row = (int)index;
     for (int column = 0; column < EAST; column++) {
         int node = row * EAST + column;
-        for (int i = 0; i < IPSM_LANDSCAPE_LAYERS; i++)
-            landscape->layers[i][node] =
-                fractal(i, column, row, layers[i].wavelength, layers[i].persistence);
         float x = 2 * (float)column / EAST - 1, y = 2 * (float)row / SOUTH - 1;
+        for (int i = 0; i < IPSM_LANDSCAPE_LAYERS; i++) {
+            bool climate = i > 0 && layers[i].grain == 0;
+            landscape->layers[i][node] =
+                fractal(i, column, row, layers[i].wavelength, layers[i].persistence) +
+                (climate ? CLIMATE_TREND * y : 0);
+        }
         landscape->remoteness[node] = x * x + 0.8f * y * y - 0.6f * x * y +
                                       0.25f * fractal(OUTLINE_SEED, column, row, 120, 0.55f);
     }
@@ -215,8 +220,10 @@ void ipsm_landscape_site(const ipsm_landscape *landscape, const tile_grid *grid,
                          double site[3])
 {
     for (;;) {
-        site[0] = grid->transform[0] + floor((1.0 + draw(SITE_SEED, (*draws)++)) * EAST * 500) + 0.5;
-        site[1] = grid->transform[3] - floor((1.0 + draw(SITE_SEED, (*draws)++)) * SOUTH * 500) - 0.5;
+        site[0] =
+            grid->transform[0] + floor((1.0 + draw(SITE_SEED, (*draws)++)) * EAST * 500) + 0.5;
+        site[1] =
+            grid->transform[3] - floor((1.0 + draw(SITE_SEED, (*draws)++)) * SOUTH * 500) - 0.5;
         int64_t cell = tile_grid_locate(grid, site[0], site[1]);
         if (cell < 0)
             continue;

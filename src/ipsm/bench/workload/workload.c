@@ -183,7 +183,8 @@ static tile_status make_samples(ipsm_workloads *workloads, ma_engine *engine, in
 tile_status ipsm_workload_make(ipsm_workloads *workloads, int cell_size, int samples)
 {
     tile_grid grid = ipsm_landscape_grid(cell_size);
-    ma_settings settings = {.backend = MA_OPENMP, .tile = {grid.width, TILE_CELLS / grid.width + 1}};
+    ma_settings settings = {.backend = MA_OPENMP,
+                            .tile = {grid.width, TILE_CELLS / grid.width + 1}};
     ma_engine engine;
     tile_status status =
         ma_engine_start(&engine, &settings, &workloads->job->observer, &workloads->job->error);
