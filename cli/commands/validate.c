@@ -1,0 +1,159 @@
+// ipsm validate
+#include "ipsm/validation/validate.h"
+
+#include "cli/cli.h"
+#include "ipsm/job/json.h"
+#include "ipsm/validation/folds.h"
+
+#include <cpl_string.h>
+#include <math.h>
+
+enum {
+    MOST_CLASSES_SHOWN = 20,
+    MOST_TARGETS_IN_FULL = 6
+};
+
+typedef struct {
+    const char *key, *heading, *format;
+} column;
+
+static const column property_columns[] = {{"n", "n", " %9.0f"},
+                                          {"me", "ME", " %9.3g"},
+                                          {"mae", "MAE", " %9.4g"},
+                                          {"rmse", "RMSE", " %9.4g"},
+                                          {"r2", "R2", " %9.3f"},
+                                          {"concordance", "CCC", " %9.3f"},
+                                          {0}};
+static const column class_columns[] = {
+    {"n", "n", " %9.0f"}, {"accuracy", "accuracy", " %9.3f"}, {"kappa", "kappa", " %9.3f"}, {0}};
+
+static void put_string(const json_t *string)
+{
+    cli_put_text(stdout, json_is_string(string) ? json_string_value(string) : "");
+}
+
+static void show_headings(const char *label, const column *columns)
+{
+    printf("  %-19s", label);
+    for (; columns->key; columns++)
+        printf(" %9s", columns->heading);
+    putchar('\n');
+}
+
+static void show_scores(const char *label, const json_t *scores, const column *columns)
+{
+    printf("  %-19s", label);
+    for (; columns->key; columns++) {
+        double value = ipsm_json_get(scores, columns->key);
+        if (isnan(value))
+            printf(" %9s", "-");
+        else
+            printf(columns->format, value);
+    }
+    putchar('\n');
+}
+
+static void show_confusion(const json_t *confusion)
+{
+    const json_t *labels = json_object_get(confusion, "labels");
+    size_t count = json_array_size(labels);
+    if (count == 0 || count > MOST_CLASSES_SHOWN)
+        return;
+    printf("  Confusion matrix: a row for each observed class, a column for each predicted one\n");
+    printf("    ");
+    for (size_t k = 0; k < count; k++)
+        printf(" %4zu", k + 1);
+    for (size_t i = 0; i < count; i++) {
+        const json_t *row = json_array_get(json_object_get(confusion, "matrix"), i);
+        printf("\n  %2zu", i + 1);
+        for (size_t k = 0; k < count; k++)
+            printf(" %4.0f", json_number_value(json_array_get(row, k)));
+        printf("  ");
+        put_string(json_array_get(labels, i));
+    }
+    putchar('\n');
+}
+
+static void show_details(const json_t *target, const column *columns)
+{
+    const json_t *classes = json_object_get(target, "by_uncertainty");
+    if (json_array_size(classes) > 1) {
+        printf("  By uncertainty:\n");
+        for (size_t i = 0; i < json_array_size(classes); i++) {
+            const json_t *part = json_array_get(classes, i);
+            show_scores(
+                CPLSPrintf("%.4f to %.4f", ipsm_json_get(part, "from"), ipsm_json_get(part, "to")),
+                part, columns);
+        }
+    }
+    show_confusion(json_object_get(target, "confusion"));
+}
+
+static void show_target(const json_t *target, bool in_full)
+{
+    bool classes = json_is_true(json_object_get(target, "classes"));
+    const column *columns = classes ? class_columns : property_columns;
+    const json_t *interval = json_object_get(target, "interval");
+    double unpredicted = ipsm_json_get(target, "unpredicted");
+    putchar('\n');
+    put_string(json_object_get(target, "name"));
+    printf(": %.0f samples, %.0f (%.1f%%) unpredicted\n", ipsm_json_get(target, "n"), unpredicted,
+           100 * ipsm_json_get(target, "unpredicted_share"));
+    show_headings("", columns);
+    show_scores("iPSM", json_object_get(target, "metrics"), columns);
+    if (unpredicted > 0)
+        show_scores("iPSM, else baseline", json_object_get(target, "with_fallback"), columns);
+    show_scores(classes ? "baseline: majority" : "baseline: mean",
+                json_object_get(target, "baseline"), columns);
+    if (in_full)
+        show_details(target, columns);
+    if (ipsm_json_get(interval, "n") > 0)
+        printf("  The %g%% interval covers %.1f%% of the samples, and is %.4g wide on average.\n",
+               100 * ipsm_json_get(interval, "level"), 100 * ipsm_json_get(interval, "coverage"),
+               ipsm_json_get(interval, "width"));
+}
+
+static tile_status run(ipsm_job *job)
+{
+    TILE_TRY(ipsm_validate(job));
+    if (!job->report || ipsm_job_flag(job, "quiet"))
+        return TILE_OK;
+    const json_t *targets = json_object_get(job->report, "targets");
+    printf("Validated by ");
+    put_string(json_object_get(json_object_get(job->report, "folds"), "description"));
+    printf(" in %.2f s.\n", ipsm_json_get(json_object_get(job->report, "seconds"), "total"));
+    for (size_t i = 0; i < json_array_size(targets); i++)
+        show_target(json_array_get(targets, i), json_array_size(targets) <= MOST_TARGETS_IN_FULL);
+    putchar('\n');
+    if (!ipsm_job_flag(job, "classes"))
+        printf("ME is predicted minus observed; CCC is Lin's concordance.\n");
+    printf("Each sample's result is in validation.csv; the report is ");
+    cli_put_text(stdout, CPLFormFilename(ipsm_job_text(job, "out"), "report.html", NULL));
+    putchar('\n');
+    return TILE_OK;
+}
+
+static const ipsm_option_group output = {
+    "Output", (const ipsm_option[]){
+                  {"out", IPSM_PATH, "DIR", "the folder for validation.csv and the report"},
+                  {"overwrite", IPSM_FLAG, NULL, "replace outputs that exist"},
+                  {0},
+              }};
+
+const cli_command cli_validate = {
+    .name = "validate",
+    .order = 20,
+    .summary = "measure accuracy by cross-validation or on independent samples",
+    .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --out DIR",
+    .description =
+        "Predicts each sample without its own fold, and writes DIR/validation.csv,\n"
+        "DIR/report.json and DIR/report.html. Rows of one site stay in one fold unless a fold\n"
+        "column says otherwise. Tuning and calibration happen inside each training fold.",
+    .example = "ipsm validate covariates/ --categorical soil --samples samples.csv --target zinc "
+               "--folds spatial --out check",
+    .options = (const ipsm_option_group *const[]){&ipsm_sample_options, &ipsm_covariate_options,
+                                                  &ipsm_fold_options, &ipsm_method_options, &output,
+                                                  &ipsm_resource_options, NULL},
+    .explains = true,
+    .run = run,
+};

@@ -1,0 +1,308 @@
+// Deals samples into folds. The schemes deal whole sites, taken in order of their coordinates,
+// so neither repeated rows nor the order of the file can flatter a result.
+#include "ipsm/validation/folds.h"
+
+#include "ipsm/job/json.h"
+#include "ipsm/samples/table.h"
+
+#include <cpl_string.h>
+#include <math.h>
+#include <ogr_srs_api.h>
+#include <stdlib.h>
+
+enum {
+    DEFAULT_FOLDS = 10,
+    DEFAULT_SEED = 1
+};
+
+const ipsm_option_group ipsm_fold_options = {
+    "Validation",
+    (const ipsm_option[]){
+        {"folds", IPSM_TEXT, "N|loo|spatial",
+         "random folds, one site at a time, or blocks (default: 10)"},
+        {"blocks", IPSM_INTEGER, "N", "the number of spatial blocks (default: 10)", 2, 1e9},
+        {"seed", IPSM_INTEGER, "N", "another draw of the random folds (default: 1)", 0, 1e9},
+        {"fold-column", IPSM_TEXT, "COL", "take each sample's fold from this column"},
+        {"test", IPSM_PATH, "FILE", "predict these independent samples instead"},
+        {0},
+    }};
+
+static tile_status parse_folds(ipsm_folds *folds, ipsm_job *job, const char *text)
+{
+    if (EQUAL(text, "loo")) {
+        folds->scheme = IPSM_LEAVE_ONE_OUT;
+    } else if (EQUAL(text, "spatial")) {
+        folds->scheme = IPSM_SPATIAL_BLOCKS;
+        folds->count = (size_t)ipsm_job_number(job, "blocks", DEFAULT_FOLDS);
+    } else {
+        char *end;
+        long long count = strtoll(text, &end, 10);
+        if (*end || count < 2)
+            return tile_misuse(
+                &job->error, "--folds takes a whole number from 2, loo or spatial, not '%s'", text);
+        folds->count = (size_t)count;
+    }
+    return TILE_OK;
+}
+
+tile_status ipsm_folds_choose(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples)
+{
+    const char *text = ipsm_job_text(job, "folds"), *column = ipsm_job_text(job, "fold-column");
+    const char *test = ipsm_job_text(job, "test");
+    *folds = (ipsm_folds){.scheme = column ? IPSM_FOLD_COLUMN
+                                    : test ? IPSM_TEST_FILE
+                                           : IPSM_RANDOM_FOLDS,
+                          .count = DEFAULT_FOLDS};
+    if ((text != NULL) + (column != NULL) + (test != NULL) > 1)
+        return tile_misuse(&job->error, "give only one of --folds, --fold-column and --test");
+    if (text)
+        TILE_TRY(parse_folds(folds, job, text));
+    if (ipsm_job_find(job, "blocks") && folds->scheme != IPSM_SPATIAL_BLOCKS)
+        return tile_misuse(&job->error, "--blocks goes with --folds spatial");
+    return column ? ipsm_table_column(samples->table, column, &folds->column, &job->error)
+                  : TILE_OK;
+}
+
+typedef struct {
+    double x, y;
+    size_t fold;
+} site;
+
+static int compare(double a, double b)
+{
+    return (a > b) - (a < b);
+}
+
+static int west_to_east(const void *a, const void *b)
+{
+    const site *first = a, *second = b;
+    return first->x != second->x ? compare(first->x, second->x) : compare(first->y, second->y);
+}
+
+static int south_to_north(const void *a, const void *b)
+{
+    const site *first = a, *second = b;
+    return first->y != second->y ? compare(first->y, second->y) : compare(first->x, second->x);
+}
+
+// From west to east, each once.
+static site *list_sites(const ipsm_samples *samples, size_t *count, tile_arena *arena)
+{
+    site *sites = TILE_NEW(arena, site, samples->count);
+    *count = 0;
+    if (!sites)
+        return NULL;
+    for (size_t i = 0; i < samples->count; i++)
+        sites[i] = (site){samples->items[i].x, samples->items[i].y, SIZE_MAX};
+    qsort(sites, samples->count, sizeof *sites, west_to_east);
+    for (size_t i = 0; i < samples->count; i++)
+        if (*count == 0 || west_to_east(&sites[i], &sites[*count - 1]) != 0)
+            sites[(*count)++] = sites[i];
+    return sites;
+}
+
+static site *find_site(site *sites, size_t count, const ipsm_sample *sample)
+{
+    return bsearch(&(site){sample->x, sample->y, 0}, sites, count, sizeof *sites, west_to_east);
+}
+
+bool ipsm_shared_sites(const ipsm_samples *training, const ipsm_samples *test, size_t *count,
+                       tile_arena *arena)
+{
+    size_t known;
+    site *sites = list_sites(training, &known, arena);
+    *count = 0;
+    for (size_t i = 0; sites && i < test->count; i++)
+        *count += find_site(sites, known, &test->items[i]) != NULL;
+    return sites != NULL;
+}
+
+// SplitMix64: a seed must give the same folds on every machine and in every release.
+static uint64_t next_random(uint64_t *state)
+{
+    uint64_t bits = *state += 0x9E3779B97F4A7C15;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+    return bits ^ bits >> 31;
+}
+
+static void deal_at_random(site *sites, size_t count, size_t folds, uint64_t seed)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t other = next_random(&seed) % (i + 1);
+        sites[i].fold = sites[other].fold;
+        sites[other].fold = i % folds;
+    }
+}
+
+// Cuts across the longer side, again and again, into blocks with equal numbers of sites.
+static void cut_blocks(site *sites, size_t count, size_t first, size_t blocks, bool degrees)
+{
+    double west = INFINITY, east = -INFINITY, south = INFINITY, north = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        sites[i].fold = first;
+        west = fmin(west, sites[i].x);
+        east = fmax(east, sites[i].x);
+        south = fmin(south, sites[i].y);
+        north = fmax(north, sites[i].y);
+    }
+    if (blocks < 2)
+        return;
+    double width = (east - west) * (degrees ? cos((south + north) * M_PI / 360) : 1);
+    qsort(sites, count, sizeof *sites, width >= north - south ? west_to_east : south_to_north);
+    size_t half = blocks / 2, cut = count * half / blocks;
+    cut_blocks(sites, cut, first, half, degrees);
+    cut_blocks(sites + cut, count - cut, first + half, blocks - half, degrees);
+}
+
+static bool in_degrees(const tile_grid *grid)
+{
+    OGRSpatialReferenceH crs = *grid->crs ? OSRNewSpatialReference(grid->crs) : NULL;
+    bool geographic = crs && OSRIsGeographic(crs);
+    OSRDestroySpatialReference(crs);
+    return geographic;
+}
+
+static tile_status deal_sites(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
+                              site *sites, const tile_grid *grid, tile_arena *arena)
+{
+    if (folds->sites < 2)
+        return tile_fail(&job->error, "%s has one usable site, and validation needs at least two",
+                         samples->path);
+    if (folds->scheme != IPSM_LEAVE_ONE_OUT && folds->count > folds->sites) {
+        tile_note(&job->observer, "%zu sites are too few for %zu folds: leaving out one at a time",
+                  folds->sites, folds->count);
+        folds->scheme = IPSM_LEAVE_ONE_OUT;
+    }
+    if (folds->scheme == IPSM_RANDOM_FOLDS) {
+        deal_at_random(sites, folds->sites, folds->count,
+                       (uint64_t)ipsm_job_number(job, "seed", DEFAULT_SEED));
+    } else if (folds->scheme == IPSM_SPATIAL_BLOCKS) {
+        cut_blocks(sites, folds->sites, 0, folds->count, in_degrees(grid));
+        qsort(sites, folds->sites, sizeof *sites, west_to_east);
+    } else {
+        folds->count = 0;
+    }
+    for (size_t i = 0; i < samples->count; i++) {
+        site *at = find_site(sites, folds->sites, &samples->items[i]);
+        if (at->fold == SIZE_MAX)
+            at->fold = folds->count++;
+        folds->of[i] = at->fold;
+    }
+    for (size_t i = 0; i < folds->count; i++)
+        folds->names[i] = tile_arena_format(arena, "%zu", i + 1);
+    return TILE_OK;
+}
+
+typedef struct {
+    const char *text;
+    double number; // NaN unless the text is one
+    size_t sample;
+} label;
+
+// Numbers by value, so that 1 and 1.0 are one fold, and then text.
+static int compare_labels(const void *a, const void *b)
+{
+    const label *first = a, *second = b;
+    if (isnan(first->number) != isnan(second->number))
+        return isnan(first->number) ? 1 : -1;
+    return isnan(first->number) ? strcmp(first->text, second->text)
+                                : compare(first->number, second->number);
+}
+
+static tile_status read_column(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
+                               tile_arena *arena)
+{
+    const char *name = ipsm_job_text(job, "fold-column");
+    label *labels = TILE_NEW(arena, label, samples->count);
+    if (!labels)
+        return tile_no_memory(&job->error);
+    for (size_t i = 0; i < samples->count; i++) {
+        size_t row = samples->items[i].row;
+        labels[i] = (label){ipsm_table_text(samples->table, row, folds->column), NAN, i};
+        if (!labels[i].text)
+            return tile_fail(&job->error, "%s, line %lld: the fold column %s has no value",
+                             samples->path, (long long)samples->items[i].line, name);
+        tile_error text;
+        if (ipsm_table_number(samples->table, row, folds->column, &labels[i].number, &text) !=
+            TILE_OK)
+            labels[i].number = NAN;
+    }
+    qsort(labels, samples->count, sizeof *labels, compare_labels);
+    folds->count = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        if (i == 0 || compare_labels(&labels[i], &labels[i - 1]) != 0)
+            folds->names[folds->count++] = labels[i].text;
+        folds->of[labels[i].sample] = folds->count - 1;
+    }
+    if (folds->count < 2)
+        return tile_fail(&job->error, "%s: the fold column %s needs at least two different values",
+                         samples->path, name);
+    return TILE_OK;
+}
+
+static void note_split_sites(const ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
+                             site *sites)
+{
+    size_t strays = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        site *at = find_site(sites, folds->sites, &samples->items[i]);
+        at->fold = at->fold == SIZE_MAX ? folds->of[i] : at->fold;
+        strays += at->fold != folds->of[i];
+    }
+    if (strays > 0)
+        tile_note(&job->observer,
+                  "the fold column parts %zu row%s from others of the same site, which flatters "
+                  "the result",
+                  strays, strays == 1 ? "" : "s");
+}
+
+tile_status ipsm_folds_assign(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
+                              const tile_grid *grid, tile_arena *arena)
+{
+    site *sites = list_sites(samples, &folds->sites, arena);
+    folds->of = TILE_NEW(arena, size_t, samples->count);
+    folds->names = TILE_NEW(arena, const char *, samples->count);
+    if (!sites || arena->failed)
+        return tile_no_memory(&job->error);
+    if (folds->scheme == IPSM_TEST_FILE) {
+        folds->count = 1;
+        folds->names[0] = "test";
+    } else if (folds->scheme == IPSM_FOLD_COLUMN) {
+        TILE_TRY(read_column(folds, job, samples, arena));
+        note_split_sites(folds, job, samples, sites);
+    } else {
+        TILE_TRY(deal_sites(folds, job, samples, sites, grid, arena));
+    }
+    return arena->failed ? tile_no_memory(&job->error) : TILE_OK;
+}
+
+static json_t *describe(const ipsm_folds *folds, const ipsm_job *job)
+{
+    switch (folds->scheme) {
+    case IPSM_RANDOM_FOLDS:
+        return json_sprintf("%zu random folds", folds->count);
+    case IPSM_LEAVE_ONE_OUT:
+        return json_string("leaving out one site at a time");
+    case IPSM_SPATIAL_BLOCKS:
+        return json_sprintf("%zu spatial blocks", folds->count);
+    case IPSM_FOLD_COLUMN:
+        return ipsm_json_text(CPLSPrintf("the %zu folds of the column %.200s", folds->count,
+                                         ipsm_job_text(job, "fold-column")));
+    default:
+        return ipsm_json_text(
+            CPLSPrintf("the test samples of %.2000s", ipsm_job_text(job, "test")));
+    }
+}
+
+json_t *ipsm_folds_json(const ipsm_folds *folds, const ipsm_job *job)
+{
+    static const char *const schemes[] = {"random", "loo", "spatial", "column", "test"};
+    json_t *section = json_pack("{s:s, s:o, s:I, s:I}", "scheme", schemes[folds->scheme],
+                                "description", describe(folds, job), "count",
+                                (json_int_t)folds->count, "sites", (json_int_t)folds->sites);
+    if (folds->scheme == IPSM_RANDOM_FOLDS)
+        json_object_set_new(section, "seed",
+                            json_integer((json_int_t)ipsm_job_number(job, "seed", DEFAULT_SEED)));
+    return section;
+}

@@ -1,0 +1,27 @@
+// Trains on some samples and predicts at the others, fold by fold.
+#pragma once
+
+#include "ipsm/survey/survey.h"
+#include "ipsm/validation/folds.h"
+#include "ipsm/validation/metrics.h"
+#include "tiling/output/draft.h"
+
+typedef struct {
+    ipsm_survey *survey; // measured; memory comes from its arena
+    const ipsm_samples *training;
+    // To be predicted: `training` itself for cross-validation, or others with the same targets.
+    const ipsm_samples *held;
+    ipsm_folds folds;  // of `held`
+    const char *label; // for progress; may be NULL
+
+    ipsm_trial *trials; // by target, with an outcome for each of `held`
+    json_t *importance; // by target, then covariate: the mean share over the folds. Free it.
+} ipsm_trials;
+
+tile_status ipsm_trials_run(ipsm_trials *trials);
+
+// The "targets" of a validation's report; NULL without memory.
+json_t *ipsm_trials_json(const ipsm_trials *trials);
+
+// Writes validation.csv.
+tile_status ipsm_trials_write(const ipsm_trials *trials, tile_draft *draft);
