@@ -1,11 +1,13 @@
 // Appends encoded blocks to a TIFF in native byte order, and enters them in its directory.
-#include "tiling/output/geotiff.h"
+#include "tiling/output/block_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum {
     BIG_TIFF = 43,
@@ -57,29 +59,58 @@ static void store_number(char *at, uint64_t value, size_t size)
     memcpy(at, &typed, size);
 }
 
-tile_status tile_block_file_open(tile_block_file *file, const char *path, const char *name,
-                                 size_t count, tile_error *error)
+static bool read_extent(int descriptor, tile_extent extent, tile_buffer *buffer)
 {
-    *file = (tile_block_file){.name = name, .count = count};
-    file->extents = calloc(count, sizeof *file->extents);
+    return extent.size <= INT32_MAX && tile_buffer_reserve(buffer, extent.size) &&
+           pread(descriptor, buffer->data, extent.size, (off_t)extent.offset) ==
+               (ssize_t)extent.size;
+}
+
+uint64_t tile_checksum(const void *data, size_t size)
+{
+    return crc32_z(0, data, size);
+}
+
+const void *tile_block_read(int descriptor, tile_extent extent, tile_buffer *buffer)
+{
+    bool intact = read_extent(descriptor, extent, buffer) &&
+                  tile_checksum(buffer->data, extent.size) == extent.checksum;
+    return intact ? buffer->data : NULL;
+}
+
+tile_status tile_block_file_open(tile_block_file *file, const char *path, tile_error *error)
+{
+    file->extents = calloc(file->count, sizeof *file->extents);
     if (!file->extents)
         return tile_no_memory(error);
-    file->descriptor = open(path, O_RDWR | O_CLOEXEC);
+    file->descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     off_t end = file->descriptor < 0 ? -1 : lseek(file->descriptor, 0, SEEK_END);
     if (end < 0)
         return write_failed(file, error);
     // Uncompressed blocks then fill whole pages of the file, which is cheaper.
-    file->end = tile_round_up((size_t)end, 4096);
+    file->start = tile_round_up(file->start, 4096);
+    file->end = TILE_MAX(file->start, (uint64_t)end);
+    return TILE_OK;
+}
+
+tile_status tile_block_file_trim(tile_block_file *file, tile_error *error)
+{
+    uint64_t end = 0;
+    for (size_t i = 0; i < file->count; i++)
+        end = TILE_MAX(end, file->extents[i].offset + file->extents[i].size);
+    if (file->end > file->start && ftruncate(file->descriptor, (off_t)end) != 0)
+        return write_failed(file, error);
+    file->end = TILE_MAX(end, file->start);
     return TILE_OK;
 }
 
 tile_status tile_block_file_append(tile_block_file *file, int64_t block, const void *data,
-                                   size_t size, tile_error *error)
+                                   size_t size, uint64_t checksum, tile_error *error)
 {
     uint64_t offset = atomic_fetch_add(&file->end, size);
     if (!write_at(file, offset, data, size))
         return write_failed(file, error);
-    file->extents[block] = (tile_extent){offset, size};
+    file->extents[block] = (tile_extent){offset, size, checksum};
     return TILE_OK;
 }
 
@@ -113,11 +144,33 @@ static tile_status write_table(tile_block_file *file, uint64_t entry, size_t wor
     return status;
 }
 
-tile_status tile_block_file_finish(tile_block_file *file, tile_error *error)
+// A header may turn out larger than the room that was left for it.
+static tile_status make_room(tile_block_file *file, size_t size, tile_error *error)
+{
+    file->end = TILE_MAX(file->end, size);
+    tile_buffer buffer = {0};
+    tile_status status = TILE_OK;
+    for (size_t i = 0; i < file->count && status == TILE_OK; i++) {
+        tile_extent extent = file->extents[i];
+        if (extent.offset < size)
+            status = read_extent(file->descriptor, extent, &buffer)
+                         ? tile_block_file_append(file, (int64_t)i, buffer.data, extent.size,
+                                                  extent.checksum, error)
+                         : write_failed(file, error);
+    }
+    tile_buffer_free(&buffer);
+    return status;
+}
+
+tile_status tile_block_file_finish(tile_block_file *file, const void *header, size_t size,
+                                   tile_error *error)
 {
     for (size_t i = 0; i < file->count; i++)
         if (file->extents[i].size == 0)
             return tile_fail(error, "block %zu of %s was never computed", i, file->name);
+    TILE_TRY(make_room(file, size, error));
+    if (!write_at(file, 0, header, size))
+        return write_failed(file, error);
     size_t word = read_number(file, 2, 2) == BIG_TIFF ? 8 : 4, count_size = word == 8 ? 8 : 2;
     uint64_t directory = read_number(file, word, word);
     uint64_t entries = read_number(file, directory, count_size);

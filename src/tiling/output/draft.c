@@ -39,6 +39,14 @@ static tile_status make_folders(char *path, tile_error *error)
     return status;
 }
 
+tile_status tile_make_folder(const char *path, tile_error *error)
+{
+    char *inside = CPLStrdup(with_ending(path, "/"));
+    tile_status status = make_folders(inside, error);
+    CPLFree(inside);
+    return status;
+}
+
 tile_status tile_draft_open(tile_draft *draft, const char *path, bool overwrite, tile_error *error)
 {
     static atomic_uint serial;

@@ -12,6 +12,9 @@ typedef struct {
 // Fails if `path` exists, unless `overwrite`.
 tile_status tile_check_output(const char *path, bool overwrite, tile_error *error);
 
+// With its parents; it may exist.
+tile_status tile_make_folder(const char *path, tile_error *error);
+
 // Makes the folder of `path` if need be, and an empty temporary file in it.
 tile_status tile_draft_open(tile_draft *draft, const char *path, bool overwrite, tile_error *error);
 // Replaces what the temporary file holds.

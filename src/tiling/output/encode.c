@@ -76,7 +76,7 @@ static bool deflate_block(const tile_layout *layout, tile_worker *worker, const 
                           size_t *size)
 {
     size_t width = (size_t)layout->blocks.tile.width, row_size = width * layout->cell_size;
-    size_t bytes = row_size * (size_t)rows, room = bytes + bytes / 8 + 1024;
+    size_t bytes = row_size * (size_t)rows, room = 2 * bytes + 1024;
     char *encoded = tile_buffer_reserve(&worker->scratch[TILE_SCRATCH_ENCODED], room + bytes);
     if (!encoded)
         return false;
@@ -86,6 +86,10 @@ static bool deflate_block(const tile_layout *layout, tile_worker *worker, const 
             loops->difference((uint8_t *)encoded + room + at, (const float *)(raw + at), width);
         raw = encoded + room;
     }
+    // What packs very well tends to have repeats, which the library finds, and quickly.
+    if (layout->codec == TILE_QUICK_DEFLATE &&
+        (*size = tile_deflate_floats((uint8_t *)encoded, (const uint8_t *)raw, bytes)) > bytes / 8)
+        return true;
     int level = (int)CPLAtof(CSLFetchNameValue(layout->options, "ZLEVEL"));
     return CPLZLibDeflate(raw, bytes, level, encoded, room, size);
 }
@@ -138,8 +142,8 @@ tile_status tile_layout_encode(const tile_layout *layout, tile_worker *worker, c
     if (layout->codec == TILE_RAW)
         return TILE_OK;
     CPLErrorReset();
-    if (!(layout->codec == TILE_DEFLATE ? deflate_block : encode_with_gdal)(layout, worker, raw,
-                                                                            rows, size))
+    if (!(layout->codec == TILE_GDAL_CODEC ? encode_with_gdal : deflate_block)(layout, worker, raw,
+                                                                               rows, size))
         return tile_fail(error, "cannot compress %s (%s)", layout->output.path,
                          CPLGetLastErrorMsg());
     *data = worker->scratch[TILE_SCRATCH_ENCODED].data;

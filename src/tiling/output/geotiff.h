@@ -1,5 +1,5 @@
-// The insides of the writer. GDAL makes a GeoTIFF with all of its metadata and no blocks; workers
-// then compress blocks and append them side by side, which GDAL's own interface does not allow.
+// The insides of the writer. Workers compress blocks and append them side by side, which GDAL's own
+// interface does not allow. GDAL then makes the header, with all of the metadata.
 #pragma once
 
 #include "tiling/output/writer.h"
@@ -7,6 +7,7 @@
 typedef enum {
     TILE_RAW,
     TILE_DEFLATE,
+    TILE_QUICK_DEFLATE,
     TILE_GDAL_CODEC
 } tile_codec;
 
@@ -21,9 +22,13 @@ typedef struct {
     tile_codec codec;
 } tile_layout;
 
-// Makes the file without blocks. The caller frees layout->options, even on failure.
-tile_status tile_layout_create(tile_layout *layout, const tile_output *output,
-                               const tile_grid *grid, const char *file, tile_error *error);
+// The caller frees layout->options, even on failure.
+tile_status tile_layout_choose(tile_layout *layout, const tile_output *output, tile_shape raster,
+                               tile_error *error);
+// The file without blocks, which the caller frees. GDAL's sidecar, if it needs one, is put beside
+// `file`. Sets layout->blocks. Without a grid it is a trial that leaves nothing behind.
+tile_status tile_layout_header(tile_layout *layout, const tile_grid *grid, const char *file,
+                               void **header, size_t *size, tile_error *error);
 
 // Turns cells of `window` into the file's type, in rows as long as a block's.
 tile_status tile_layout_convert(const tile_layout *layout, tile_window window,
@@ -33,22 +38,9 @@ tile_status tile_layout_convert(const tile_layout *layout, tile_window window,
 tile_status tile_layout_encode(const tile_layout *layout, tile_worker *worker, const char *raw,
                                int rows, const void **data, size_t *size, tile_error *error);
 
-typedef struct {
-    uint64_t offset, size;
-} tile_extent;
+// A zlib stream of `size` bytes, a multiple of 4. It takes at most 2 * size + 256 bytes.
+size_t tile_deflate_floats(uint8_t *encoded, const uint8_t *bytes, size_t size);
 
-typedef struct {
-    int descriptor;
-    const char *name; // for messages
-    _Atomic uint64_t end;
-    tile_extent *extents; // one for each block; size 0 until it is written
-    size_t count;
-} tile_block_file;
-
-tile_status tile_block_file_open(tile_block_file *file, const char *path, const char *name,
-                                 size_t count, tile_error *error);
-tile_status tile_block_file_append(tile_block_file *file, int64_t block, const void *data,
-                                   size_t size, tile_error *error);
-// Enters the blocks in the file's directory.
-tile_status tile_block_file_finish(tile_block_file *file, tile_error *error);
-void tile_block_file_close(tile_block_file *file);
+tile_status tile_check_lossless(char **options, const char *path, tile_error *error);
+// An error handler that keeps the first failure in the tile_error that is its user data.
+void tile_latch_failure(CPLErr level, CPLErrorNum number, const char *message);

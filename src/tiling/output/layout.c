@@ -37,7 +37,7 @@ GDALDataType tile_category_type(const tile_category *categories, size_t count)
 }
 
 // Paul Tol's muted scheme, safe for colour-blind readers; later rounds are paler or darker.
-static GDALColorEntry category_colour(size_t index)
+GDALColorEntry tile_category_colour(size_t index)
 {
     static const unsigned muted[] = {0xCC6677, 0x332288, 0xDDCC77, 0x117733, 0x88CCEE,
                                      0x882255, 0x44AA99, 0x999933, 0xAA4499};
@@ -68,7 +68,7 @@ static void name_categories(GDALRasterBandH band, const tile_output *output)
         for (; named <= code; named++)
             names[named] = "";
         names[code] = (char *)category->name;
-        GDALColorEntry colour = category_colour(i);
+        GDALColorEntry colour = tile_category_colour(i);
         GDALSetColorEntry(colours, code, &colour);
     }
     if (paletted) {
@@ -96,7 +96,25 @@ static bool plain_options(char **options)
     return count == CSLCount(options);
 }
 
-static tile_status choose_options(tile_layout *layout, const tile_grid *grid, tile_error *error)
+tile_status tile_check_lossless(char **options, const char *path, tile_error *error)
+{
+    const char *codec = CSLFetchNameValueDef(options, "COMPRESS", "");
+    if (EQUAL(codec, "JPEG") || EQUAL(codec, "WEBP") || EQUAL(codec, "JXL") ||
+        CSLFetchNameValue(options, "NBITS"))
+        return tile_misuse(error, "JPEG, WEBP, JXL and NBITS would change the values of %s", path);
+    return TILE_OK;
+}
+
+// Two rows of blocks can be partly filled at a time.
+int tile_block_height(size_t row_bytes, size_t memory)
+{
+    int height = BLOCK_SIDE;
+    while (memory && height > LOWEST_BLOCK && 2 * (size_t)height * row_bytes > memory)
+        height /= 2;
+    return height;
+}
+
+static tile_status choose_options(tile_layout *layout, tile_error *error)
 {
     const tile_output *output = &layout->output;
     CPLErrorReset();
@@ -111,10 +129,7 @@ static tile_status choose_options(tile_layout *layout, const tile_grid *grid, ti
     }
     set_default(layout, "COMPRESS", "DEFLATE");
     const char *codec = CSLFetchNameValue(layout->options, "COMPRESS");
-    if (EQUAL(codec, "JPEG") || EQUAL(codec, "WEBP") || EQUAL(codec, "JXL") ||
-        CSLFetchNameValue(layout->options, "NBITS"))
-        return tile_misuse(error, "JPEG, WEBP, JXL and NBITS would change the values of %s",
-                           output->path);
+    TILE_TRY(tile_check_lossless(layout->options, output->path, error));
     bool raw = EQUAL(codec, "NONE"), deflate = EQUAL(codec, "DEFLATE");
     if (deflate)
         set_default(layout, "ZLEVEL", "1");
@@ -124,35 +139,46 @@ static tile_status choose_options(tile_layout *layout, const tile_grid *grid, ti
     set_default(layout, "TILED", "YES");
     layout->tiled = CPLFetchBool(layout->options, "TILED", true);
     if (layout->tiled) {
-        // Two rows of blocks can be partly filled at a time.
-        size_t height = BLOCK_SIDE, row = 2 * (size_t)grid->width * layout->cell_size;
-        while (output->memory && height > LOWEST_BLOCK && height * row > output->memory)
-            height /= 2;
+        size_t row = (size_t)layout->blocks.raster.width * layout->cell_size;
+        int height =
+            output->block_height ? output->block_height : tile_block_height(row, output->memory);
         set_default(layout, "BLOCKXSIZE", CPLSPrintf("%d", BLOCK_SIDE));
-        set_default(layout, "BLOCKYSIZE", CPLSPrintf("%zu", height));
+        set_default(layout, "BLOCKYSIZE", CPLSPrintf("%d", height));
     }
 
     const char *predictor = CSLFetchNameValueDef(layout->options, "PREDICTOR", "1");
     bool ours = plain_options(layout->options) &&
                 EQUAL(predictor, deflate && output->type == GDT_Float32 ? "3" : "1");
     layout->codec = ours && raw ? TILE_RAW : ours && deflate ? TILE_DEFLATE : TILE_GDAL_CODEC;
+    if (layout->codec == TILE_DEFLATE && output->type == GDT_Float32 &&
+        !CSLFetchNameValue(output->options, "ZLEVEL"))
+        layout->codec = TILE_QUICK_DEFLATE;
     layout->options = CSLSetNameValue(layout->options, "ENDIANNESS", "NATIVE");
     layout->options = CSLSetNameValue(layout->options, "SPARSE_OK", "YES");
     return TILE_OK;
 }
 
-static void describe(GDALDatasetH dataset, const tile_layout *layout, tile_grid grid)
+static void describe(GDALDatasetH dataset, const tile_layout *layout, const tile_grid *grid)
 {
     const tile_output *output = &layout->output;
     GDALRasterBandH band = GDALGetRasterBand(dataset, 1);
-    GDALSetGeoTransform(dataset, grid.transform);
-    if (grid.crs[0])
-        GDALSetProjection(dataset, grid.crs);
+    if (grid)
+        GDALSetGeoTransform(dataset, (double *)grid->transform);
+    if (grid && grid->crs[0])
+        GDALSetProjection(dataset, grid->crs);
     if (output->metadata)
         GDALSetMetadata(dataset, output->metadata, NULL);
     GDALSetRasterNoDataValue(band, layout->nodata);
     if (output->description)
         GDALSetDescription(band, output->description);
+    if (output->units)
+        GDALSetRasterUnitType(band, output->units);
+    for (char **item = output->band_metadata; item && *item; item++) {
+        char *key = NULL;
+        const char *value = CPLParseNameValue(*item, &key);
+        GDALSetMetadataItem(band, key, value, NULL);
+        CPLFree(key);
+    }
     if (output->scale != 1)
         GDALSetRasterScale(band, output->scale);
     if (output->categories)
@@ -160,7 +186,7 @@ static void describe(GDALDatasetH dataset, const tile_layout *layout, tile_grid 
 }
 
 // A failed write may show only inside GDALClose, which returns nothing before GDAL 3.7.
-static void latch_failure(CPLErr level, CPLErrorNum number, const char *message)
+void tile_latch_failure(CPLErr level, CPLErrorNum number, const char *message)
 {
     (void)number;
     tile_error *first = CPLGetErrorHandlerUserData();
@@ -168,10 +194,10 @@ static void latch_failure(CPLErr level, CPLErrorNum number, const char *message)
         tile_error_set(first, "%s", message);
 }
 
-tile_status tile_layout_create(tile_layout *layout, const tile_output *output,
-                               const tile_grid *grid, const char *file, tile_error *error)
+tile_status tile_layout_choose(tile_layout *layout, const tile_output *output, tile_shape raster,
+                               tile_error *error)
 {
-    *layout = (tile_layout){.output = *output, .blocks.raster = tile_grid_shape(grid)};
+    *layout = (tile_layout){.output = *output, .blocks.raster = raster};
     GDALDataType type = layout->output.type = output->type ? output->type : GDT_Float32;
     layout->output.scale = output->scale != 0 ? output->scale : 1;
     for (size_t i = 0; i < TILE_COUNT(ranges); i++)
@@ -183,20 +209,41 @@ tile_status tile_layout_create(tile_layout *layout, const tile_output *output,
         }
     if (layout->cell_size == 0)
         return tile_misuse(error, "cannot write cells of type %s", GDALGetDataTypeName(type));
-    TILE_TRY(choose_options(layout, grid, error));
+    return choose_options(layout, error);
+}
 
+static bool move_sidecar(const char *from, const char *file)
+{
+    char *source = CPLStrdup(CPLSPrintf("%s.aux.xml", from));
+    bool moved = !file || !VSIGetMemFileBuffer(source, NULL, FALSE) ||
+                 CPLCopyFile(CPLSPrintf("%s.aux.xml", file), source) == 0;
+    VSIUnlink(source);
+    CPLFree(source);
+    return moved;
+}
+
+tile_status tile_layout_header(tile_layout *layout, const tile_grid *grid, const char *file,
+                               void **header, size_t *size, tile_error *error)
+{
+    char name[64];
+    snprintf(name, sizeof name, "/vsimem/ipsm_header_%p.tif", (void *)layout);
     tile_error failure = {""};
-    CPLPushErrorHandlerEx(latch_failure, &failure);
-    GDALDatasetH dataset = GDALCreate(GDALGetDriverByName("GTiff"), file, grid->width, grid->height,
-                                      1, type, layout->options);
+    CPLPushErrorHandlerEx(tile_latch_failure, &failure);
+    GDALDatasetH dataset =
+        GDALCreate(GDALGetDriverByName("GTiff"), name, layout->blocks.raster.width,
+                   layout->blocks.raster.height, 1, layout->output.type, layout->options);
     if (dataset) {
-        describe(dataset, layout, *grid);
+        describe(dataset, layout, grid);
         GDALGetBlockSize(GDALGetRasterBand(dataset, 1), &layout->blocks.tile.width,
                          &layout->blocks.tile.height);
         GDALClose(dataset);
     }
+    bool moved = move_sidecar(name, grid ? file : NULL);
     CPLPopErrorHandler();
-    if (!dataset || failure.message[0])
-        return tile_fail(error, "cannot write %s (%s)", output->path, failure.message);
+    vsi_l_offset length = 0;
+    *header = VSIGetMemFileBuffer(name, &length, TRUE);
+    *size = (size_t)length;
+    if (!dataset || !moved || failure.message[0])
+        return tile_fail(error, "cannot write %s (%s)", layout->output.path, failure.message);
     return TILE_OK;
 }

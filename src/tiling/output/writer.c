@@ -2,10 +2,15 @@
 #include "tiling/output/draft.h"
 #include "tiling/output/geotiff.h"
 
+#include <cpl_conv.h>
 #include <cpl_string.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
+
+enum {
+    HEADER_SLACK = 2048
+};
 
 typedef struct block {
     struct block *next; // among the full or the spare blocks
@@ -17,12 +22,15 @@ typedef struct block {
 
 struct tile_writer {
     tile_layout layout;
+    tile_grid grid;
     tile_draft draft;
     tile_block_file file;
     pthread_mutex_t lock; // over the arena and the three sets of blocks
     tile_arena arena;
     block **filling; // by index
     block *full, *spare;
+    _Atomic int64_t *written; // by row of blocks
+    tile_writer *follower;
     // A block of nulls is compressed once.
     char *blank_raw;
     void *blank;
@@ -54,16 +62,35 @@ static tile_status prepare_blank(tile_writer *writer, tile_error *error)
     return writer->arena.failed ? tile_no_memory(error) : status;
 }
 
+static const char *file_of(const tile_writer *writer)
+{
+    return writer->layout.output.part ? writer->layout.output.part : writer->draft.temporary;
+}
+
 static tile_status start(tile_writer *writer, const tile_output *output, const tile_grid *grid,
                          tile_error *error)
 {
-    TILE_TRY(tile_draft_open(&writer->draft, output->path, output->overwrite, error));
-    TILE_TRY(tile_layout_create(&writer->layout, output, grid, writer->draft.temporary, error));
-    size_t count = (size_t)tile_lattice_count(writer->layout.blocks);
-    writer->filling = TILE_NEW(&writer->arena, block *, count);
+    tile_layout *layout = &writer->layout;
+    writer->grid = *grid;
+    writer->grid.crs = tile_arena_format(&writer->arena, "%s", grid->crs);
+    if (!output->part)
+        TILE_TRY(tile_draft_open(&writer->draft, output->path, output->overwrite, error));
+    TILE_TRY(tile_layout_choose(layout, output, tile_grid_shape(grid), error));
+    void *trial;
+    size_t size;
+    tile_status status = tile_layout_header(layout, NULL, NULL, &trial, &size, error);
+    CPLFree(trial);
+    TILE_TRY(status);
+
+    writer->file = (tile_block_file){.name = tile_arena_format(&writer->arena, "%s", output->path),
+                                     .checked = output->part != NULL,
+                                     .start = size + HEADER_SLACK,
+                                     .count = (size_t)tile_lattice_count(layout->blocks)};
+    writer->filling = TILE_NEW(&writer->arena, block *, writer->file.count);
+    writer->written =
+        TILE_NEW(&writer->arena, _Atomic int64_t, grid->height / layout->blocks.tile.height + 1);
     TILE_TRY(prepare_blank(writer, error));
-    return tile_block_file_open(&writer->file, writer->draft.temporary, writer->draft.path, count,
-                                error);
+    return tile_block_file_open(&writer->file, file_of(writer), error);
 }
 
 tile_status tile_writer_open(tile_writer **writer, const tile_output *output, const tile_grid *grid,
@@ -144,7 +171,12 @@ static tile_status write_block(tile_writer *writer, tile_worker *worker, const b
     size_t size = writer->blank_size;
     if (!full->blank || !layout->tiled)
         TILE_TRY(tile_layout_encode(layout, worker, full->raw, rows, &data, &size, error));
-    return tile_block_file_append(&writer->file, full->index, data, size, error);
+    uint64_t checksum = writer->file.checked ? tile_checksum(data, size) : 0;
+    for (; writer; writer = writer->follower) {
+        TILE_TRY(tile_block_file_append(&writer->file, full->index, data, size, checksum, error));
+        writer->written[full->index / tile_lattice_across(layout->blocks)]++;
+    }
+    return TILE_OK;
 }
 
 tile_status tile_writer_put(tile_writer *writer, tile_worker *worker, tile_window window,
@@ -173,7 +205,14 @@ tile_status tile_writer_put(tile_writer *writer, tile_worker *worker, tile_windo
 
 tile_status tile_writer_finish(tile_writer *writer, tile_error *error)
 {
-    return tile_block_file_finish(&writer->file, error);
+    void *header;
+    size_t size;
+    tile_status status =
+        tile_layout_header(&writer->layout, &writer->grid, file_of(writer), &header, &size, error);
+    if (status == TILE_OK)
+        status = tile_block_file_finish(&writer->file, header, size, error);
+    CPLFree(header);
+    return status;
 }
 
 tile_status tile_writer_publish(tile_writer *writer, tile_error *error)
@@ -204,5 +243,42 @@ size_t tile_writer_memory(const tile_writer *writer, tile_shape tile)
 
 const char *tile_writer_path(const tile_writer *writer)
 {
-    return writer->draft.path;
+    return writer->file.name;
+}
+
+void tile_writer_annotate(tile_writer *writer, char **band_metadata)
+{
+    writer->layout.output.band_metadata = band_metadata;
+}
+
+bool tile_writer_follow(tile_writer *follower, tile_writer *leader)
+{
+    const tile_output *own = &follower->layout.output, *other = &leader->layout.output;
+    if (own->type != other->type || own->scale != other->scale ||
+        own->categories != other->categories || own->options != other->options ||
+        follower->file.checked != leader->file.checked ||
+        follower->layout.blocks.tile.height != leader->layout.blocks.tile.height)
+        return false;
+    follower->follower = leader->follower;
+    leader->follower = follower;
+    return true;
+}
+
+tile_lattice tile_writer_blocks(const tile_writer *writer)
+{
+    return writer->layout.blocks;
+}
+
+tile_block_file *tile_writer_file(tile_writer *writer)
+{
+    return &writer->file;
+}
+
+bool tile_writer_has_rows(const tile_writer *writer, tile_window rows)
+{
+    tile_window span = tile_lattice_span(writer->layout.blocks, rows);
+    for (int row = span.row; row < span.row + span.height; row++)
+        if (writer->written[row] < span.width)
+            return false;
+    return true;
 }

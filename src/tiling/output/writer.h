@@ -3,6 +3,7 @@
 
 #include "tiling/base/pool.h"
 #include "tiling/grid.h"
+#include "tiling/output/block_file.h"
 
 #include <gdal.h>
 
@@ -26,10 +27,19 @@ typedef struct {
     char **metadata; // KEY=VALUE
     size_t memory;   // for blocks that are partly filled; 0 means no limit
     bool overwrite;
+    const char *units;
+    char **band_metadata; // KEY=VALUE
+    int block_height;     // 0 means the highest that suits `memory`
+    // If set, this file is written in place of a draft and blocks get checksums. It keeps what it
+    // holds, and the caller publishes or removes it.
+    const char *part;
 } tile_output;
 
 // The smallest type that holds the codes beside its nodata value.
 GDALDataType tile_category_type(const tile_category *categories, size_t count);
+GDALColorEntry tile_category_colour(size_t index);
+// The default for rows of that size, within `memory`.
+int tile_block_height(size_t row_bytes, size_t memory);
 
 tile_status tile_writer_open(tile_writer **writer, const tile_output *output, const tile_grid *grid,
                              tile_error *error);
@@ -45,3 +55,15 @@ void tile_writer_close(tile_writer *writer);
 // The most memory that partly filled blocks take when the raster comes in such tiles.
 size_t tile_writer_memory(const tile_writer *writer, tile_shape tile);
 const char *tile_writer_path(const tile_writer *writer);
+
+// Replaces the band's metadata, at any time before the file is finished.
+void tile_writer_annotate(tile_writer *writer, char **band_metadata);
+// From now on `follower` gets every block that `leader` encodes, and is put no cells itself.
+// False, and no change, if their blocks would differ.
+bool tile_writer_follow(tile_writer *follower, tile_writer *leader);
+
+// For keeping a journal of a part.
+tile_lattice tile_writer_blocks(const tile_writer *writer);
+tile_block_file *tile_writer_file(tile_writer *writer);
+// Whether this writer has written all blocks of the rows. Their extents may then be read.
+bool tile_writer_has_rows(const tile_writer *writer, tile_window rows);
