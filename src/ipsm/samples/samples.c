@@ -1,6 +1,8 @@
 // Turns the columns of a table into samples.
 #include "ipsm/samples/samples.h"
 
+#include "ipsm/depths/profiles.h"
+
 #include <cpl_string.h>
 #include <math.h>
 
@@ -19,6 +21,12 @@ const ipsm_option_group ipsm_sample_options = {
         {"decimal", IPSM_CHOICE, "MARK", "the decimal mark, where 1,234 could be either",
          .choices = (const char *const[]){"point", "comma", NULL}},
         {"encoding", IPSM_TEXT, "NAME", "the table's encoding, as in CP1252 (default: UTF-8)"},
+        {"depths", IPSM_TEXT, "CM,CM,...", "rows are horizons: map these intervals, or globalsoilmap's"},
+        {"profile", IPSM_TEXT, "COL", "with --depths, the column that names the profile"},
+        {"top", IPSM_TEXT, "COL", "the column of upper depths in cm (default: top)"},
+        {"bottom", IPSM_TEXT, "COL", "the column of lower depths in cm (default: bottom)"},
+        {"sites", IPSM_PATH, "FILE", "a table of coordinates to join by profile"},
+        {"lambda", IPSM_NUMBER, "L", "the smoothing of the depth spline (default: 0.1)", 0, 1e6},
         {0},
     }};
 
@@ -37,9 +45,12 @@ static void note_fill_values(const ipsm_target *target, const ipsm_table *table,
     }
 }
 
-static tile_status read_target(ipsm_target *target, const ipsm_table *table, ipsm_job *job,
-                               tile_arena *arena)
+tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *table, ipsm_job *job, tile_arena *arena)
 {
+    char **names = ipsm_job_list(job, "target");
+    if (CSLFindString(names, names[index]) != index)
+        return tile_misuse(&job->error, "the target %s is given twice", names[index]);
+    *target = (ipsm_target){.name = names[index]};
     tile_error *error = &job->error;
     size_t column;
     TILE_TRY(ipsm_table_column(table, target->name, &column, error));
@@ -87,34 +98,37 @@ static tile_status read_weights(ipsm_samples *samples, const char *name, tile_er
     return TILE_OK;
 }
 
-tile_status ipsm_samples_take(ipsm_samples *samples, ipsm_job *job, const ipsm_table *table,
+tile_status ipsm_samples_take_sites(ipsm_samples *samples, ipsm_job *job, const ipsm_table *table,
                               const tile_grid *grid, tile_arena *arena)
 {
-    char **names = ipsm_job_list(job, "target");
     const char *weight = ipsm_job_text(job, "weight");
     *samples = (ipsm_samples){.path = table->path,
                               .table = table,
                               .items = TILE_NEW(arena, ipsm_sample, table->rows),
-                              .count = table->rows,
-                              .targets = TILE_NEW(arena, ipsm_target, CSLCount(names)),
-                              .target_count = CSLCount(names)};
-    if (arena->failed)
-        return tile_no_memory(&job->error);
+                              .count = table->rows};
     TILE_TRY(read_sites(samples, job, grid, arena));
-    if (weight)
-        TILE_TRY(read_weights(samples, weight, &job->error));
-    for (int i = 0; i < samples->target_count; i++) {
-        if (CSLFindString(names, names[i]) != i)
-            return tile_misuse(&job->error, "the target %s is given twice", names[i]);
-        samples->targets[i].name = names[i];
-        TILE_TRY(read_target(&samples->targets[i], table, job, arena));
-    }
+    return weight ? read_weights(samples, weight, &job->error) : TILE_OK;
+}
+
+tile_status ipsm_samples_take(ipsm_samples *samples, ipsm_job *job, const ipsm_table *table,
+                              const tile_grid *grid, tile_arena *arena)
+{
+    TILE_TRY(ipsm_samples_take_sites(samples, job, table, grid, arena));
+    samples->target_count = CSLCount(ipsm_job_list(job, "target"));
+    if (!(samples->targets = TILE_NEW(arena, ipsm_target, samples->target_count)))
+        return tile_no_memory(&job->error);
+    for (int i = 0; i < samples->target_count; i++)
+        TILE_TRY(ipsm_target_read(&samples->targets[i], i, table, job, arena));
     return ipsm_samples_find_repeats(samples, job);
 }
 
 tile_status ipsm_samples_read(ipsm_samples *samples, ipsm_job *job, const char *path,
                               const tile_grid *grid, tile_arena *arena)
 {
+    static const char *const of_horizons[] = {"depths", "profile", "top", "bottom", "sites", "lambda"};
+    for (size_t i = 0; i < TILE_COUNT(of_horizons); i++)
+        if (ipsm_job_find(job, of_horizons[i]))
+            return ipsm_depths_read(samples, job, path, grid, arena);
     ipsm_table *table = TILE_NEW(arena, ipsm_table, 1);
     if (!table)
         return tile_no_memory(&job->error);
