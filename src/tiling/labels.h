@@ -2,6 +2,8 @@
 // floats that follow, which keeps their order and keeps them apart.
 #pragma once
 
+#include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -26,4 +28,15 @@ static inline double tile_cell_label(float cell)
     int32_t bits;
     memcpy(&bits, &cell, sizeof bits);
     return cell > (float)TILE_PLAIN_LABELS ? (double)(bits - TILE_LABEL_SHIFT) : cell;
+}
+
+// Whole labels, with UINT32_MAX for null. False if a cell is no label.
+static inline bool tile_labels_export(uint32_t *raw, const float *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (cells[i] < 0)
+            return false;
+        raw[i] = isnan(cells[i]) ? UINT32_MAX : (uint32_t)tile_cell_label(cells[i]);
+    }
+    return true;
 }

@@ -6,7 +6,9 @@
 #include <cpl_string.h>
 #include <math.h>
 
-enum { MOST_INTERVALS = 200 };
+enum {
+    MOST_INTERVALS = 200
+};
 
 static const char GLOBAL_SOIL_MAP[] = "0,5,15,30,60,100,200";
 
@@ -31,7 +33,8 @@ static tile_status parse_depths(harmonising *work, const char *text)
     for (int i = 0; i <= MOST_INTERVALS; i++) {
         char *end;
         work->depths[i] = CPLStrtod(at, &end);
-        if (end == at || !isfinite(work->depths[i]) || (i > 0 && work->depths[i] <= work->depths[i - 1]))
+        if (end == at || !isfinite(work->depths[i]) ||
+            (i > 0 && work->depths[i] <= work->depths[i - 1]))
             break;
         at = end + strspn(end, " ");
         work->intervals = i;
@@ -40,11 +43,15 @@ static tile_status parse_depths(harmonising *work, const char *text)
         if (*at++ != ',')
             break;
     }
-    return tile_misuse(&work->job->error, "--depths takes globalsoilmap, or 2 to %d rising depths in cm such as 0,30,100, not '%s'", MOST_INTERVALS + 1, text);
+    return tile_misuse(
+        &work->job->error,
+        "--depths takes globalsoilmap, or 2 to %d rising depths in cm such as 0,30,100, not '%s'",
+        MOST_INTERVALS + 1, text);
 }
 
 // The profile's horizons that have a value. Of two that overlap, the upper one stays.
-static size_t collect(const harmonising *work, const ipsm_profile *profile, const double *values, ipsm_lines *overlaps)
+static size_t collect(const harmonising *work, const ipsm_profile *profile, const double *values,
+                      ipsm_lines *overlaps)
 {
     size_t count = 0;
     for (const ipsm_layer_row *row = profile->rows; row < profile->rows + profile->count; row++) {
@@ -53,7 +60,8 @@ static size_t collect(const harmonising *work, const ipsm_profile *profile, cons
         if (count > 0 && row->top < work->horizons[count - 1].bottom)
             ipsm_lines_add(overlaps, ipsm_table_line(work->profiles.horizons, row->row));
         else
-            work->horizons[count++] = (ipsm_horizon){.top = row->top, .bottom = row->bottom, .value = values[row->row]};
+            work->horizons[count++] =
+                (ipsm_horizon){.top = row->top, .bottom = row->bottom, .value = values[row->row]};
     }
     return count;
 }
@@ -93,18 +101,26 @@ static void harmonise(const harmonising *work, const ipsm_target *column, ipsm_t
         bool overshoots = false;
         for (int i = 0; i < work->intervals; i++) {
             const double *interval = &work->depths[i];
-            double spanned = count ? shared_thickness(horizons[0].top, horizons[count - 1].bottom, interval) : 0;
+            double spanned =
+                count ? shared_thickness(horizons[0].top, horizons[count - 1].bottom, interval) : 0;
             double *value = &targets[i].values[p];
             *value = NAN;
             if (spanned >= LEAST_SHARE * (interval[1] - interval[0]))
-                *value = column->categories ? dominant_class(horizons, count, interval) : ipsm_spline_mean(horizons, count, interval[0], interval[1]);
+                *value = column->categories
+                             ? dominant_class(horizons, count, interval)
+                             : ipsm_spline_mean(horizons, count, interval[0], interval[1]);
             overshoots = overshoots || (*value < 0 && lowest >= 0);
         }
         if (overshoots)
             ipsm_lines_add(&negative, profiles->items[p].site.line);
     }
-    ipsm_profiles_note(work->job, profiles->horizons, &overlaps, CPLSPrintf("left out of %.200s for overlapping the horizon above", column->name));
-    ipsm_profiles_note(work->job, profiles->sites, &negative, CPLSPrintf("of profiles whose spline for %.200s dips below 0, which is not clamped", column->name));
+    ipsm_profiles_note(
+        work->job, profiles->horizons, &overlaps,
+        CPLSPrintf("left out of %.200s for overlapping the horizon above", column->name));
+    ipsm_profiles_note(
+        work->job, profiles->sites, &negative,
+        CPLSPrintf("of profiles whose spline for %.200s dips below 0, which is not clamped",
+                   column->name));
 }
 
 static bool is_reached(const ipsm_samples *samples, const ipsm_target *target)
@@ -122,7 +138,8 @@ static tile_status add_targets(const harmonising *work, ipsm_samples *samples, i
     TILE_TRY(ipsm_target_read(&column, index, work->profiles.horizons, job, work->arena));
     for (int i = 0; i < work->intervals; i++) {
         targets[i] = column;
-        targets[i].name = tile_arena_format(work->arena, "%s_%g-%gcm", column.name, work->depths[i], work->depths[i + 1]);
+        targets[i].name = tile_arena_format(work->arena, "%s_%g-%gcm", column.name, work->depths[i],
+                                            work->depths[i + 1]);
         targets[i].values = TILE_NEW(work->arena, double, samples->count);
     }
     if (work->arena->failed)
@@ -133,11 +150,15 @@ static tile_status add_targets(const harmonising *work, ipsm_samples *samples, i
         if (is_reached(samples, &targets[i]))
             targets[kept++] = targets[i];
         else
-            tile_note(&job->observer, "there is no %s: no profile on the grid spans half of that depth", targets[i].name);
+            tile_note(&job->observer,
+                      "there is no %s: no profile on the grid spans half of that depth",
+                      targets[i].name);
     }
     samples->target_count += kept;
     if (kept == 0)
-        return tile_fail(&job->error, "%s has no usable profile for %s at any of the depths, which are in cm", work->profiles.horizons->path, column.name);
+        return tile_fail(&job->error,
+                         "%s has no usable profile for %s at any of the depths, which are in cm",
+                         work->profiles.horizons->path, column.name);
     return TILE_OK;
 }
 
@@ -162,10 +183,13 @@ tile_status ipsm_depths_read(ipsm_samples *samples, ipsm_job *job, const char *p
     for (size_t p = 0; p < profiles->count; p++) {
         const ipsm_profile *profile = &profiles->items[p];
         samples->items[p] = profile->site;
-        deepest = profile->count ? fmax(deepest, profile->rows[profile->count - 1].bottom) : deepest;
+        deepest =
+            profile->count ? fmax(deepest, profile->rows[profile->count - 1].bottom) : deepest;
     }
     if (deepest < LOOKS_LIKE_METRES && work.depths[work.intervals] > LOOKS_LIKE_METRES)
-        return tile_fail(&job->error, "%s: no horizon ends below %g; depths must be in cm, not in metres", path, deepest);
+        return tile_fail(&job->error,
+                         "%s: no horizon ends below %g; depths must be in cm, not in metres", path,
+                         deepest);
     for (int i = 0; i < columns; i++)
         TILE_TRY(add_targets(&work, samples, i));
     return ipsm_samples_find_repeats(samples, job);

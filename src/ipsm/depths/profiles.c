@@ -42,7 +42,8 @@ void ipsm_profiles_note(ipsm_job *job, const ipsm_table *table, const ipsm_lines
                         const char *what)
 {
     if (lines->count > 0)
-        tile_note(&job->observer, "%s: %zu %s %s (%s)", table->path, lines->count, lines->count == 1 ? "row" : "rows", what, lines->text);
+        tile_note(&job->observer, "%s: %zu %s %s (%s)", table->path, lines->count,
+                  lines->count == 1 ? "row" : "rows", what, lines->text);
 }
 
 static void find(reading *read, finding kind, size_t row)
@@ -61,11 +62,13 @@ static int compare_rows(const void *a, const void *b)
 
 static int compare_sites(const void *a, const void *b)
 {
-    size_t first = ((const ipsm_profile *)a)->site.row, second = ((const ipsm_profile *)b)->site.row;
+    size_t first = ((const ipsm_profile *)a)->site.row,
+           second = ((const ipsm_profile *)b)->site.row;
     return (first > second) - (first < second);
 }
 
-static tile_status list_horizons(reading *read, const char *const names[3], ipsm_layer_row *rows, size_t *count)
+static tile_status list_horizons(reading *read, const char *const names[3], ipsm_layer_row *rows,
+                                 size_t *count)
 {
     const ipsm_table *table = read->profiles->horizons;
     tile_error *error = &read->job->error;
@@ -85,7 +88,8 @@ static tile_status list_horizons(reading *read, const char *const names[3], ipsm
     return TILE_OK;
 }
 
-static tile_status list_sites(reading *read, const char *name, const tile_grid *grid, tile_arena *arena)
+static tile_status list_sites(reading *read, const char *name, const tile_grid *grid,
+                              tile_arena *arena)
 {
     const ipsm_table *table = read->profiles->sites;
     size_t column;
@@ -135,7 +139,8 @@ static finding join_site(const reading *read, size_t *cursor, const char *name, 
     while (*cursor < read->site_count && strcmp(read->site_rows[*cursor].profile, name) < 0)
         ++*cursor;
     finding outcome = NO_SITE;
-    for (; *cursor < read->site_count && strcmp(read->site_rows[*cursor].profile, name) == 0; ++*cursor) {
+    for (; *cursor < read->site_count && strcmp(read->site_rows[*cursor].profile, name) == 0;
+         ++*cursor) {
         const ipsm_sample *row = &read->sites.items[read->site_rows[*cursor].row];
         if (outcome == NO_SITE || (isnan(site->x + site->y) && !isnan(row->x + row->y))) {
             *site = *row;
@@ -169,15 +174,18 @@ tile_status ipsm_profiles_read(ipsm_profiles *profiles, ipsm_job *job, const cha
                                const tile_grid *grid, tile_arena *arena)
 {
     TILE_TRY(ipsm_job_require(job, "profile"));
-    const char *top = ipsm_job_text(job, "top"), *bottom = ipsm_job_text(job, "bottom"), *sites = ipsm_job_text(job, "sites");
-    const char *const names[] = {ipsm_job_text(job, "profile"), top ? top : "top", bottom ? bottom : "bottom", NULL};
+    const char *top = ipsm_job_text(job, "top"), *bottom = ipsm_job_text(job, "bottom"),
+               *sites = ipsm_job_text(job, "sites");
+    const char *const names[] = {ipsm_job_text(job, "profile"), top ? top : "top",
+                                 bottom ? bottom : "bottom", NULL};
     ipsm_table *tables = TILE_NEW(arena, ipsm_table, 2);
     if (!tables)
         return tile_no_memory(&job->error);
     TILE_TRY(ipsm_table_read(&tables[0], job, path, names, arena));
     if (sites)
         TILE_TRY(ipsm_table_read(&tables[1], job, sites, names, arena));
-    *profiles = (ipsm_profiles){&tables[0], &tables[sites != NULL], TILE_NEW(arena, ipsm_profile, tables[0].rows), 0};
+    *profiles = (ipsm_profiles){&tables[0], &tables[sites != NULL],
+                                TILE_NEW(arena, ipsm_profile, tables[0].rows), 0};
     ipsm_layer_row *rows = TILE_NEW(arena, ipsm_layer_row, tables[0].rows);
     if (arena->failed)
         return tile_no_memory(&job->error);

@@ -21,7 +21,8 @@ const ipsm_option_group ipsm_sample_options = {
         {"decimal", IPSM_CHOICE, "MARK", "the decimal mark, where 1,234 could be either",
          .choices = (const char *const[]){"point", "comma", NULL}},
         {"encoding", IPSM_TEXT, "NAME", "the table's encoding, as in CP1252 (default: UTF-8)"},
-        {"depths", IPSM_TEXT, "CM,CM,...", "rows are horizons: map these intervals, or globalsoilmap's"},
+        {"depths", IPSM_TEXT, "CM,CM,...",
+         "rows are horizons: map these intervals, or globalsoilmap's"},
         {"profile", IPSM_TEXT, "COL", "with --depths, the column that names the profile"},
         {"top", IPSM_TEXT, "COL", "the column of upper depths in cm (default: top)"},
         {"bottom", IPSM_TEXT, "COL", "the column of lower depths in cm (default: bottom)"},
@@ -45,7 +46,8 @@ static void note_fill_values(const ipsm_target *target, const ipsm_table *table,
     }
 }
 
-tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *table, ipsm_job *job, tile_arena *arena)
+tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *table, ipsm_job *job,
+                             tile_arena *arena)
 {
     char **names = ipsm_job_list(job, "target");
     if (CSLFindString(names, names[index]) != index)
@@ -99,7 +101,7 @@ static tile_status read_weights(ipsm_samples *samples, const char *name, tile_er
 }
 
 tile_status ipsm_samples_take_sites(ipsm_samples *samples, ipsm_job *job, const ipsm_table *table,
-                              const tile_grid *grid, tile_arena *arena)
+                                    const tile_grid *grid, tile_arena *arena)
 {
     const char *weight = ipsm_job_text(job, "weight");
     *samples = (ipsm_samples){.path = table->path,
@@ -125,7 +127,8 @@ tile_status ipsm_samples_take(ipsm_samples *samples, ipsm_job *job, const ipsm_t
 tile_status ipsm_samples_read(ipsm_samples *samples, ipsm_job *job, const char *path,
                               const tile_grid *grid, tile_arena *arena)
 {
-    static const char *const of_horizons[] = {"depths", "profile", "top", "bottom", "sites", "lambda"};
+    static const char *const of_horizons[] = {"depths", "profile", "top",
+                                              "bottom", "sites",   "lambda"};
     for (size_t i = 0; i < TILE_COUNT(of_horizons); i++)
         if (ipsm_job_find(job, of_horizons[i]))
             return ipsm_depths_read(samples, job, path, grid, arena);

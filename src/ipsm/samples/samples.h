@@ -38,8 +38,10 @@ tile_status ipsm_samples_take(ipsm_samples *samples, ipsm_job *job, const ipsm_t
                               const tile_grid *grid, tile_arena *arena);
 
 // Its two halves: the sites and weights without targets, and the job's target number `index`.
-tile_status ipsm_samples_take_sites(ipsm_samples *samples, ipsm_job *job, const ipsm_table *table, const tile_grid *grid, tile_arena *arena);
-tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *table, ipsm_job *job, tile_arena *arena);
+tile_status ipsm_samples_take_sites(ipsm_samples *samples, ipsm_job *job, const ipsm_table *table,
+                                    const tile_grid *grid, tile_arena *arena);
+tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *table, ipsm_job *job,
+                             tile_arena *arena);
 
 // A copy with the samples for which `chosen` is set. False if there is no memory.
 bool ipsm_samples_select(ipsm_samples *copy, const ipsm_samples *samples, const bool *chosen,

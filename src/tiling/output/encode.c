@@ -1,5 +1,6 @@
 // Converts cells to an output's type and compresses its blocks.
 #include "tiling/cells.h"
+#include "tiling/labels.h"
 #include "tiling/output/geotiff.h"
 
 #include <cpl_conv.h>
@@ -20,7 +21,7 @@ static int convert_batch(const tile_layout *layout, const float *cells, int coun
         stored[i] = layout->nodata;
         if (isnan(cells[i]))
             continue;
-        double value = cells[i] / output->scale;
+        double value = (output->labels ? tile_cell_label(cells[i]) : cells[i]) / output->scale;
         if (output->categories) {
             if (!(value >= 0 && value < (double)output->category_count))
                 return i;
@@ -40,7 +41,9 @@ static bool convert_quickly(const tile_layout *layout, const float *cells, size_
 {
     const tile_output *output = &layout->output;
     const tile_cell_loops *loops = TILE_DISPATCH(tile_loops);
-    if (output->scale != 1 || output->categories)
+    if (output->labels && output->scale == 1 && output->type == GDT_UInt32)
+        return tile_labels_export((uint32_t *)raw, cells, count);
+    if (output->scale != 1 || output->categories || output->labels)
         return false;
     if (output->type == GDT_Float32)
         return loops->export((float *)raw, cells, count, (float)layout->nodata);

@@ -23,6 +23,7 @@ typedef struct {
     // With categories, a cell is an index into them. The file gets their codes, names and colours.
     const tile_category *categories;
     size_t category_count;
+    bool labels;     // cells are those of tiling/labels.h; the type should be GDT_UInt32
     char **options;  // GeoTIFF creation options, KEY=VALUE
     char **metadata; // KEY=VALUE
     size_t memory;   // for blocks that are partly filled; 0 means no limit
