@@ -1,0 +1,19 @@
+// The sizes of cells, row by row, as whole numbers: sums of them are exact in any order.
+#pragma once
+
+#include "tiling/base/memory.h"
+#include "tiling/grid.h"
+
+enum {
+    MA_FULL_WEIGHT = 1 << 22
+};
+
+typedef struct {
+    double width, height; // what a full weight stands for; for areas, their product
+    int32_t *tops;        // the width of each row's northern edge, and of the last one's southern
+    int32_t *sides, *areas;
+} ma_ground;
+
+// Sizes are in map units, or in metres on a grid in degrees.
+tile_status ma_ground_measure(ma_ground *ground, const tile_grid *grid, tile_arena *arena,
+                              tile_error *error);

@@ -1,0 +1,186 @@
+// Runs the passes of a barrier operation on the pool.
+#include "mapalg/global/base/sweep.h"
+
+#include <string.h>
+
+enum {
+    SMALLEST_SIDE = 16,
+    PIECE_SIDE = 256
+};
+
+static double bytes_needed(const ma_sweep *sweep, ma_sweep_needs needs, int side)
+{
+    double cells = (double)tile_cells(tile_whole(tile_grid_shape(sweep->grid)));
+    double in_work = TILE_MIN((double)side * side * sweep->call->engine->pool.size, cells);
+    return in_work * (double)needs.cell_bytes * (sweep->device ? 2 : 1) +
+           4 * cells / side * (double)needs.rim_bytes;
+}
+
+// Smaller tiles need less scratch, but have more cells on their edges.
+static tile_shape choose_tile(const ma_sweep *sweep, ma_sweep_needs needs)
+{
+    const ma_engine *engine = sweep->call->engine;
+    if (engine->settings.tile.width > 0)
+        return engine->settings.tile;
+    bool gpu = sweep->device && ma_device_describe(sweep->device)->gpu;
+    int side = gpu ? MA_LARGEST_SIDE : needs.side;
+    double bytes;
+    while ((bytes = bytes_needed(sweep, needs, side)) > (double)ma_engine_scratch_share(engine)) {
+        if (side > SMALLEST_SIDE && bytes_needed(sweep, needs, side / 2) < bytes)
+            side /= 2;
+        else if (side < MA_LARGEST_SIDE && bytes_needed(sweep, needs, side * 2) < bytes)
+            side *= 2;
+        else
+            break;
+    }
+    char text[32];
+    if (bytes > (double)engine->settings.memory)
+        tile_note(engine->pool.observer, "%s may need %s on this grid, which is more than --memory",
+                  sweep->call->operation->name, tile_format_bytes(bytes, text));
+    return (tile_shape){side, side};
+}
+
+tile_status ma_sweep_run(ma_call *call, ma_device *device, ma_sweep_needs needs,
+                         ma_sweep_body *body, tile_error *error)
+{
+    ma_engine *engine = call->engine;
+    ma_sweep sweep = {.call = call, .grid = &engine->stack.grid, .device = device, .error = error};
+    tile_shape raster = tile_grid_shape(sweep.grid), tile = choose_tile(&sweep, needs);
+    tile.width = TILE_MIN(tile.width, TILE_MIN(raster.width, MA_LARGEST_SIDE));
+    tile.height = TILE_MIN(tile.height, TILE_MIN(raster.height, MA_LARGEST_SIDE));
+    sweep.tiles = (tile_lattice){raster, tile};
+    sweep.desks = TILE_NEW(&sweep.arena, ma_desk, engine->pool.size);
+    if (!sweep.desks)
+        return tile_no_memory(error);
+
+    tile_status status = body(&sweep);
+
+    for (int i = 0; i < MA_SWEEP_STORES; i++)
+        if (call->signature.rasters == 0 || sweep.stores[i] != call->outputs[0])
+            tile_store_free(sweep.stores[i]);
+    for (int worker = 0; worker < engine->pool.size; worker++)
+        for (int i = 0; i < MA_DESK_BUFFERS; i++)
+            tile_buffer_free(&sweep.desks[worker].buffers[i]);
+    tile_arena_clear(&sweep.arena);
+    return status;
+}
+
+tile_status ma_sweep_store(ma_sweep *sweep, tile_lattice tiles, tile_store **store)
+{
+    // Later stages take their tiles from these pieces, and prefer them small.
+    if (tiles.tile.width % PIECE_SIDE == 0 && tiles.tile.height % PIECE_SIDE == 0)
+        tiles.tile = (tile_shape){PIECE_SIDE, PIECE_SIDE};
+    *store = NULL;
+    for (int i = 0; i < MA_SWEEP_STORES && !*store; i++)
+        if (!sweep->stores[i])
+            *store = sweep->stores[i] = tile_store_new(sweep->call->engine->cache, tiles, NULL);
+    return *store ? TILE_OK : tile_no_memory(sweep->error);
+}
+
+typedef struct {
+    ma_sweep *sweep;
+    tile_lattice tiles;
+    const int64_t *chosen; // NULL for all
+    ma_visitor *visitor;
+    void *context;
+} pass;
+
+// A device times its own kernels, so waiting for them is not charged.
+static void charge(ma_visit *visit, tile_phase phase)
+{
+    visit->since += ma_lane_take_wait(visit->lane);
+    tile_charge(visit->worker, phase, &visit->since);
+}
+
+static tile_status visit_tile(void *context, tile_worker *worker, int64_t index, tile_error *error)
+{
+    const pass *run = context;
+    index = run->chosen ? run->chosen[index] : index;
+    ma_visit visit = {.sweep = run->sweep,
+                      .index = index,
+                      .window = tile_lattice_window(run->tiles, index),
+                      .worker = worker,
+                      .error = error,
+                      .since = tile_clock()};
+    if (run->sweep->device)
+        TILE_TRY(ma_device_lane(run->sweep->device, worker->index, &visit.lane, error));
+    TILE_TRY(run->visitor(run->context, &visit));
+    charge(&visit, TILE_COMPUTE);
+    return TILE_OK;
+}
+
+tile_status ma_sweep_pass(ma_sweep *sweep, const char *label, tile_lattice tiles,
+                          ma_visitor *visitor, void *context)
+{
+    pass run = {sweep, tiles, NULL, visitor, context};
+    return tile_pool_run(&sweep->call->engine->pool, label, tile_lattice_count(tiles), visit_tile,
+                         &run, sweep->error);
+}
+
+tile_status ma_sweep_some(ma_sweep *sweep, const int64_t *tiles, int64_t count, ma_visitor *visitor,
+                          void *context)
+{
+    pass run = {sweep, sweep->tiles, tiles, visitor, context};
+    return tile_pool_run(&sweep->call->engine->pool, NULL, count, visit_tile, &run, sweep->error);
+}
+
+void *ma_visit_take(ma_visit *visit, size_t bytes)
+{
+    if (visit->taken == MA_DESK_BUFFERS)
+        return NULL;
+    ma_desk *desk = &visit->sweep->desks[visit->worker->index];
+    return tile_buffer_reserve(&desk->buffers[visit->taken++], bytes);
+}
+
+tile_status ma_visit_read(ma_visit *visit, tile_store *store, int halo, float **cells)
+{
+    tile_window window = tile_grow(visit->window, halo);
+    if (!(*cells = MA_TAKE(visit, float, tile_cells(window))))
+        return tile_no_memory(visit->error);
+    tile_plane plane = {*cells, window.width};
+    charge(visit, TILE_COMPUTE);
+    TILE_TRY(tile_store_read(store, visit->worker, window, &plane, visit->error));
+    charge(visit, TILE_READ);
+    return TILE_OK;
+}
+
+tile_status ma_visit_write(ma_visit *visit, tile_store *store, int halo, float *cells)
+{
+    ptrdiff_t pitch = visit->window.width + 2 * halo;
+    tile_plane plane = {cells + halo * (pitch + 1), pitch};
+    return tile_store_write(store, visit->worker, visit->window, &plane, visit->error);
+}
+
+tile_status ma_visit_send(ma_visit *visit, ma_buffer_use use, const void *data, size_t size,
+                          ma_buffer **buffer)
+{
+    charge(visit, TILE_COMPUTE);
+    TILE_TRY(ma_lane_buffer(visit->lane, use, size, buffer, visit->error));
+    memcpy((*buffer)->host, data, size);
+    TILE_TRY(ma_lane_upload(visit->lane, *buffer, 0, size, visit->error));
+    charge(visit, TILE_TRANSFER);
+    return TILE_OK;
+}
+
+tile_status ma_visit_fetch(ma_visit *visit, const ma_buffer *buffer, void *data, size_t size)
+{
+    TILE_TRY(ma_lane_download(visit->lane, buffer, 0, size, visit->error));
+    memcpy(data, buffer->host, size);
+    charge(visit, TILE_TRANSFER);
+    return TILE_OK;
+}
+
+ma_node *ma_barrier(ma_graph *graph, const ma_operation *operation, const void *parameters,
+                    ma_node *raster)
+{
+    raster = ma_solid(graph, raster);
+    ma_node *call =
+        ma_apply(graph, operation, (ma_signature){.rasters = 1}, parameters, &raster, 1);
+    return ma_result(graph, call, 0);
+}
+
+bool ma_made_by(const ma_node *node, const ma_operation *operation)
+{
+    return node && node->kind == MA_RESULT && node->raster &&
+           node->arguments[0]->call->operation == operation;
+}
