@@ -1,0 +1,280 @@
+// Gathers exact sums by zone. A worker sorts its tile's cells by zone, sums each zone at vector
+// speed, and merges that into the one table.
+#include "mapalg/engine.h"
+#include "mapalg/operations/position/geodesy.h"
+#include "mapalg/operations/zones/zones.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Numbers zones in the order they are met. An open hash table; a slot with number 0 is free.
+typedef struct {
+    float zone;
+    uint32_t number;
+} slot;
+
+typedef struct {
+    slot *slots;
+    size_t capacity; // a power of two, at least twice the count
+    uint32_t count;
+} register_of_zones;
+
+typedef struct {
+    ma_moments moments;
+    ma_moments area, total; // on a grid in degrees
+} sums;
+
+typedef struct {
+    pthread_mutex_t lock;
+    ma_geodesy earth;
+    float *row_areas; // on a grid in degrees
+    register_of_zones known;
+    tile_buffer sums; // by number
+    ma_zone *entries;
+} table;
+
+static slot *find(const register_of_zones *zones, float zone)
+{
+    uint32_t bits;
+    memcpy(&bits, &zone, sizeof bits);
+    for (size_t at = (size_t)(bits * 0x9E3779B97F4A7C15u >> 32);; at++) {
+        slot *place = &zones->slots[at & (zones->capacity - 1)];
+        if (place->number == 0 || place->zone == zone)
+            return place;
+    }
+}
+
+// Counted from 0.
+static size_t number_of(register_of_zones *zones, float zone)
+{
+    zone += 0.0f; // one zero
+    slot *place = find(zones, zone);
+    if (place->number == 0)
+        *place = (slot){zone, ++zones->count};
+    return place->number - 1;
+}
+
+static tile_status make_room(const ma_call *call, table *all, tile_error *error)
+{
+    register_of_zones *known = &all->known;
+    size_t most = ma_engine_scratch_share(call->engine) / (sizeof(sums) + sizeof(ma_zone));
+    if (known->count > TILE_MAX(most, 4096))
+        return tile_fail(error, "there are more than %zu zones; raise --memory, or round the zones",
+                         TILE_MAX(most, 4096));
+    if (!tile_buffer_reserve(&all->sums, (known->count + 1) * sizeof(sums)))
+        return tile_no_memory(error);
+    if (2 * (size_t)known->count < known->capacity)
+        return TILE_OK;
+    register_of_zones larger = {NULL, TILE_MAX(64, 2 * known->capacity), known->count};
+    if (!(larger.slots = calloc(larger.capacity, sizeof(slot))))
+        return tile_no_memory(error);
+    for (size_t i = 0; i < known->capacity; i++)
+        if (known->slots[i].number)
+            *find(&larger, known->slots[i].zone) = known->slots[i];
+    free(known->slots);
+    *known = larger;
+    return TILE_OK;
+}
+
+static tile_status merge(const ma_call *call, float zone, const sums *part, tile_error *error)
+{
+    table *all = call->state;
+    pthread_mutex_lock(&all->lock);
+    tile_status status = make_room(call, all, error);
+    if (status == TILE_OK) {
+        sums *into = (sums *)all->sums.data + number_of(&all->known, zone);
+        ma_moments_merge(&into->moments, &part->moments);
+        if (all->row_areas) {
+            ma_moments_merge(&into->area, &part->area);
+            ma_moments_merge(&into->total, &part->total);
+        }
+    }
+    pthread_mutex_unlock(&all->lock);
+    return status;
+}
+
+// A tile's cells in order of zone.
+typedef struct {
+    register_of_zones zones;
+    uint32_t *ends; // of each zone's cells; while counting, how many it has
+    float *values, *areas;
+} sorting;
+
+// Counts the cells of each zone, or with `place` puts them where the counts say.
+static void sweep(sorting *sorted, const ma_tile *tile, const float *row_areas, bool place)
+{
+    for (int row = 0; row < tile->core.height; row++) {
+        const float *values = tile_row(&tile->inputs[0], row),
+                    *zones = tile_row(&tile->inputs[1], row);
+        for (int first = 0, end; first < tile->core.width; first = end) {
+            for (end = first + 1; end < tile->core.width && zones[end] == zones[first];)
+                end++;
+            if (isnan(zones[first]))
+                continue;
+            uint32_t *next = &sorted->ends[number_of(&sorted->zones, zones[first])];
+            uint32_t length = (uint32_t)(end - first);
+            if (place)
+                memcpy(sorted->values + *next, values + first, length * sizeof(float));
+            for (uint32_t i = 0; place && row_areas && i < length; i++)
+                sorted->areas[*next + i] = row_areas[tile->core.row + row];
+            *next += length;
+        }
+    }
+}
+
+static sums add_up(const sorting *sorted, size_t number, bool with_areas)
+{
+    sums part = {0};
+    size_t first = number ? sorted->ends[number - 1] : 0, end = sorted->ends[number];
+    ma_moments_adder *add = TILE_DISPATCH(ma_moments_add);
+    add(&part.moments, sorted->values + first, NULL, end - first);
+    if (!with_areas)
+        return part;
+    add(&part.area, sorted->areas + first, sorted->values + first, end - first);
+    for (size_t i = first; i < end; i++)
+        sorted->areas[i] *= sorted->values[i];
+    add(&part.total, sorted->areas + first, NULL, end - first);
+    return part;
+}
+
+static size_t slots_for(size_t cells)
+{
+    size_t capacity = 64;
+    while (capacity < 2 * cells)
+        capacity *= 2;
+    return capacity;
+}
+
+static size_t scratch_for(size_t cells)
+{
+    return slots_for(cells) * sizeof(slot) + cells * (sizeof(uint32_t) + 2 * sizeof(float));
+}
+
+// No tile has more zones than it has runs of one zone.
+static size_t count_runs(const ma_tile *tile)
+{
+    size_t runs = 0;
+    for (int row = 0; row < tile->core.height; row++) {
+        const float *zones = tile_row(&tile->inputs[1], row);
+        unsigned changes = 1;
+#pragma omp simd reduction(+ : changes)
+        for (int i = 1; i < tile->core.width; i++)
+            changes += (zones[i] != zones[i - 1]) & !isnan(zones[i]);
+        runs += changes;
+    }
+    return runs;
+}
+
+static tile_status add_tile(ma_call *call, ma_tile *tile, tile_error *error)
+{
+    if (tile->inputs[1].uniform && isnan(*tile->inputs[1].cells))
+        return TILE_OK;
+    const table *all = call->state;
+    size_t cells = tile_cells(tile->core), runs = count_runs(tile), capacity = slots_for(runs);
+    slot *slots =
+        tile_buffer_reserve(&tile->worker->scratch[TILE_SCRATCH_OPERATION], scratch_for(cells));
+    if (!slots)
+        return tile_no_memory(error);
+    sorting sorted = {.zones = {slots, capacity, 0}, .ends = (uint32_t *)(slots + capacity)};
+    sorted.values = (float *)(sorted.ends + runs);
+    sorted.areas = sorted.values + cells;
+    memset(slots, 0, capacity * sizeof *slots + runs * sizeof *sorted.ends);
+
+    sweep(&sorted, tile, all->row_areas, false);
+    for (uint32_t i = 0, start = 0; i < sorted.zones.count; i++) {
+        start += sorted.ends[i];
+        sorted.ends[i] = start - sorted.ends[i];
+    }
+    sweep(&sorted, tile, all->row_areas, true);
+    for (size_t i = 0; i < capacity; i++)
+        if (slots[i].number) {
+            sums part = add_up(&sorted, slots[i].number - 1, all->row_areas != NULL);
+            TILE_TRY(merge(call, slots[i].zone, &part, error));
+        }
+    return TILE_OK;
+}
+
+static tile_status start(ma_call *call, tile_error *error)
+{
+    table *all = call->state;
+    const tile_grid *grid = &call->engine->stack.grid;
+    pthread_mutex_init(&all->lock, NULL);
+    all->earth = ma_geodesy_of(grid);
+    if (!all->earth.angular)
+        return TILE_OK;
+    if (!(all->row_areas = TILE_NEW(&call->arena, float, grid->height)))
+        return tile_no_memory(error);
+    for (int row = 0; row < grid->height; row++)
+        all->row_areas[row] = (float)ma_true_area(&all->earth, row);
+    return TILE_OK;
+}
+
+static int compare_zones(const void *a, const void *b)
+{
+    float first = ((const ma_zone *)a)->zone, second = ((const ma_zone *)b)->zone;
+    return (first > second) - (first < second);
+}
+
+static double sum_of(const ma_moments *moments)
+{
+    double figures[MA_STATISTICS];
+    ma_moments_figures(moments, figures);
+    return figures[MA_SUM];
+}
+
+static tile_status finish(ma_call *call, tile_error *error)
+{
+    table *all = call->state;
+    if (!(all->entries = TILE_NEW(&call->arena, ma_zone, all->known.count)))
+        return tile_no_memory(error);
+    for (size_t i = 0; i < all->known.capacity; i++) {
+        slot place = all->known.slots[i];
+        if (place.number == 0)
+            continue;
+        const sums *own = (const sums *)all->sums.data + (place.number - 1);
+        ma_zone *entry = &all->entries[place.number - 1];
+        entry->zone = place.zone;
+        ma_moments_figures(&own->moments, entry->figures);
+        double sum = entry->figures[MA_SUM], cell = ma_true_area(&all->earth, 0);
+        entry->area = all->row_areas ? sum_of(&own->area) : entry->figures[MA_COUNT] * cell;
+        entry->total = all->row_areas ? sum_of(&own->total) : sum * cell;
+    }
+    qsort(all->entries, all->known.count, sizeof *all->entries, compare_zones);
+    tile_buffer_free(&all->sums);
+    return TILE_OK;
+}
+
+static void release(ma_call *call)
+{
+    table *all = call->state;
+    free(all->known.slots);
+    tile_buffer_free(&all->sums);
+}
+
+static size_t memory(const ma_call *call, tile_shape tile)
+{
+    return scratch_for(tile_cells(tile_whole(tile))) * (size_t)call->engine->pool.size;
+}
+
+ma_node *ma_zone_table(ma_graph *graph, ma_node *raster, ma_node *zones)
+{
+    static const ma_operation operation = {.name = "zone_table",
+                                           .class = MA_ZONAL,
+                                           .state_size = sizeof(table),
+                                           .start = start,
+                                           .tile = add_tile,
+                                           .finish = finish,
+                                           .release = release,
+                                           .memory = memory};
+    ma_node *arguments[] = {ma_solid(graph, raster), ma_solid(graph, zones)};
+    return ma_apply(graph, &operation, (ma_signature){0}, NULL, arguments, 2);
+}
+
+const ma_zone *ma_zone_entries(const ma_node *node, size_t *count)
+{
+    const table *all = node->call->state;
+    *count = all && all->entries ? all->known.count : 0;
+    return *count ? all->entries : NULL;
+}
