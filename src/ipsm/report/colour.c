@@ -28,7 +28,6 @@ unsigned ipsm_ramp_colour(ipsm_ramp ramp, double share)
 
 unsigned ipsm_class_colour(size_t index)
 {
-    static const unsigned muted[] = {0xCC6677, 0x332288, 0xDDCC77, 0x117733, 0x88CCEE,
-                                     0x882255, 0x44AA99, 0x999933, 0xAA4499};
-    return muted[index % TILE_COUNT(muted)];
+    GDALColorEntry colour = tile_category_colour(index);
+    return (unsigned)(colour.c1 << 16 | colour.c2 << 8 | colour.c3);
 }

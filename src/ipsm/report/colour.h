@@ -11,7 +11,8 @@ typedef enum {
 
 enum {
     IPSM_GREY = 0xBBBBBB,
-    IPSM_BLUE = 0x2166AC
+    IPSM_BLUE = 0x2166AC,
+    IPSM_ORANGE = 0xE66101
 };
 
 // `share` runs from 0 to 1, and is cut off there.

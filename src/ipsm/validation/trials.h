@@ -20,6 +20,11 @@ typedef struct {
 
 tile_status ipsm_trials_run(ipsm_trials *trials);
 
+// A validation of the survey's first `targets` that costs little beside a map: ten random folds,
+// or among many samples one fold of about a thousand. Where it cannot be had, `trials->trials`
+// stays NULL. Only an interruption makes it fail.
+tile_status ipsm_trials_quick(ipsm_trials *trials, ipsm_survey *survey, int targets);
+
 // The "targets" of a validation's report; NULL without memory.
 json_t *ipsm_trials_json(const ipsm_trials *trials);
 

@@ -2,6 +2,7 @@
 #include "ipsm/validation/validate.h"
 
 #include "ipsm/job/json.h"
+#include "ipsm/report/report.h"
 #include "ipsm/tuning/fit.h"
 #include "ipsm/validation/trials.h"
 
@@ -12,6 +13,7 @@
 enum {
     TABLE,
     REPORT,
+    PAGE,
     FILES
 };
 
@@ -29,7 +31,7 @@ typedef struct {
 // Files are claimed before any cell is read, so that a run cannot fail late for want of them.
 static tile_status open_files(validation *work, ipsm_job *job)
 {
-    static const char *const names[FILES] = {"validation.csv", "report.json"};
+    static const char *const names[FILES] = {"validation.csv", "report.json", "report.html"};
     for (int i = 0; i < FILES; i++)
         TILE_TRY(tile_draft_open(&work->files[i],
                                  CPLFormFilename(ipsm_job_text(job, "out"), names[i], NULL),
@@ -145,6 +147,7 @@ static tile_status publish(validation *work)
     TILE_TRY(make_report(work));
     TILE_TRY(ipsm_trials_write(&work->trials, &work->files[TABLE]));
     TILE_TRY(ipsm_json_write(&work->files[REPORT], job->report, &job->error));
+    TILE_TRY(ipsm_report_validation(&work->files[PAGE], &work->trials));
     for (int i = 0; i < FILES; i++)
         TILE_TRY(tile_draft_publish(&work->files[i], &job->error));
     return TILE_OK;

@@ -1,0 +1,125 @@
+// The head and foot of a report's page.
+#include "ipsm/report/sections.h"
+
+#include "ipsm/job/json.h"
+
+#include <ogr_srs_api.h>
+
+enum {
+    MOST_NAMES_IN_TITLE = 4,
+    MOST_WARNINGS = 50,
+    MOST_POINTS = 3000,
+    MOST_POINTS_ON_PAGE = 24000
+};
+
+const char *ipsm_show_text(ipsm_page *page, const json_t *object, const char *key)
+{
+    return ipsm_page_text(page, json_string_value(json_object_get(object, key)));
+}
+
+const char *ipsm_show_number(ipsm_page *page, const json_t *object, const char *key)
+{
+    return ipsm_page_number(page, ipsm_json_get(object, key));
+}
+
+size_t ipsm_points_allowed(size_t figures)
+{
+    return TILE_MIN(MOST_POINTS, MOST_POINTS_ON_PAGE / TILE_MAX(figures, 1));
+}
+
+size_t ipsm_nth_shown(size_t n, size_t shown, size_t count)
+{
+    // One from each stretch of the file, but not always its first: rows often follow a lattice.
+    size_t start = n * count / shown, length = (n + 1) * count / shown - start;
+    return start + (size_t)(n * 0x9E3779B97F4A7C15 >> 32) % length;
+}
+
+void ipsm_show_thinning(ipsm_page *page, size_t shown, size_t count)
+{
+    if (shown < count)
+        ipsm_page_put(page, "<p class=\"note\">Thinned to %s of %s samples.</p>\n",
+                      ipsm_page_number(page, (double)shown), ipsm_page_number(page, (double)count));
+}
+
+tile_status ipsm_show_title(ipsm_page *page, const char *kind, const json_t *targets,
+                            const char *subtitle, tile_error *error)
+{
+    tile_arena arena = {0};
+    size_t count = json_array_size(targets);
+    size_t named = count <= MOST_NAMES_IN_TITLE ? count : MOST_NAMES_IN_TITLE - 1;
+    const char *title = kind;
+    for (size_t i = 0; i < named && title; i++)
+        title = tile_arena_format(
+            &arena, "%s%s%s", title,
+            i == 0          ? " of "
+            : i + 1 < count ? ", "
+                            : " and ",
+            json_string_value(json_object_get(json_array_get(targets, i), "name")));
+    if (title && named < count)
+        title = tile_arena_format(&arena, "%s and %zu more", title, count - named);
+    tile_status status =
+        title ? ipsm_page_open(page, title, subtitle, error) : tile_no_memory(error);
+    tile_arena_clear(&arena);
+    return status;
+}
+
+void ipsm_show_warnings(ipsm_page *page, const json_t *warnings)
+{
+    size_t count = json_array_size(warnings);
+    if (count == 0)
+        return;
+    ipsm_page_put(page, "<div class=\"warnings\"><b>%zu warning%s</b><ul>\n", count,
+                  count == 1 ? "" : "s");
+    for (size_t i = 0; i < count && i < MOST_WARNINGS; i++)
+        ipsm_page_put(page, "<li>%s</li>\n",
+                      ipsm_page_text(page, json_string_value(json_array_get(warnings, i))));
+    if (count > MOST_WARNINGS)
+        ipsm_page_put(page, "<li>The rest are in report.json.</li>\n");
+    ipsm_page_put(page, "</ul></div>\n");
+}
+
+static void show_grid(ipsm_page *page, const tile_grid *grid)
+{
+    OGRSpatialReferenceH crs = *grid->crs ? OSRNewSpatialReference(grid->crs) : NULL;
+    ipsm_page_put(page, "<p>The grid has %s × %s cells of %g × %g, %s %s.</p>\n",
+                  ipsm_page_number(page, grid->width), ipsm_page_number(page, grid->height),
+                  grid->transform[1], -grid->transform[5], crs ? "in" : "without",
+                  crs ? ipsm_page_text(page, OSRGetName(crs)) : "a coordinate system");
+    OSRDestroySpatialReference(crs);
+}
+
+static void show_covariates(ipsm_page *page, const json_t *layers)
+{
+    ipsm_page_table(page, "Over the mapping area|Kind|Mean|SD|Least|Greatest");
+    for (size_t i = 0; i < json_array_size(layers); i++) {
+        const json_t *layer = json_array_get(layers, i);
+        bool classes = json_is_true(json_object_get(layer, "categorical"));
+        ipsm_page_put(page, "<tr><td>%s<td>%s<td>%s<td>%s<td>%s<td>%s</tr>\n",
+                      ipsm_show_text(page, layer, "name"), classes ? "classes" : "continuous",
+                      classes ? "" : ipsm_show_number(page, layer, "mean"),
+                      classes ? "" : ipsm_show_number(page, layer, "sd"),
+                      ipsm_show_number(page, layer, "min"), ipsm_show_number(page, layer, "max"));
+    }
+    ipsm_page_end_table(page);
+}
+
+void ipsm_show_provenance(ipsm_page *page, const json_t *report, const tile_grid *grid)
+{
+    ipsm_page_put(page, "<h2>Covariates</h2>\n");
+    show_grid(page, grid);
+    show_covariates(page, json_object_get(json_object_get(report, "statistics"), "layers"));
+    ipsm_page_put(page, "<h2>How it was made</h2>\n");
+    const char *command = json_string_value(json_object_get(report, "command"));
+    if (command)
+        ipsm_page_put(page, "<pre>%s</pre>\n", ipsm_page_text(page, command));
+    // A library call has no command, and that of a batch does not show this job's settings.
+    char *settings = json_dumps(json_object_get(report, "settings"), JSON_INDENT(2));
+    ipsm_page_put(page, "<details%s><summary>Settings</summary><pre>%s</pre></details>\n",
+                  command ? "" : " open", ipsm_page_text(page, settings));
+    free(settings);
+    ipsm_page_put(page,
+                  "<p class=\"note\">Individual predictive soil mapping (iPSM; Zhu et al. 2015), "
+                  "in %s s on %s. The figures are in report.json.</p>\n",
+                  ipsm_show_number(page, json_object_get(report, "seconds"), "total"),
+                  ipsm_show_text(page, report, "backend"));
+}

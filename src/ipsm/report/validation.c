@@ -1,0 +1,170 @@
+// The page of a validation.
+#include "ipsm/job/json.h"
+#include "ipsm/report/report.h"
+#include "ipsm/report/sections.h"
+
+#include <cpl_string.h>
+#include <math.h>
+
+enum {
+    MOST_TARGETS_IN_FULL = 12,
+    MOST_FOLDS_MAPPED = 27
+};
+
+static void show_facts(ipsm_page *page, const json_t *scores)
+{
+    const json_t *metrics = json_object_get(scores, "metrics");
+    const json_t *interval = json_object_get(scores, "interval");
+    ipsm_page_put(page, "<div class=\"facts\">\n");
+    ipsm_page_fact(page, ipsm_show_number(page, scores, "n"), "samples held out");
+    if (json_is_true(json_object_get(scores, "classes"))) {
+        ipsm_page_fact(page, ipsm_page_percent(page, ipsm_json_get(metrics, "accuracy")),
+                       "accuracy");
+        ipsm_page_fact(page, ipsm_page_fixed(page, ipsm_json_get(metrics, "kappa"), 3), "kappa");
+    } else {
+        ipsm_page_fact(page, ipsm_page_fixed(page, ipsm_json_get(metrics, "r2"), 3), "R²");
+        ipsm_page_fact(page, ipsm_show_number(page, metrics, "rmse"), "RMSE");
+    }
+    if (interval) {
+        ipsm_page_fact(
+            page, ipsm_page_percent(page, ipsm_json_get(interval, "coverage")),
+            CPLSPrintf("inside the %g%% interval", 100 * ipsm_json_get(interval, "level")));
+        ipsm_page_fact(page, ipsm_show_number(page, interval, "width"), "its mean width");
+    }
+    ipsm_page_fact(page, ipsm_page_percent(page, ipsm_json_get(scores, "unpredicted_share")),
+                   "left unpredicted");
+    ipsm_page_put(page, "</div>\n");
+}
+
+static void show_errors(ipsm_page *page, const ipsm_trials *trials, const ipsm_trial *trial,
+                        size_t most_points)
+{
+    size_t shown = TILE_MIN(most_points, trial->count), count = 0;
+    ipsm_point *points = TILE_NEW(&page->arena, ipsm_point, shown);
+    float *errors = TILE_NEW(&page->arena, float, shown);
+    if (!points || !errors)
+        return;
+    bool classes = trial->target->categories != NULL;
+    for (size_t n = 0; n < shown; n++) {
+        size_t i = ipsm_nth_shown(n, shown, trial->count);
+        double error = trial->outcomes[i].predicted - trial->outcomes[i].observed;
+        if (isnan(trial->outcomes[i].observed))
+            continue;
+        errors[count] = (float)error;
+        points[count++] = (ipsm_point){trials->held->items[i].x, trials->held->items[i].y,
+                                       classes && !isnan(error) ? error == 0 : error};
+    }
+    json_t *labels = classes ? json_pack("[s,s]", "wrong", "right") : NULL;
+    ipsm_map_view view = {.grid = &trials->survey->engine->stack.grid,
+                          .points = points,
+                          .point_count = count,
+                          .ramp = IPSM_ERROR_RAMP,
+                          .labels = labels};
+    ipsm_map_stretch(&view, errors, count);
+    view.high = fmax(view.high, -view.low);
+    view.low = -view.high;
+    ipsm_page_put(page, "<figure><figcaption>%s</figcaption>\n",
+                  classes ? "Where the class was found" : "Errors: predicted minus observed");
+    ipsm_page_map(page, &view);
+    ipsm_show_thinning(page, shown, trial->count);
+    ipsm_page_put(page, "</figure>\n");
+    json_decref(labels);
+}
+
+static void show_folds(ipsm_page *page, const ipsm_trials *trials, size_t most_points)
+{
+    const ipsm_samples *held = trials->held;
+    size_t shown = TILE_MIN(most_points, held->count);
+    ipsm_point *points = TILE_NEW(&page->arena, ipsm_point, shown);
+    if (!points || trials->folds.count < 2 || trials->folds.count > MOST_FOLDS_MAPPED)
+        return;
+    for (size_t n = 0; n < shown; n++) {
+        size_t i = ipsm_nth_shown(n, shown, held->count);
+        points[n] = (ipsm_point){held->items[i].x, held->items[i].y, (double)trials->folds.of[i]};
+    }
+    json_t *labels = json_array();
+    for (size_t i = 0; i < trials->folds.count; i++)
+        json_array_append_new(labels, ipsm_json_text(trials->folds.names[i]));
+    ipsm_page_put(page, "<figure><figcaption>Folds</figcaption>\n");
+    ipsm_page_map(page, &(ipsm_map_view){.grid = &trials->survey->engine->stack.grid,
+                                         .points = points,
+                                         .point_count = shown,
+                                         .labels = labels});
+    ipsm_show_thinning(page, shown, held->count);
+    ipsm_page_put(page, "</figure>\n");
+    json_decref(labels);
+}
+
+static void show_overview(ipsm_page *page, const json_t *targets)
+{
+    const json_t *first = json_array_get(targets, 0);
+    bool classes = json_is_true(json_object_get(first, "classes"));
+    ipsm_page_table(page, classes ? "Target|Samples|Unpredicted|Accuracy|Kappa"
+                          : json_object_get(first, "interval")
+                              ? "Target|Samples|Unpredicted|RMSE|R²|Interval covers"
+                              : "Target|Samples|Unpredicted|RMSE|R²");
+    for (size_t t = 0; t < json_array_size(targets); t++) {
+        const json_t *scores = json_array_get(targets, t);
+        const json_t *metrics = json_object_get(scores, "metrics");
+        const json_t *interval = json_object_get(scores, "interval");
+        const char *name = ipsm_show_text(page, scores, "name");
+        if (t < MOST_TARGETS_IN_FULL)
+            ipsm_page_put(page, "<tr><td><a href=\"#target%zu\">%s</a>", t + 1, name);
+        else
+            ipsm_page_put(page, "<tr><td>%s", name);
+        ipsm_page_put(page, "<td>%s<td>%s<td>%s<td>%s", ipsm_show_number(page, scores, "n"),
+                      ipsm_show_number(page, scores, "unpredicted"),
+                      classes ? ipsm_page_percent(page, ipsm_json_get(metrics, "accuracy"))
+                              : ipsm_show_number(page, metrics, "rmse"),
+                      ipsm_page_fixed(page, ipsm_json_get(metrics, classes ? "kappa" : "r2"), 3));
+        if (interval)
+            ipsm_page_put(page, "<td>%s",
+                          ipsm_page_percent(page, ipsm_json_get(interval, "coverage")));
+        ipsm_page_put(page, "</tr>\n");
+    }
+    ipsm_page_end_table(page);
+}
+
+static void show_target(ipsm_page *page, const ipsm_trials *trials, const json_t *targets,
+                        size_t index)
+{
+    size_t count = TILE_MIN(json_array_size(targets), MOST_TARGETS_IN_FULL);
+    size_t most_points = ipsm_points_allowed(2 * count + 1);
+    const json_t *scores = json_array_get(targets, index);
+    if (count > 1)
+        ipsm_page_put(page, "<h2 id=\"target%zu\">%s</h2>\n", index + 1,
+                      ipsm_show_text(page, scores, "name"));
+    show_facts(page, scores);
+    ipsm_page_put(page, "<div class=\"figures\">\n");
+    ipsm_show_agreement(page, &trials->trials[index], scores, most_points,
+                        "Each sample was left out of the training, tuning and calibration that "
+                        "predicted it.");
+    show_errors(page, trials, &trials->trials[index], most_points);
+    ipsm_show_importance(page, json_object_get(scores, "importance"));
+    if (index == 0)
+        show_folds(page, trials, most_points);
+    ipsm_page_put(page, "</div>\n");
+    ipsm_show_scores(page, scores);
+    ipsm_show_uncertainty_classes(page, scores);
+    ipsm_show_confusion(page, scores);
+}
+
+tile_status ipsm_report_validation(tile_draft *draft, const ipsm_trials *trials)
+{
+    ipsm_job *job = trials->survey->job;
+    const json_t *targets = json_object_get(job->report, "targets");
+    const json_t *folds = json_object_get(job->report, "folds");
+    ipsm_page page;
+    TILE_TRY(ipsm_show_title(&page, "Validation", targets,
+                             CPLSPrintf("%s iPSM, validated by %s",
+                                        json_object_size(trials->importance) ? "Tuned" : "Plain",
+                                        json_string_value(json_object_get(folds, "description"))),
+                             &job->error));
+    ipsm_show_warnings(&page, job->notes);
+    if (json_array_size(targets) > 1)
+        show_overview(&page, targets);
+    for (size_t t = 0; t < json_array_size(targets) && t < MOST_TARGETS_IN_FULL; t++)
+        show_target(&page, trials, targets, t);
+    ipsm_show_provenance(&page, job->report, &trials->survey->engine->stack.grid);
+    return ipsm_page_close(&page, draft, &job->error);
+}
