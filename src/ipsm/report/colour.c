@@ -16,7 +16,9 @@ unsigned ipsm_ramp_colour(ipsm_ramp ramp, double share)
         {0xFFFFE5, 0xFFF7BC, 0xFEE391, 0xFEC44F, 0xFE9929, 0xEC7014, 0xCC4C02, 0x993404, 0x662506},
         {0x2166AC, 0x4393C3, 0x92C5DE, 0xD1E5F0, 0xF7F7F7, 0xFDDBC7, 0xF4A582, 0xD6604D, 0xB2182B},
     };
-    double place = fmin(fmax(share, 0), 1) * (STOPS - 1);
+    // The palest yellow would be lost on white paper.
+    double first = ramp == IPSM_DOUBT_RAMP ? 0.8 : 0;
+    double place = first + fmin(fmax(share, 0), 1) * (STOPS - 1 - first);
     int stop = TILE_MIN((int)place, STOPS - 2);
     unsigned colour = 0;
     for (int shift = 0; shift < 24; shift += 8) {

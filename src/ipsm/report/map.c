@@ -276,6 +276,10 @@ static void draw_ramp(ipsm_page *page, const ipsm_map_view *view)
         under = under || value < view->low;
         over = over || value > view->high;
     }
+    for (size_t i = 0; i < view->point_count; i++) {
+        under = under || view->points[i].value < view->low;
+        over = over || view->points[i].value > view->high;
+    }
     for (int i = 0; i < BINS; i++)
         most = fmax(most, counts[i]);
     ipsm_page_put(page, "<svg viewBox=\"0 0 %d 46\"><g shape-rendering=\"crispEdges\">\n", WIDTH);

@@ -101,6 +101,8 @@ const char *ipsm_page_percent(ipsm_page *page, double share)
 {
     if (share > 0 && share < 0.0005)
         return "&lt;0.1%";
+    if (share < 1 && share >= 0.9995)
+        return "&gt;99.9%";
     const char *number = ipsm_page_fixed(page, 100 * share, share != 0 && share != 1);
     return isfinite(share) ? keep(page, CPLSPrintf("%s%%", number)) : number;
 }

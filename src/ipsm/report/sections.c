@@ -3,7 +3,9 @@
 
 #include "ipsm/job/json.h"
 
+#include <math.h>
 #include <ogr_srs_api.h>
+#include <stdlib.h>
 
 enum {
     MOST_NAMES_IN_TITLE = 4,
@@ -81,9 +83,13 @@ void ipsm_show_warnings(ipsm_page *page, const json_t *warnings)
 static void show_grid(ipsm_page *page, const tile_grid *grid)
 {
     OGRSpatialReferenceH crs = *grid->crs ? OSRNewSpatialReference(grid->crs) : NULL;
-    ipsm_page_put(page, "<p>The grid has %s × %s cells of %g × %g, %s %s.</p>\n",
+    const char *units = !crs                                ? ""
+                        : OSRIsGeographic(crs)              ? " degrees"
+                        : OSRGetLinearUnits(crs, NULL) == 1 ? " m"
+                                                            : "";
+    ipsm_page_put(page, "<p>The grid has %s × %s cells of %g × %g%s, %s %s.</p>\n",
                   ipsm_page_number(page, grid->width), ipsm_page_number(page, grid->height),
-                  grid->transform[1], -grid->transform[5], crs ? "in" : "without",
+                  fabs(grid->transform[1]), fabs(grid->transform[5]), units, crs ? "in" : "without",
                   crs ? ipsm_page_text(page, OSRGetName(crs)) : "a coordinate system");
     OSRDestroySpatialReference(crs);
 }
@@ -93,12 +99,13 @@ static void show_covariates(ipsm_page *page, const json_t *layers)
     ipsm_page_table(page, "Over the mapping area|Kind|Mean|SD|Least|Greatest");
     for (size_t i = 0; i < json_array_size(layers); i++) {
         const json_t *layer = json_array_get(layers, i);
+        static const char *const keys[] = {"mean", "sd", "min", "max"};
         bool classes = json_is_true(json_object_get(layer, "categorical"));
-        ipsm_page_put(page, "<tr><td>%s<td>%s<td>%s<td>%s<td>%s<td>%s</tr>\n",
-                      ipsm_show_text(page, layer, "name"), classes ? "classes" : "continuous",
-                      classes ? "" : ipsm_show_number(page, layer, "mean"),
-                      classes ? "" : ipsm_show_number(page, layer, "sd"),
-                      ipsm_show_number(page, layer, "min"), ipsm_show_number(page, layer, "max"));
+        ipsm_page_put(page, "<tr><td>%s<td>%s", ipsm_show_text(page, layer, "name"),
+                      classes ? "classes" : "continuous");
+        for (size_t k = 0; k < TILE_COUNT(keys); k++)
+            ipsm_page_put(page, "<td>%s", classes ? "" : ipsm_show_number(page, layer, keys[k]));
+        ipsm_page_put(page, "</tr>\n");
     }
     ipsm_page_end_table(page);
 }
