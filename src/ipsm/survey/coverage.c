@@ -19,6 +19,7 @@ static tile_status cover_layer(ipsm_survey *survey, int layer, json_t *uncovered
 {
     const ipsm_covariate *covariate = &survey->covariates[layer];
     size_t count, found = 0;
+    TILE_TRY(ipsm_survey_check_codes(survey, covariate));
     const ma_tally_entry *entries = ma_tally_entries(covariate->tally, &count);
     bool *covered = TILE_NEW(&survey->arena, bool, count);
     if (!covered)
@@ -34,15 +35,16 @@ static tile_status cover_layer(ipsm_survey *survey, int layer, json_t *uncovered
         if (covered[i])
             continue;
         double cells = (double)entries[i].cells, share = cells / (double)survey->cells;
-        json_array_append_new(
-            uncovered,
-            json_pack("{s:o, s:f, s:I, s:f, s:f}", "layer", ipsm_json_text(covariate->name),
-                      "class", (double)entries[i].value, "cells", (json_int_t)entries[i].cells,
-                      "area", cells * fabs(transform[1] * transform[5]), "share", share));
+        double code = ipsm_covariate_value(covariate, entries[i].value);
+        json_array_append_new(uncovered,
+                              json_pack("{s:o, s:f, s:I, s:f, s:f}", "layer",
+                                        ipsm_json_text(covariate->name), "class", code, "cells",
+                                        (json_int_t)entries[i].cells, "area",
+                                        cells * fabs(transform[1] * transform[5]), "share", share));
         if (++found <= CLASSES_NOTED)
             tile_note(&survey->job->observer,
-                      "no sample has class %.9g of %s: %.0f cells, %.2g%% of the area",
-                      entries[i].value, covariate->name, cells, 100 * share);
+                      "no sample has class %.0f of %s: %.0f cells, %.3g%% of the area", code,
+                      covariate->name, cells, 100 * share);
     }
     if (found > CLASSES_NOTED)
         tile_note(&survey->job->observer, "%zu more classes of %s have no sample",

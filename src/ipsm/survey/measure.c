@@ -63,11 +63,7 @@ static tile_status take_statistics(ipsm_survey *survey, ma_node *const *summarie
         survey->cells = (int64_t)figures[MA_COUNT];
     }
     survey->measured = true;
-    if (survey->cells == 0)
-        return tile_fail(&survey->job->error,
-                         "the mapping area is empty: no cell is valid in every covariate%s",
-                         survey->mask ? " and inside the mask" : "");
-    return TILE_OK;
+    return ipsm_survey_review(survey);
 }
 
 tile_status ipsm_survey_measure(ipsm_survey *survey, bool hold)
@@ -99,6 +95,7 @@ tile_status ipsm_survey_measure(ipsm_survey *survey, bool hold)
 
     if (engine->settings.explain)
         return TILE_OK;
+    survey->passed = true;
     if (!survey->measured)
         TILE_TRY(take_statistics(survey, roots));
     if (!survey->samples.path)

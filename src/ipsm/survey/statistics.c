@@ -12,24 +12,67 @@ enum {
 
 static const char KIND[] = "statistics";
 
+// Stand-ins have no order, so the figures of a layer with them come from its classes.
+static ipsm_covariate figures_to_show(const ipsm_covariate *covariate)
+{
+    ipsm_covariate shown = *covariate;
+    double origin = covariate->layer ? covariate->layer->origin : 0;
+    shown.mean += origin;
+    shown.min += origin;
+    shown.max += origin;
+    size_t count = 0;
+    bool stand_ins = covariate->layer && covariate->layer->codes && covariate->max > 0x1p24;
+    const ma_tally_entry *entries =
+        stand_ins && covariate->tally ? ma_tally_entries(covariate->tally, &count) : NULL;
+    double cells = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        double code = ipsm_covariate_value(covariate, entries[i].value);
+        double weight = (double)entries[i].cells;
+        if (i == 0)
+            shown.mean = shown.min = shown.max = code;
+        double step = code - shown.mean;
+        cells += weight;
+        shown.mean += step * weight / cells;
+        squares += weight * step * (code - shown.mean);
+        shown.sd = sqrt(fmax(squares, 0) / cells);
+        shown.min = fmin(shown.min, code);
+        shown.max = fmax(shown.max, code);
+    }
+    return shown;
+}
+
+static json_t *figures_json(const ipsm_covariate *c)
+{
+    return json_pack("{s:o, s:o, s:o, s:o}", "mean", ipsm_json_number(c->mean), "sd",
+                     ipsm_json_number(c->sd), "min", ipsm_json_number(c->min), "max",
+                     ipsm_json_number(c->max));
+}
+
 json_t *ipsm_survey_statistics(const ipsm_survey *survey)
 {
     json_t *layers = json_array();
-    for (const ipsm_covariate *c = survey->covariates; c < survey->covariates + survey->count; c++)
-        json_array_append_new(
-            layers, json_pack("{s:o, s:b, s:o, s:o, s:o, s:o}", "name", ipsm_json_text(c->name),
-                              "categorical", c->categorical, "mean", ipsm_json_number(c->mean),
-                              "sd", ipsm_json_number(c->sd), "min", ipsm_json_number(c->min), "max",
-                              ipsm_json_number(c->max)));
+    for (const ipsm_covariate *c = survey->covariates; c < survey->covariates + survey->count;
+         c++) {
+        json_t *entry =
+            json_pack("{s:o, s:b}", "name", ipsm_json_text(c->name), "categorical", c->categorical);
+        ipsm_covariate shown = figures_to_show(c);
+        json_object_update_new(entry, figures_json(&shown));
+        if (c->layer && c->layer->origin != 0)
+            json_object_set_new(entry, "from_origin", figures_json(c));
+        json_array_append_new(layers, entry);
+    }
     return json_pack("{s:I, s:o}", "cells", (json_int_t)survey->cells, "layers", layers);
 }
 
-// All that decides a layer's values, besides the contents of its files.
-static json_t *reading_json(const tile_layer *layer)
+bool ipsm_covariate_restore(ipsm_covariate *covariate, const json_t *entry)
 {
-    return json_pack("{s:i, s:o, s:o, s:o}", "band", layer->band, "nodata",
-                     ipsm_json_number(layer->nodata), "scale", ipsm_json_number(layer->scale),
-                     "offset", ipsm_json_number(layer->offset));
+    if (covariate->layer && covariate->layer->origin != 0)
+        entry = json_object_get(entry, "from_origin");
+    covariate->mean = ipsm_json_get(entry, "mean");
+    covariate->sd = ipsm_json_get(entry, "sd");
+    covariate->min = ipsm_json_get(entry, "min");
+    covariate->max = ipsm_json_get(entry, "max");
+    return !isnan(covariate->mean + covariate->min + covariate->max) && covariate->sd >= 0;
 }
 
 static json_t *grid_json(const tile_grid *grid)
@@ -37,6 +80,26 @@ static json_t *grid_json(const tile_grid *grid)
     const double *t = grid->transform;
     return json_pack("{s:i, s:i, s:[f,f,f,f,f,f]}", "width", grid->width, "height", grid->height,
                      "transform", t[0], t[1], t[2], t[3], t[4], t[5]);
+}
+
+// All that decides a layer's values, besides the contents of its files.
+static json_t *reading_json(const tile_layer *layer, const tile_grid *grid)
+{
+    const tile_file *file = layer->file;
+    json_t *reading = json_pack(
+        "{s:i, s:o, s:o, s:o}", "band", layer->band, "nodata", ipsm_json_number(layer->nodata),
+        "scale", ipsm_json_number(layer->scale), "offset", ipsm_json_number(layer->offset));
+    if (!isnan(layer->fill))
+        json_object_set_new(reading, "fill", ipsm_json_number(layer->fill));
+    if (layer->origin != 0)
+        json_object_set_new(reading, "origin", json_real(layer->origin));
+    if (file->warp || file->column != 0 || file->row != 0)
+        json_object_set_new(reading, "grid", grid_json(&file->grid));
+    if (file->warp)
+        json_object_set_new(reading, "warp",
+                            json_pack("{s:o, s:o, s:b}", "from", ipsm_json_text(file->grid.crs),
+                                      "to", ipsm_json_text(grid->crs), "blends", layer->blends));
+    return reading;
 }
 
 // The sources of a stack's layers, the mask's last, each filled or checked by one task.
@@ -83,11 +146,16 @@ static tile_status check_source(void *context, tile_worker *worker, int64_t inde
     const sources *all = context;
     const tile_layer *layer = all->stack->layers[index];
     const json_t *file = json_object_get(all->entries[index], "file");
-    json_t *reading = reading_json(layer);
+    json_t *reading = reading_json(layer, &all->stack->grid);
     bool same = json_equal(reading, json_object_get(all->entries[index], "reading"));
     json_decref(reading);
-    if (same && (opens_file(all->stack, index) ||
-                 !json_equal(file, json_object_get(all->entries[index - 1], "file")))) {
+    if (!same)
+        return tile_fail(error,
+                         "%s is out of date: the layer %s has changed, or is read with another "
+                         "--nodata, --grid or --categorical; run `ipsm stats` again",
+                         all->path, layer->name);
+    if (opens_file(all->stack, index) ||
+        !json_equal(file, json_object_get(all->entries[index - 1], "file"))) {
         char print[TILE_FINGERPRINT_SIZE];
         TILE_TRY(tile_fingerprint(layer->file->path, false, print, error));
         if (has_text(file, "stamp", print))
@@ -112,13 +180,6 @@ static tile_status take_layer(ipsm_survey *survey, int index, json_t *layers, so
     const json_t *entry = all->entries[index];
     if (!entry)
         return tile_fail(&survey->job->error, "%s has no statistics for the layer %s", all->path,
-                         covariate->name);
-    covariate->mean = ipsm_json_get(entry, "mean");
-    covariate->sd = ipsm_json_get(entry, "sd");
-    covariate->min = ipsm_json_get(entry, "min");
-    covariate->max = ipsm_json_get(entry, "max");
-    if (isnan(covariate->mean + covariate->min + covariate->max) || !(covariate->sd >= 0))
-        return tile_fail(&survey->job->error, "%s is damaged at the layer %s", all->path,
                          covariate->name);
     return TILE_OK;
 }
@@ -157,6 +218,10 @@ static tile_status take_statistics(ipsm_survey *survey, const json_t *root, cons
     survey->cells = json_integer_value(json_object_get(root, "cells"));
     if (!same_grid || survey->cells <= 0)
         return tile_fail(error, "%s was made on another grid; run `ipsm stats` again", path);
+    for (int i = 0; i < survey->count; i++)
+        if (!ipsm_covariate_restore(&survey->covariates[i], all.entries[i]))
+            return tile_fail(error, "%s is damaged at the layer %s", path,
+                             survey->covariates[i].name);
     survey->measured = true;
     return TILE_OK;
 }
@@ -185,7 +250,7 @@ static json_t *file_json(const ipsm_survey *survey, json_t *const *files)
                             : json_object_get(root, "mask");
         file = files[i] ? files[i] : file;
         json_object_set(entry, "file", file);
-        json_object_set_new(entry, "reading", reading_json(stack->layers[i]));
+        json_object_set_new(entry, "reading", reading_json(stack->layers[i], &stack->grid));
     }
     return root;
 }

@@ -1,6 +1,6 @@
 // Decodes windows of a layer into float cells.
 #include "tiling/cells.h"
-#include "tiling/input/stack.h"
+#include "tiling/input/parts.h"
 
 #include <float.h>
 #include <math.h>
@@ -9,48 +9,94 @@ enum {
     BATCH = 1024
 };
 
-// A tag typed with few digits, such as -3.4e38, stands for the end of the float range.
-static float float_tolerance(double nodata)
+typedef struct {
+    double value, tolerance;
+} null_value;
+
+// A tag may only come near the pixels: typed with few digits, as -3.4e38 is for the end of the
+// float range, or rounded to a float on one side.
+static null_value null_of(const tile_layer *layer, double tag)
 {
-    return fabs(nodata) >= 3.39e38 ? 0.02e38f : 2 * FLT_EPSILON * fabsf((float)nodata);
+    if (layer->signed_bytes && tag > 127)
+        tag -= 256;
+    if (isnan(tag) || !GDALDataTypeIsFloating(layer->type))
+        return (null_value){tag, 0};
+    double value = fmax(-FLT_MAX, fmin(tag, FLT_MAX)), size = fabs(value);
+    if (layer->type == GDT_Float32)
+        value = (float)value;
+    if (size >= 1e15)
+        return (null_value){value, 0.005 * size};
+    bool exact = layer->type == GDT_Float64 && (float)value == value;
+    return (null_value){value, exact ? 0 : 2 * FLT_EPSILON * size};
 }
 
-static void convert_row(const tile_layer *layer, const char *raw, float *cells, int count)
+bool tile_float_holds(const tile_layer *layer)
 {
-    double nodata = layer->nodata;
-    if (layer->type == GDT_Float32 && !isnan(nodata))
-        nodata = (float)fmax(-FLT_MAX, fmin(nodata, FLT_MAX));
-    double tolerance = layer->type == GDT_Float32 ? float_tolerance(nodata) : 0;
-    int size = GDALGetDataTypeSizeBytes(layer->type);
+    return (layer->type == GDT_Float32 || GDALGetDataTypeSizeBytes(layer->type) <= 2) &&
+           layer->scale == 1 && layer->offset == 0;
+}
 
-    bool float_holds_it = layer->type == GDT_Float32 || size <= 2;
-    if (float_holds_it && layer->scale == 1 && layer->offset == 0 && !layer->signed_bytes) {
-        const float *floats = (const float *)raw;
-        if (layer->type != GDT_Float32) {
-            GDALCopyWords(raw, layer->type, size, cells, GDT_Float32, sizeof *cells, count);
-            floats = cells;
-        }
-        TILE_DISPATCH(tile_loops)
-            ->import(cells, floats, (size_t)count, (float)nodata, (float)tolerance);
-        return;
+static void to_values(const tile_layer *layer, const char *raw, double *values, int count)
+{
+    null_value tag = null_of(layer, layer->nodata), fill = null_of(layer, layer->fill);
+    GDALCopyWords(raw, layer->type, GDALGetDataTypeSizeBytes(layer->type), values, GDT_Float64,
+                  sizeof *values, count);
+    for (int i = 0; i < count; i++) {
+        double stored = layer->signed_bytes && values[i] > 127 ? values[i] - 256 : values[i];
+        double value = stored * layer->scale + layer->offset;
+        bool null = (fabs(stored - tag.value) <= tag.tolerance) |
+                    (fabs(stored - fill.value) <= fill.tolerance) | !(fabs(value) <= FLT_MAX);
+        values[i] = null ? NAN : value;
     }
+}
+
+static void convert_wide(tile_layer *layer, const char *raw, float *cells, int count)
+{
+    ptrdiff_t size = GDALGetDataTypeSizeBytes(layer->type);
+    bool whole = !GDALDataTypeIsFloating(layer->type) && layer->scale == 1 && layer->offset == 0;
     for (int start = 0; start < count; start += BATCH) {
         double values[BATCH];
-        int n = TILE_MIN(BATCH, count - start);
-        GDALCopyWords(raw + (ptrdiff_t)start * size, layer->type, size, values, GDT_Float64,
-                      sizeof *values, n);
+        int n = TILE_MIN(BATCH, count - start), rounded = 0;
+        to_values(layer, raw + start * size, values, n);
         for (int i = 0; i < n; i++) {
-            double stored = layer->signed_bytes && values[i] > 127 ? values[i] - 256 : values[i];
-            double value = stored * layer->scale + layer->offset;
-            bool null = fabs(stored - nodata) <= tolerance || !(fabs(value) <= FLT_MAX);
-            cells[start + i] = null ? NAN : (float)value;
+            double value = values[i] - layer->origin;
+            cells[start + i] = (float)value;
+            rounded |= fabs((float)value - value) >= 1;
         }
+        if (layer->codes)
+            tile_codes_replace(layer->codes, values, cells + start, n);
+        else if (rounded && whole && layer->kind == TILE_UNDECLARED &&
+                 !atomic_exchange(&layer->rounded, true))
+            tile_note(layer->file->observer,
+                      "%s holds whole numbers above 16777216, which lose their last digits",
+                      layer->name);
     }
+}
+
+static void convert_row(tile_layer *layer, const char *raw, float *cells, int count)
+{
+    if (!tile_float_holds(layer) || layer->signed_bytes) {
+        convert_wide(layer, raw, cells, count);
+        return;
+    }
+    const float *floats = (const float *)raw;
+    if (layer->type != GDT_Float32) {
+        GDALCopyWords(raw, layer->type, GDALGetDataTypeSizeBytes(layer->type), cells, GDT_Float32,
+                      sizeof *cells, count);
+        floats = cells;
+    }
+    const tile_cell_loops *loops = TILE_DISPATCH(tile_loops);
+    null_value null = null_of(layer, layer->nodata);
+    loops->import(cells, floats, (size_t)count, (float)null.value, (float)null.tolerance);
+    if (isnan(layer->fill))
+        return;
+    null = null_of(layer, layer->fill);
+    loops->import(cells, cells, (size_t)count, (float)null.value, (float)null.tolerance);
 }
 
 // Converts the cells of `raw`, which holds the window `stored`, that fall in the plane's window.
-static void convert(const tile_layer *layer, const char *raw, tile_window stored,
-                    const tile_plane *plane, tile_window window)
+static void convert(tile_layer *layer, const char *raw, tile_window stored, const tile_plane *plane,
+                    tile_window window)
 {
     tile_window part = tile_overlap(stored, window);
     tile_plane target = tile_plane_part(*plane, window, part);
@@ -65,14 +111,14 @@ static void convert(const tile_layer *layer, const char *raw, tile_window stored
 static bool read_blocks(tile_layer *layer, GDALRasterBandH band, char *raw, tile_window window,
                         const tile_plane *plane)
 {
-    tile_lattice blocks = {tile_grid_shape(&layer->file->grid), layer->block};
+    tile_lattice blocks = {tile_grid_shape(&layer->file->grid), layer->stored};
     tile_window span = tile_lattice_span(blocks, window);
     for (int down = span.row; down < span.row + span.height; down++)
         for (int across = span.column; across < span.column + span.width; across++) {
             if (GDALReadBlock(band, across, down, raw) != CE_None)
                 return false;
-            tile_window block = {across * layer->block.width, down * layer->block.height,
-                                 layer->block.width, layer->block.height};
+            tile_window block = {across * layer->stored.width, down * layer->stored.height,
+                                 layer->stored.width, layer->stored.height};
             convert(layer, raw, block, plane, window);
             layer->decoded_cells +=
                 (int64_t)tile_cells(tile_overlap(block, tile_whole(blocks.raster)));
@@ -96,9 +142,9 @@ static bool read_window(tile_layer *layer, GDALRasterBandH band, char *raw, tile
     return true;
 }
 
-static bool apply_mask(GDALRasterBandH band, char *raw, tile_window window, const tile_plane *plane)
+static bool apply_mask(GDALRasterBandH mask, char *raw, tile_window window, const tile_plane *plane)
 {
-    if (!read_raw(GDALGetMaskBand(band), window, GDT_Byte, raw))
+    if (!read_raw(mask, window, GDT_Byte, raw))
         return false;
     for (int row = 0; row < window.height; row++, raw += window.width) {
         float *cells = tile_row(plane, row);
@@ -108,35 +154,91 @@ static bool apply_mask(GDALRasterBandH band, char *raw, tile_window window, cons
     return true;
 }
 
-tile_status tile_layer_read(tile_layer *layer, tile_worker *worker, tile_window window,
-                            tile_plane *plane, tile_error *error)
+static bool apply_masks(const tile_layer *layer, GDALRasterBandH band, char *raw,
+                        tile_window window, const tile_plane *plane)
+{
+    if (layer->masked && !apply_mask(GDALGetMaskBand(band), raw, window, plane))
+        return false;
+    return !layer->alpha || apply_mask(GDALGetRasterBand(GDALGetBandDataset(band), layer->alpha),
+                                       raw, window, plane);
+}
+
+static GDALRasterBandH open_band(const tile_layer *layer, const tile_worker *worker)
+{
+    GDALDatasetH *handle = &layer->file->handles[worker->index];
+    CPLErrorReset();
+    if (!*handle)
+        *handle = tile_open_raster(layer->file->source);
+    return *handle ? GDALGetRasterBand(*handle, layer->band) : NULL;
+}
+
+// Some drivers report a failure and then return as if all were well.
+static tile_status close_band(const tile_layer *layer, const tile_worker *worker, bool read,
+                              int row, tile_error *error)
+{
+    tile_file *file = layer->file;
+    tile_status status = TILE_OK;
+    if (!read || CPLGetLastErrorType() >= CE_Failure)
+        status = tile_fail(error, "cannot read %s near row %d; is it cut short or damaged? (%s)",
+                           file->path, row, CPLGetLastErrorMsg());
+    if (file->handles[worker->index] && !file->stays_open) {
+        GDALClose(file->handles[worker->index]);
+        file->handles[worker->index] = NULL;
+    }
+    return status;
+}
+
+tile_status tile_layer_decode(tile_layer *layer, tile_worker *worker, tile_window window,
+                              tile_plane plane, tile_error *error)
 {
     size_t size = (size_t)GDALGetDataTypeSizeBytes(layer->type);
-    size_t bytes = size * tile_cells(layer->by_block ? tile_whole(layer->block) : window);
-    if (layer->masked)
+    size_t bytes = size * tile_cells(layer->by_block ? tile_whole(layer->stored) : window);
+    if (layer->masked || layer->alpha)
         bytes = TILE_MAX(bytes, tile_cells(window));
     char *raw = tile_buffer_reserve(&worker->scratch[TILE_SCRATCH_BLOCK], bytes);
     if (!raw)
         return tile_no_memory(error);
-
-    tile_file *file = layer->file;
-    GDALDatasetH *handle = &file->handles[worker->index];
-    CPLErrorReset();
-    if (!*handle)
-        *handle =
-            GDALOpenEx(file->source, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
-    GDALRasterBandH band = *handle ? GDALGetRasterBand(*handle, layer->band) : NULL;
-    bool read = band &&
-                (layer->by_block ? read_blocks : read_window)(layer, band, raw, window, plane) &&
-                (!layer->masked || apply_mask(band, raw, window, plane));
-    tile_status status = TILE_OK;
-    if (!read)
-        status = tile_fail(error, "cannot read %s near row %d (%s)", file->path, window.row,
-                           CPLGetLastErrorMsg());
-    if (*handle && !file->stays_open) {
-        GDALClose(*handle);
-        *handle = NULL;
+    if (layer->file->flipped) {
+        window.row = layer->file->grid.height - window.row - window.height;
+        plane = (tile_plane){tile_row(&plane, window.height - 1), -plane.pitch};
     }
+    GDALRasterBandH band = open_band(layer, worker);
+    bool read = band &&
+                (layer->by_block ? read_blocks : read_window)(layer, band, raw, window, &plane) &&
+                apply_masks(layer, band, raw, window, &plane);
+    TILE_TRY(close_band(layer, worker, read, window.row, error));
+    return tile_codes_check(layer, error);
+}
+
+tile_status tile_layer_peek(tile_layer *layer, tile_worker *worker, tile_window window,
+                            double *values, tile_error *error)
+{
+    double raw[TILE_PEEK_CELLS];
+    float kept[TILE_PEEK_CELLS] = {0};
+    GDALRasterBandH band = open_band(layer, worker);
+    bool read = band && read_raw(band, window, layer->type, raw);
+    if (read)
+        to_values(layer, (const char *)raw, values, (int)tile_cells(window));
+    read = read && apply_masks(layer, band, (char *)raw, window, &(tile_plane){kept, window.width});
+    for (size_t i = 0; i < tile_cells(window); i++)
+        values[i] = read && !isnan(kept[i]) ? values[i] : NAN;
+    return close_band(layer, worker, read, window.row, error);
+}
+
+tile_status tile_layer_read(tile_layer *layer, tile_worker *worker, tile_window window,
+                            tile_plane *plane, tile_error *error)
+{
+    const tile_file *file = layer->file;
     plane->uniform = false;
-    return status;
+    if (file->warp)
+        return tile_warp_read(layer, worker, window, *plane, error);
+    window.column -= file->column;
+    window.row -= file->row;
+    tile_window part = tile_overlap(window, tile_whole(tile_grid_shape(&file->grid)));
+    if (!tile_same_window(part, window))
+        tile_plane_fill(plane, window, NAN);
+    if (part.width == 0)
+        return TILE_OK;
+    plane->uniform = false;
+    return tile_layer_decode(layer, worker, part, tile_plane_part(*plane, window, part), error);
 }

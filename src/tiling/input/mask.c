@@ -1,5 +1,5 @@
 // Adds a mask to a stack: a raster as it is, polygons burnt onto the grid.
-#include "tiling/input/stack.h"
+#include "tiling/input/parts.h"
 
 #include <cpl_conv.h>
 #include <gdal_alg.h>
@@ -46,7 +46,9 @@ static tile_status add_polygons(tile_stack *stack, GDALDatasetH vector, const ch
     GDALClose(raster);
     if (status == TILE_OK)
         status = tile_stack_add_file(stack, path, source, error);
-    if (status != TILE_OK)
+    if (status == TILE_OK)
+        stack->layers[stack->count - 1]->file->temporary = true;
+    else
         VSIUnlink(source);
     return status;
 }
@@ -64,5 +66,6 @@ tile_status tile_stack_add_mask(tile_stack *stack, const char *path, tile_error 
     if (stack->count != before + 1)
         return tile_fail(error, "the mask %s has %d bands; it needs one", path,
                          stack->count - before);
+    stack->layers[before]->kind = TILE_MASK;
     return tile_stack_align(stack, error);
 }

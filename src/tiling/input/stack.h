@@ -6,33 +6,68 @@
 
 #include <gdal.h>
 
+enum {
+    TILE_MAX_LAYERS = 5000
+};
+
+typedef struct tile_warp tile_warp;
+typedef struct tile_codes tile_codes;
+
 typedef struct {
     const char *path;      // as the user gave it
-    const char *source;    // what GDAL opens: the path, or a file in memory made from it
-    tile_grid grid;        // its own
+    const char *source;    // what GDAL opens: the path, a part of it, or a file made from it
+    tile_grid grid;        // its own, but north up
+    bool flipped;          // its rows are stored from south to north
+    bool temporary;        // `source` goes with the stack
+    bool raw;              // its format holds the cells uncompressed, and misses no lost ones
     GDALDatasetH *handles; // one for each worker, opened when first needed
     bool stays_open;       // false once the process has too few file handles left
+    tile_observer *observer;
+
+    // Set by tile_stack_align.
+    int column, row; // of its first cell on the stack's grid
+    tile_warp *warp; // NULL if it lies on that grid's lattice
+    bool placed;
 } tile_file;
+
+typedef enum {
+    TILE_UNDECLARED, // warped as classes if it seems to hold only whole numbers
+    TILE_QUANTITY,
+    TILE_CLASSES, // codes that a float cannot hold get stand-ins; see tile_layer_value
+    TILE_MASK,    // has no say in the grid
+} tile_layer_kind;
 
 typedef struct {
     const char *name;
+    const char *alias;    // another name for --nodata; may be NULL
+    tile_layer_kind kind; // may be set until the layer is aligned
     tile_file *file;
     int band;
     GDALDataType type;
-    tile_shape block;
-    bool by_block; // its blocks can be decoded past GDAL's cache
+    tile_shape block;  // the least part of the stack's grid that is worth reading
+    tile_shape stored; // its blocks in the file
+    bool by_block;     // they can be decoded past GDAL's cache
     bool signed_bytes;
-    bool masked;   // it has a mask or alpha band
+    bool masked;   // it has a mask band
+    int alpha;     // the band that says where it is transparent, or 0
     double nodata; // NaN for none
+    double fill;   // one more such value, from --nodata
     double scale, offset;
+    double origin; // its cells count from here; see tile_layer_centre
+    bool blends;   // warping may mix its cells
+    tile_codes *codes;
+    atomic_bool rounded; // a whole number has lost digits
     _Atomic int64_t decoded_cells;
 } tile_layer;
 
 typedef struct {
     tile_pool *pool;
-    tile_grid grid; // set by tile_stack_align
+    const char *grid_path; // a raster onto whose grid the layers are warped; may be NULL
+    char **nodata;         // NAME=VALUE, or VALUE for every layer; ends with NULL, or is NULL
+    tile_grid grid;        // set by tile_stack_align
     tile_layer **layers;
     int count;
+    int aligned; // so many layers
     int file_count;
     tile_buffer list;
     tile_arena arena;
@@ -44,8 +79,12 @@ void tile_stack_close(tile_stack *stack);
 // Appends every band of a raster, or of every raster in a folder in order of name.
 tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *error);
 
-// Settles the common grid, or names the layer that does not fit.
+// Settles the common grid, or names the layer that does not fit. It is that of `grid_path`, or
+// else the part that the layers share. Once cells have been read, more layers leave it as it is.
 tile_status tile_stack_align(tile_stack *stack, tile_error *error);
+
+// Fails if a name in `nodata` is that of no layer.
+tile_status tile_stack_check_nodata(const tile_stack *stack, tile_error *error);
 
 // Appends one layer to an aligned stack, from a raster or from polygons. The inside is where
 // the layer is neither null nor 0.
@@ -55,6 +94,14 @@ tile_status tile_stack_add_mask(tile_stack *stack, const char *path, tile_error 
 tile_status tile_layer_read(tile_layer *layer, tile_worker *worker, tile_window window,
                             tile_plane *plane, tile_error *error);
 
-// For the files of this folder: appends the bands of `source` under the name of `path`.
-tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char *source,
-                                tile_error *error);
+// Gives a layer whose values are large, close together and finer than a float an origin, so that
+// its cells keep their differences. For after aligning and before reading.
+tile_status tile_layer_centre(tile_layer *layer, tile_worker *worker, tile_error *error);
+
+// The value in the file that a cell stands for.
+double tile_layer_value(const tile_layer *layer, double cell);
+
+// Sets *fill to a stored value that looks like undeclared nodata, or to NaN. `min` and `max` are
+// those of the layer's values.
+tile_status tile_layer_suspect_fill(tile_layer *layer, tile_worker *worker, double min, double max,
+                                    double *fill, tile_error *error);

@@ -1,0 +1,159 @@
+// Describes a dataset's grid, and its bands as layers.
+#include "tiling/input/parts.h"
+
+#include <cpl_conv.h>
+#include <cpl_minixml.h>
+#include <cpl_string.h>
+#include <math.h>
+
+bool tile_describe_grid(tile_grid *grid, GDALDatasetH dataset, tile_arena *arena)
+{
+    *grid = (tile_grid){.width = GDALGetRasterXSize(dataset),
+                        .height = GDALGetRasterYSize(dataset),
+                        .crs = tile_arena_format(arena, "%s", GDALGetProjectionRef(dataset))};
+    double *t = grid->transform;
+    if (GDALGetGeoTransform(dataset, t) != CE_None)
+        memcpy(t, (double[]){0, 1, 0, grid->height, 0, -1}, sizeof grid->transform);
+    if (!(t[5] > 0) || t[2] != 0 || t[4] != 0)
+        return false;
+    t[3] += t[5] * grid->height;
+    t[5] = -t[5];
+    return true;
+}
+
+static bool has_driver(GDALDatasetH dataset, const char *name)
+{
+    return EQUAL(GDALGetDriverShortName(GDALGetDatasetDriver(dataset)), name);
+}
+
+// GDAL marks the fourth of four bands of bytes as alpha unasked, so a name of its own outweighs.
+static int find_alpha(GDALDatasetH dataset)
+{
+    int last = GDALGetRasterCount(dataset);
+    GDALRasterBandH band = GDALGetRasterBand(dataset, last);
+    const char *description = GDALGetDescription(band);
+    bool alpha = last > 1 && GDALGetRasterColorInterpretation(band) == GCI_AlphaBand &&
+                 (!description[0] || EQUAL(description, "alpha"));
+    return alpha ? last : 0;
+}
+
+static void describe_band(tile_layer *layer, GDALDatasetH dataset)
+{
+    GDALRasterBandH band = GDALGetRasterBand(dataset, layer->band);
+    layer->type = GDALGetRasterDataType(band);
+    GDALGetBlockSize(band, &layer->stored.width, &layer->stored.height);
+
+    const char *interleave = GDALGetMetadataItem(dataset, "INTERLEAVE", "IMAGE_STRUCTURE");
+    bool alone = GDALGetRasterCount(dataset) == 1 || (interleave && EQUAL(interleave, "BAND"));
+    layer->by_block = alone && has_driver(dataset, "GTiff");
+
+    const char *pixel_type = GDALGetMetadataItem(band, "PIXELTYPE", "IMAGE_STRUCTURE");
+    layer->signed_bytes = layer->type == GDT_Byte && pixel_type && EQUAL(pixel_type, "SIGNEDBYTE");
+    int flags = GDALGetMaskFlags(band);
+    layer->masked = !(flags & (GMF_ALL_VALID | GMF_ALPHA)) && flags != GMF_NODATA;
+
+    int declared = 0;
+    double nodata = GDALGetRasterNoDataValue(band, &declared);
+    layer->nodata = declared ? nodata : NAN;
+    layer->fill = NAN;
+    layer->scale = GDALGetRasterScale(band, NULL);
+    layer->offset = GDALGetRasterOffset(band, NULL);
+}
+
+// A VRT's band that is one whole file is best read in that file's blocks. Returns the file's
+// stem, or NULL for any other band.
+static const char *look_through(tile_layer *layer, GDALRasterBandH band, tile_arena *arena)
+{
+    char **sources = GDALGetMetadata(band, "vrt_sources");
+    const char *text = CSLCount(sources) == 1 ? strchr(sources[0], '<') : NULL;
+    CPLXMLNode *source = text ? CPLParseXMLString(text) : NULL;
+    if (!source)
+        return NULL;
+    long width = strtol(CPLGetXMLValue(source, "SourceProperties.BlockXSize", "0"), NULL, 10);
+    long height = strtol(CPLGetXMLValue(source, "SourceProperties.BlockYSize", "0"), NULL, 10);
+    const tile_grid *grid = &layer->file->grid;
+    if (width > 0 && height > 0)
+        layer->stored =
+            (tile_shape){(int)TILE_MIN(width, grid->width), (int)TILE_MIN(height, grid->height)};
+    const char *path = CPLGetXMLValue(source, "SourceFilename", NULL);
+    const char *stem = path ? tile_arena_format(arena, "%s", CPLGetBasename(path)) : NULL;
+    CPLDestroyXMLNode(source);
+    return stem;
+}
+
+// A part of a file, such as NETCDF:"climate.nc":rain, goes by the part's name.
+static const char *stem_of(const tile_file *file, tile_arena *arena)
+{
+    VSIStatBufL info;
+    const char *part = strrchr(file->source, ':');
+    if (part && VSIStatL(file->source, &info) != 0)
+        return tile_arena_format(arena, "%s", CPLGetBasename(part + 1));
+    return tile_arena_format(arena, "%s", CPLGetBasename(file->path));
+}
+
+static void name_layers(tile_layer *layers, int count, GDALDatasetH dataset, tile_arena *arena)
+{
+    const char *stem = stem_of(layers->file, arena);
+    const char **sources = TILE_NEW(arena, const char *, count);
+    for (int i = 0; i < count && sources && has_driver(dataset, "VRT"); i++)
+        sources[i] = look_through(&layers[i], GDALGetRasterBand(dataset, i + 1), arena);
+    for (int i = 0; i < count && !arena->failed; i++) {
+        const char *name = GDALGetDescription(GDALGetRasterBand(dataset, i + 1));
+        int sharing = 0;
+        for (int k = 0; k < count && sources[i] && sharing < 2; k++)
+            sharing += sources[k] && EQUAL(sources[i], sources[k]);
+        if (count == 1)
+            layers[i].name = stem;
+        else if (name[0] || sharing == 1)
+            layers[i].name = tile_arena_format(arena, "%s", name[0] ? name : sources[i]);
+        else
+            layers[i].name = tile_arena_format(arena, "%s_%d", stem, i + 1);
+    }
+}
+
+tile_status tile_describe_layers(tile_stack *stack, tile_file *file, GDALDatasetH dataset,
+                                 tile_layer *layers, int *count, tile_error *error)
+{
+    // A damaged header or VRT may open all the same, without some of its parts.
+    if (CPLGetLastErrorType() >= CE_Failure && has_driver(dataset, "VRT"))
+        return tile_fail(error, "cannot open the raster %s (%s)", file->path, CPLGetLastErrorMsg());
+    int alpha = find_alpha(dataset);
+    *count = GDALGetRasterCount(dataset) - (alpha > 0);
+    for (int i = 0; i < *count; i++) {
+        layers[i].file = file;
+        layers[i].band = i + 1;
+        layers[i].alpha = alpha;
+        describe_band(&layers[i], dataset);
+        if (GDALDataTypeIsComplex(layers[i].type))
+            return tile_fail(error, "%s holds complex numbers", file->path);
+    }
+    name_layers(layers, *count, dataset, &stack->arena);
+    for (int i = 0; i < *count; i++)
+        layers[i].block = layers[i].stored;
+    if (alpha == 4)
+        tile_note(file->observer, "band 4 of %s is marked as alpha, so it is a mask and no layer",
+                  file->path);
+    file->raw =
+        has_driver(dataset, "netCDF") ||
+        (has_driver(dataset, "ENVI") && !GDALGetMetadataItem(dataset, "file_compression", "ENVI"));
+    return stack->arena.failed ? tile_no_memory(error) : TILE_OK;
+}
+
+tile_status tile_check_length(tile_layer *const *layers, int count, tile_error *error)
+{
+    const char *path = layers[0]->file->path;
+    VSILFILE *file = layers[0]->file->raw ? VSIFOpenL(path, "rb") : NULL;
+    if (!file)
+        return TILE_OK;
+    char magic[4] = "";
+    bool packed = VSIFReadL(magic, 1, 4, file) == 4 && memcmp(magic, "\x89HDF", 4) == 0;
+    double length = VSIFSeekL(file, 0, SEEK_END) == 0 ? (double)VSIFTellL(file) : 0, needed = 0;
+    VSIFCloseL(file);
+    for (int i = 0; i < count; i++)
+        needed += (double)layers[i]->file->grid.width * layers[i]->file->grid.height *
+                  GDALGetDataTypeSizeBytes(layers[i]->type);
+    if (!packed && length < needed)
+        return tile_fail(error, "%s is cut short: it has %.0f bytes, and its cells need %.0f", path,
+                         length, needed);
+    return TILE_OK;
+}

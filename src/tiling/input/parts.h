@@ -1,0 +1,57 @@
+// What the files of this folder share.
+#pragma once
+
+#include "tiling/input/stack.h"
+
+#include <ogr_srs_api.h>
+
+// stack.c
+GDALDatasetH tile_open_raster(const char *source);
+// Appends the bands of `source` under the name of `path`.
+tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char *source,
+                                tile_error *error);
+
+// describe.c
+// The grid, north up. True if the file has it south up.
+bool tile_describe_grid(tile_grid *grid, GDALDatasetH dataset, tile_arena *arena);
+// Fills a layer for each band but an alpha band, and sets how many.
+tile_status tile_describe_layers(tile_stack *stack, tile_file *file, GDALDatasetH dataset,
+                                 tile_layer *layers, int *count, tile_error *error);
+// Refuses a file that is too short for its layers, in the formats where GDAL would read zeros.
+tile_status tile_check_length(tile_layer *const *layers, int count, tile_error *error);
+
+// decode.c
+enum {
+    TILE_PEEK_CELLS = 1024
+};
+
+// Whether every value that the layer can store is a float.
+bool tile_float_holds(const tile_layer *layer);
+// Reads a window that lies on the file's own grid.
+tile_status tile_layer_decode(tile_layer *layer, tile_worker *worker, tile_window window,
+                              tile_plane plane, tile_error *error);
+// The full values of at most TILE_PEEK_CELLS cells, as the file has them arranged.
+tile_status tile_layer_peek(tile_layer *layer, tile_worker *worker, tile_window window,
+                            double *values, tile_error *error);
+
+// glance.c
+tile_status tile_layer_seems_whole(tile_layer *layer, tile_worker *worker, bool *whole,
+                                   tile_error *error);
+
+// codes.c
+tile_codes *tile_codes_new(void);
+void tile_codes_free(tile_codes *codes);
+// Puts a stand-in in each cell whose value is too large for it.
+void tile_codes_replace(tile_codes *codes, const double *values, float *cells, int count);
+// Fails if a code was left without a stand-in.
+tile_status tile_codes_check(const tile_layer *layer, tile_error *error);
+
+// warp.c
+// From one CRS to another, both as WKT; NULL if there is no way.
+OGRCoordinateTransformationH tile_transformation(const char *from, const char *to);
+// `reproject` says whether the file's CRS differs from the grid's.
+tile_status tile_warp_start(tile_file *file, const tile_stack *stack, bool reproject,
+                            tile_error *error);
+void tile_warp_free(tile_warp *warp);
+tile_status tile_warp_read(tile_layer *layer, tile_worker *worker, tile_window window,
+                           tile_plane plane, tile_error *error);
