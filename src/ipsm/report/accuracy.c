@@ -108,6 +108,13 @@ void ipsm_show_agreement(ipsm_page *page, const ipsm_trial *trial, const json_t 
                       fixed(page, metrics, "r2"), ipsm_show_number(page, metrics, "rmse"),
                       ipsm_show_number(page, metrics, "me"));
     }
+    const char *key = of_classes(scores) ? "accuracy" : "r2";
+    if (ipsm_json_get(json_object_get(scores, "with_fallback"), key) <=
+        ipsm_json_get(json_object_get(scores, "baseline"), key))
+        ipsm_page_put(
+            page,
+            "<div class=\"warnings\">This is no better than predicting the %s everywhere.</div>\n",
+            of_classes(scores) ? "commonest class" : "mean");
     ipsm_page_put(page, "<p class=\"note\">%s</p></figure>\n", note);
 }
 

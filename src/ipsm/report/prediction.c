@@ -93,6 +93,10 @@ static void stretch(const sheet *work, const json_t *map, ipsm_map_view *view)
         view->high = 1;
     }
     ipsm_map_stretch(view, view->cells, cells);
+    if (strcmp(suffix, "_uncertainty") == 0) {
+        view->low = 0;
+        view->high = view->high > 0.7 || view->high <= 0 ? 1 : view->high;
+    }
     // The two ends of an interval are read against each other.
     const float *other = strcmp(suffix, "_lower") == 0   ? sibling(work, map, "_upper")
                          : strcmp(suffix, "_upper") == 0 ? sibling(work, map, "_lower")

@@ -9,7 +9,8 @@
 
 enum {
     MOST_NAMES_IN_TITLE = 4,
-    MOST_WARNINGS = 50,
+    WARNINGS_IN_VIEW = 4,
+    MOST_WARNINGS = 500,
     MOST_POINTS = 3000,
     MOST_POINTS_ON_PAGE = 24000
 };
@@ -72,12 +73,15 @@ void ipsm_show_warnings(ipsm_page *page, const json_t *warnings)
         return;
     ipsm_page_put(page, "<div class=\"warnings\"><b>%zu warning%s</b><ul>\n", count,
                   count == 1 ? "" : "s");
-    for (size_t i = 0; i < count && i < MOST_WARNINGS; i++)
+    for (size_t i = 0; i < count && i < MOST_WARNINGS; i++) {
+        if (i == WARNINGS_IN_VIEW)
+            ipsm_page_put(page, "</ul><details><summary>%zu more</summary><ul>\n", count - i);
         ipsm_page_put(page, "<li>%s</li>\n",
                       ipsm_page_text(page, json_string_value(json_array_get(warnings, i))));
+    }
     if (count > MOST_WARNINGS)
         ipsm_page_put(page, "<li>The rest are in report.json.</li>\n");
-    ipsm_page_put(page, "</ul></div>\n");
+    ipsm_page_put(page, "</ul>%s</div>\n", count > WARNINGS_IN_VIEW ? "</details>" : "");
 }
 
 static void show_grid(ipsm_page *page, const tile_grid *grid)

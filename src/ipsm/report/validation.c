@@ -137,8 +137,7 @@ static void show_target(ipsm_page *page, const ipsm_trials *trials, const json_t
     show_facts(page, scores);
     ipsm_page_put(page, "<div class=\"figures\">\n");
     ipsm_show_agreement(page, &trials->trials[index], scores, most_points,
-                        "Each sample was left out of the training, tuning and calibration that "
-                        "predicted it.");
+                        "No sample took part in its own prediction.");
     show_errors(page, trials, &trials->trials[index], most_points);
     ipsm_show_importance(page, json_object_get(scores, "importance"));
     if (index == 0)
