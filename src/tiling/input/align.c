@@ -2,6 +2,7 @@
 #include "tiling/input/parts.h"
 
 #include <cpl_conv.h>
+#include <cpl_string.h>
 #include <math.h>
 
 // In cells, anywhere on the grid.
