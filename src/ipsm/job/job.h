@@ -61,6 +61,7 @@ struct ipsm_job {
     json_t *notes;  // the warnings of the last run
     double started; // tile_clock() at the start of the run
     json_t *report; // of the last run, if it made one
+    void *context;  // for the work that ipsm_job_run is given
 };
 
 tile_status ipsm_job_set_option(ipsm_job *job, const ipsm_option *option, const char *value);
