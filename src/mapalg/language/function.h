@@ -29,7 +29,7 @@ typedef struct {
 } ma_parameter;
 
 enum {
-    MA_MAX_PARAMETERS = 8
+    MA_MAX_PARAMETERS = 10
 };
 
 typedef struct ma_function ma_function;
@@ -67,6 +67,10 @@ tile_status ma_need_node(ma_invocation *call, ma_value value, const char *what, 
 // The number may be null. If the data decides it, this runs the graph or, while checking, fails in
 // a way that the interpreter takes for an unknown result.
 tile_status ma_need_number(ma_invocation *call, ma_value value, const char *what, double *number);
+
+// A list of the items, and a copy of the text.
+tile_status ma_make_list(ma_script *script, const ma_value *items, size_t count, ma_value *list);
+tile_status ma_make_text(ma_script *script, const char *text, ma_value *value);
 
 // For a function that calls ma_run itself: holds, or lets go of, all that the script still needs.
 void ma_script_hold(ma_script *script, bool hold);

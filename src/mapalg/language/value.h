@@ -7,6 +7,13 @@ typedef struct ma_script ma_script;
 typedef struct ma_list ma_list;
 typedef struct ma_scope ma_scope;
 
+enum {
+    MA_MAX_ITEMS = 100000, // in a list, with those of the lists in it
+    MA_MAX_LIST_DEPTH = 32,
+    MA_MAX_TEXT = 1 << 16,
+    MA_MAX_ROUNDS = 1000000, // of one loop
+};
+
 typedef enum {
     MA_IS_NOTHING, // what a function without a result gives, and an argument that was left out
     MA_IS_NUMBER,  // known; NaN for null
@@ -25,11 +32,13 @@ typedef struct {
     bool categorical; // a raster of classes
     bool transient;   // its text is on the script's heap
     double number;
-    const char *text; // also how a number was spelt on the command line
     union {
-        ma_node *node; // of a raster or a pending number; only a stand-in while checking
-        ma_list *list;
+        const char *text; // also how a number was spelt on the command line
         const struct ma_syntax *definition;
+    };
+    union {
+        ma_node *node; // of a raster or a pending number; not to be used while checking
+        ma_list *list; // also a function's defaults
         ma_scope *module;
     };
 } ma_value;
@@ -38,6 +47,7 @@ struct ma_list {
     size_t count;
     size_t weight; // its items, and theirs
     int depth;
+    bool has_nodes;
     bool vague;         // something in it is unknown
     double first, step; // of a range, which stores no items; otherwise the step is 0
     ma_value items[];
@@ -57,6 +67,16 @@ static inline ma_value ma_item(const ma_list *list, size_t index)
 static inline bool ma_is_numeric(ma_value value)
 {
     return value.type == MA_IS_NUMBER || value.type == MA_IS_PENDING || value.type == MA_IS_RASTER;
+}
+
+static inline bool ma_has_node(ma_value value)
+{
+    return value.type == MA_IS_PENDING || value.type == MA_IS_RASTER;
+}
+
+static inline bool ma_has_list(ma_value value)
+{
+    return value.type == MA_IS_LIST || value.type == MA_IS_SAMPLES || value.type == MA_IS_FUNCTION;
 }
 
 // "a raster", "a list", ...

@@ -1,0 +1,40 @@
+// ipsm calc
+#include "cli/cli.h"
+#include "ipsm/script/script.h"
+#include "ipsm/survey/survey.h"
+
+static tile_status work(ipsm_job *job, ma_engine *engine)
+{
+    return ipsm_script(job, engine, true, stdout);
+}
+
+static tile_status run(ipsm_job *job)
+{
+    return ipsm_job_run(job, work);
+}
+
+static const ipsm_option_group output = {
+    "Output",
+    (const ipsm_option[]){
+        {"out", IPSM_PATH, "FILE", "the GeoTIFF to write; without it, a number is printed"},
+        {"type", IPSM_CHOICE, "NAME", "the type of its cells", .choices = ma_type_names},
+        {"scale", IPSM_NUMBER, "S", "store each value divided by S (default: 1)", 1e-30, 1e30},
+        {"overwrite", IPSM_FLAG, NULL, "replace the file if it exists"},
+        {"co", IPSM_REPEATED, "KEY=VALUE", "a GeoTIFF creation option; may be repeated"},
+        {0},
+    }};
+
+const cli_command cli_calc = {
+    .name = "calc",
+    .order = 61,
+    .summary = "compute a raster, or a number, from one expression",
+    .arguments = "'EXPRESSION' [NAME=RASTER...] --out FILE",
+    .description =
+        "Evaluates one expression of the script language. NAME=RASTER names a raster, and\n"
+        "NAME=NUMBER a number. Put an expression that starts with a minus in brackets.",
+    .example = "ipsm calc '(nir - red) / (nir + red)' nir=b5.tif red=b4.tif --out ndvi.tif",
+    .options = (const ipsm_option_group *const[]){&output, &ipsm_grid_options, &ipsm_script_options,
+                                                  &ipsm_resource_options, NULL},
+    .explains = true,
+    .run = run,
+};

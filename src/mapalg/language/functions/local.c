@@ -1,0 +1,174 @@
+// The functions that look at one cell at a time. On numbers they give a number.
+#include "mapalg/language/function.h"
+
+#include <math.h>
+
+enum {
+    MOST_CHOICES = 1000 // each is an operation on every cell
+};
+
+static tile_status local(ma_invocation *call)
+{
+    const ma_value *given = call->arguments;
+    return ma_give(call, ma_local(call->graph, (ma_op)call->function->variant, given[0].node,
+                                  given[1].node, given[2].node));
+}
+
+static tile_status convert_angle(ma_invocation *call)
+{
+    ma_node *factor = ma_constant(call->graph, call->function->variant ? 180 / M_PI : M_PI / 180);
+    return ma_give(call, ma_binary(call->graph, MA_MULTIPLY, call->arguments[0].node, factor));
+}
+
+// Over several arguments, or over one that is a list.
+static tile_status combine(ma_invocation *call, ma_op op, ma_node **result)
+{
+    const ma_list *list = call->arguments[0].list;
+    if (list->count == 1 && list->items[0].type == MA_IS_LIST)
+        list = list->items[0].list;
+    else if (list->count == 1 && list->items[0].type == MA_IS_RASTER)
+        return tile_fail(call->error,
+                         "%s compares rasters cell by cell, so it needs several; the "
+                         "zonal_ functions sum up one raster",
+                         call->function->name);
+    if (list->count == 0 || list->count > MOST_CHOICES)
+        return tile_fail(call->error, "%s takes from 1 to %d values", call->function->name,
+                         MOST_CHOICES);
+    *result = op == MA_COUNT_VALID ? ma_constant(call->graph, 0) : NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        ma_node *node = NULL;
+        TILE_TRY(ma_need_node(call, ma_item(list, i), "each value", &node));
+        *result = i == 0 && op != MA_COUNT_VALID ? node : ma_binary(call->graph, op, *result, node);
+    }
+    return TILE_OK;
+}
+
+static tile_status reduce(ma_invocation *call)
+{
+    ma_node *result = NULL;
+    TILE_TRY(combine(call, (ma_op)call->function->variant, &result));
+    return ma_give(call, result);
+}
+
+static tile_status mean(ma_invocation *call)
+{
+    ma_node *sum = NULL, *count = NULL;
+    TILE_TRY(combine(call, MA_ADD_VALID, &sum));
+    TILE_TRY(combine(call, MA_COUNT_VALID, &count));
+    return ma_give(call, ma_binary(call->graph, MA_DIVIDE, sum, count));
+}
+
+static tile_status check_choices(ma_invocation *call, const ma_list *list)
+{
+    if (list->count > 0 && list->count <= MOST_CHOICES)
+        return TILE_OK;
+    return tile_fail(call->error, "%s takes a list of 1 to %d items", call->function->name,
+                     MOST_CHOICES);
+}
+
+static tile_status pick(ma_invocation *call)
+{
+    ma_graph *graph = call->graph;
+    const ma_list *choices = call->arguments[1].list;
+    TILE_TRY(check_choices(call, choices));
+    ma_node *result = ma_constant(graph, NAN), *choice = NULL;
+    for (size_t i = 0; i < choices->count; i++) {
+        TILE_TRY(ma_need_node(call, ma_item(choices, i), "each choice", &choice));
+        ma_node *chosen =
+            ma_binary(graph, MA_EQUAL, call->arguments[0].node, ma_constant(graph, (double)i));
+        result = ma_local(graph, MA_WHERE, chosen, choice, result);
+    }
+    return ma_give(call, result);
+}
+
+// A limit of null leaves that end open.
+static ma_node *within(ma_graph *graph, ma_node *x, ma_op op, ma_node *limit, double open)
+{
+    return ma_binary(graph, op, x, ma_binary(graph, MA_COVER, limit, ma_constant(graph, open)));
+}
+
+static tile_status reclassify(ma_invocation *call)
+{
+    ma_graph *graph = call->graph;
+    const ma_list *rules = call->arguments[1].list;
+    TILE_TRY(check_choices(call, rules));
+    ma_node *x = call->arguments[0].node, *result = call->arguments[2].node;
+    for (size_t i = rules->count; i-- > 0;) {
+        ma_value rule = ma_item(rules, i);
+        size_t count = rule.type == MA_IS_LIST ? rule.list->count : 0;
+        if (count != 2 && count != 3)
+            return tile_fail(call->error,
+                             "reclassify: rule %zu is neither [old, new] nor "
+                             "[low, high, new]",
+                             i + 1);
+        ma_node *parts[3] = {0};
+        for (size_t k = 0; k < count; k++)
+            TILE_TRY(ma_need_node(call, ma_item(rule.list, k), "each part of a rule", &parts[k]));
+        if (count == 2 && !parts[0]->raster && parts[0]->done && isnan(parts[0]->value))
+            return tile_fail(call->error, "reclassify: no rule matches null; use cover()");
+        ma_node *matches =
+            count == 2
+                ? ma_binary(graph, MA_EQUAL, x, parts[0])
+                : ma_binary(graph, MA_AND, within(graph, x, MA_GREATER_EQUAL, parts[0], -INFINITY),
+                            within(graph, x, MA_LESS, parts[1], INFINITY));
+        result = ma_local(graph, MA_WHERE, matches, parts[count - 1], result);
+    }
+    return ma_give(call, result);
+}
+
+// clang-format off
+#define VALUE(name) {name, MA_TAKES_VALUE}
+#define OF_X(name, op, summary) {name, {VALUE("x")}, summary, local, op}
+#define OF_MANY(name, op, summary) {name, {{"values", MA_TAKES_REST}}, summary, reduce, op}
+
+const ma_function ma_local_functions[] = {
+    OF_X("abs", MA_ABS, "The absolute value."),
+    OF_X("sign", MA_SIGN, "-1, 0 or 1."),
+    OF_X("floor", MA_FLOOR, "Rounds down."),
+    OF_X("ceil", MA_CEIL, "Rounds up."),
+    OF_X("round", MA_ROUND, "The nearest whole number; halves go away from zero."),
+    OF_X("trunc", MA_TRUNC, "Rounds towards zero."),
+    OF_X("sqrt", MA_SQRT, "The square root; null below 0."),
+    OF_X("exp", MA_EXP, "e to the power of `x`."),
+    OF_X("log", MA_LOG, "The natural logarithm; null unless `x` is above 0."),
+    OF_X("log2", MA_LOG2, "The logarithm to base 2."),
+    OF_X("log10", MA_LOG10, "The logarithm to base 10."),
+    OF_X("sin", MA_SIN, "The sine of an angle in radians."),
+    OF_X("cos", MA_COS, "The cosine."),
+    OF_X("tan", MA_TAN, "The tangent."),
+    OF_X("asin", MA_ASIN, "The arc sine, in radians; null outside -1 to 1."),
+    OF_X("acos", MA_ACOS, "The arc cosine; null outside -1 to 1."),
+    OF_X("atan", MA_ATAN, "The arc tangent."),
+    OF_X("sinh", MA_SINH, "The hyperbolic sine."),
+    OF_X("cosh", MA_COSH, "The hyperbolic cosine."),
+    OF_X("tanh", MA_TANH, "The hyperbolic tangent."),
+    {"atan2", {VALUE("y"), VALUE("x")}, "The angle of the point x, y, from -pi to pi.",
+     local, MA_ATAN2},
+    {"hypot", {VALUE("x"), VALUE("y")}, "The root of the sum of the squares.", local, MA_HYPOT},
+    {"pow", {VALUE("x"), VALUE("y")}, "The same as `x ** y`.", local, MA_POWER},
+    {"radians", {VALUE("x")}, "Degrees as radians.", convert_angle, false},
+    {"degrees", {VALUE("x")}, "Radians as degrees.", convert_angle, true},
+    {"where", {VALUE("condition"), VALUE("a"), VALUE("b")},
+     "`a` where the condition is not 0, otherwise `b`. Null comes only from the condition and the "
+     "chosen value.", local, MA_WHERE},
+    {"clamp", {VALUE("x"), VALUE("low"), VALUE("high")},
+     "`x` brought between the limits; null if `low` is above `high`.", local, MA_CLAMP},
+    {"pick", {VALUE("index"), {"choices", MA_TAKES_LIST}},
+     "The choice with this index, from 0; null if there is none.", pick},
+    {"reclassify", {VALUE("x"), {"rules", MA_TAKES_LIST}, {"otherwise", MA_TAKES_VALUE, "null"}},
+     "The first rule that matches: `[old, new]`, or `[low, high, new]` for `low <= x < high`, "
+     "where a null limit is open.", reclassify},
+    OF_X("isnull", MA_ISNULL, "1 where `x` is null, otherwise 0."),
+    OF_X("isvalid", MA_ISVALID, "0 where `x` is null, otherwise 1."),
+    {"mask", {VALUE("x"), VALUE("by")}, "`x`, but null where `by` is null.", local, MA_MASK},
+    OF_MANY("min", MA_MINIMUM, "The least; null if any is null."),
+    OF_MANY("max", MA_MAXIMUM, "The greatest; null if any is null."),
+    OF_MANY("cover", MA_COVER, "The first that is not null."),
+    OF_MANY("sum", MA_ADD_VALID, "The sum of those that are not null; null if all are."),
+    {"mean", {{"values", MA_TAKES_REST}}, "The mean of those that are not null.", mean},
+    OF_MANY("count", MA_COUNT_VALID, "How many are not null."),
+    OF_MANY("lowest", MA_MIN_VALID, "The least of those that are not null."),
+    OF_MANY("highest", MA_MAX_VALID, "The greatest of those that are not null."),
+    {0},
+};
+// clang-format on

@@ -1,0 +1,149 @@
+// Variables, and finding what a name stands for.
+#include "mapalg/language/run/interpreter.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    LONGEST_GUESS = 40
+};
+
+void ma_scope_open(ma_script *script, ma_scope *scope, ma_scope *outer)
+{
+    *scope = (ma_scope){.outer = outer, .earlier = script->scopes};
+    script->scopes = scope;
+}
+
+void ma_scope_close(ma_script *script, ma_scope *scope)
+{
+    script->scopes = scope->earlier;
+    tile_buffer_free(&scope->buffer);
+    *scope = (ma_scope){0};
+}
+
+ma_variable *ma_scope_find(const ma_scope *scope, const ma_symbol *symbol)
+{
+    for (size_t i = 0; i < scope->count; i++)
+        if (scope->variables[i].symbol == symbol)
+            return &scope->variables[i];
+    return NULL;
+}
+
+ma_variable *ma_lookup(const ma_script *script, const ma_symbol *symbol)
+{
+    ma_variable *variable = NULL;
+    for (const ma_scope *scope = script->scope; scope && !variable; scope = scope->outer)
+        variable = ma_scope_find(scope, symbol);
+    if (variable)
+        variable->used = true;
+    return variable;
+}
+
+tile_status ma_scope_set(ma_script *script, ma_scope *scope, ma_symbol *symbol, ma_value value)
+{
+    ma_variable *variable = ma_scope_find(scope, symbol);
+    if (!variable) {
+        if (scope->count == MA_MAX_VARIABLES)
+            return tile_fail(script->error, "more than %d variables; use lists", MA_MAX_VARIABLES);
+        if (!tile_buffer_reserve(&scope->buffer, (scope->count + 1) * sizeof *variable))
+            return tile_no_memory(script->error);
+        scope->variables = scope->buffer.data;
+        variable = &scope->variables[scope->count++];
+    }
+    *variable = (ma_variable){symbol, value};
+    return TILE_OK;
+}
+
+tile_status ma_assign(ma_script *script, const ma_syntax *target, ma_value value)
+{
+    if (target->kind == MA_SYNTAX_NAME)
+        return ma_scope_set(script, script->scope, target->symbol, value);
+    size_t count = 0, next = 0;
+    for (const ma_syntax *part = target->first; part; part = part->next)
+        count++;
+    bool known = value.type != MA_IS_UNKNOWN;
+    if (known && value.type != MA_IS_LIST)
+        return tile_fail(script->error, "%zu names need a list of %zu values, not %s", count, count,
+                         ma_type_name(value));
+    if (known && value.list->count != count)
+        return tile_fail(script->error, "there are %zu names for %zu values", count,
+                         value.list->count);
+    for (const ma_syntax *part = target->first; part; part = part->next)
+        TILE_TRY(ma_assign(script, part, known ? ma_item(value.list, next++) : value));
+    return TILE_OK;
+}
+
+// The host's table comes first, if it has one. NULL past the last.
+static const ma_function *table(const ma_script *script, size_t index)
+{
+    const ma_function *own = script->settings->functions;
+    return own && index == 0 ? own : ma_function_tables[index - (own != NULL)];
+}
+
+const ma_function *ma_builtin(const ma_script *script, ma_symbol *symbol)
+{
+    for (size_t i = 0; !symbol->function && table(script, i); i++)
+        for (const ma_function *function = table(script, i); function->name; function++)
+            if (strcmp(function->name, symbol->name) == 0)
+                symbol->function = function;
+    return symbol->function;
+}
+
+// Levenshtein's, without regard to case.
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t length = strlen(b), row[LONGEST_GUESS + 1];
+    if (strlen(a) > LONGEST_GUESS || length > LONGEST_GUESS)
+        return LONGEST_GUESS;
+    for (size_t k = 0; k <= length; k++)
+        row[k] = k;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t k = 1; k <= length; k++) {
+            size_t swap =
+                diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[k - 1]));
+            diagonal = row[k];
+            row[k] = TILE_MIN(swap, TILE_MIN(row[k], row[k - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+typedef struct {
+    const char *typed, *best;
+    size_t distance;
+} guess;
+
+static void consider(guess *so_far, const char *name)
+{
+    size_t distance = edit_distance(so_far->typed, name);
+    if (distance < so_far->distance)
+        *so_far = (guess){so_far->typed, name, distance};
+}
+
+tile_status ma_undefined(ma_script *script, ma_symbol *symbol, bool called)
+{
+    const char *name = symbol->name;
+    size_t length = strlen(name);
+    guess near = {name, NULL, length < 3 ? 1 : length < 5 ? 2 : 3};
+    for (const ma_scope *scope = script->scope; scope; scope = scope->outer)
+        for (size_t i = 0; i < scope->count; i++)
+            if (called == (scope->variables[i].value.type == MA_IS_FUNCTION))
+                consider(&near, scope->variables[i].symbol->name);
+    for (size_t i = 0; called && table(script, i); i++)
+        for (const ma_function *function = table(script, i); function->name; function++)
+            consider(&near, function->name);
+
+    tile_error *error = script->error;
+    if (called)
+        tile_error_set(error, "there is no function %s", name);
+    else
+        tile_error_set(error, "%s is not defined: %sgive %s=%s on the command line", name,
+                       script->settings->expression ? "" : "assign it first, or ", name,
+                       script->settings->expression ? "FILE" : "VALUE");
+    if (near.best)
+        return tile_fail(error, "%s; did you mean %s?", error->message, near.best);
+    if (!called && ma_builtin(script, symbol))
+        return tile_fail(error, "%s; the function is called as %s(...)", error->message, name);
+    return TILE_FAILED;
+}

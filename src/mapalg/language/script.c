@@ -1,0 +1,207 @@
+// Loads a script and its imports, binds its arguments, checks it, and runs it.
+#include "mapalg/language/run/interpreter.h"
+#include "mapalg/language/syntax/lexer.h"
+
+#include <cpl_conv.h>
+#include <stdlib.h>
+#include <string.h>
+
+static tile_status run_module(ma_script *script, ma_module *module)
+{
+    ma_scope *outer = script->scope;
+    ma_scope_open(script, &module->scope, &script->bindings);
+    script->scope = &module->scope;
+    module->started = true;
+    TILE_TRY(ma_execute(script, module->tree));
+    module->finished = true;
+    script->scope = outer;
+    return TILE_OK;
+}
+
+static tile_status load_module(ma_script *script, const char *path, ma_module **found)
+{
+    const char *identity = ma_file_identity(script, path);
+    for (*found = script->modules; *found < script->modules + script->module_count; ++*found)
+        if (strcmp((*found)->identity, identity) == 0)
+            return TILE_OK;
+    if (script->module_count == MA_MAX_SCRIPTS)
+        return tile_fail(script->error, "more than %d scripts are imported", MA_MAX_SCRIPTS);
+    if (script->settings->detached)
+        return tile_fail(script->error, "there are no files to import");
+    ma_module *module = *found;
+    TILE_TRY(ma_source_load(&module->source, path, &script->forest.arena, script->error));
+    module->source.imported = script->module_count++ > 0;
+    module->identity = identity;
+    tile_status status =
+        ma_parse_script(&script->forest, &module->source, &module->tree, script->error);
+    script->located = status != TILE_OK;
+    return status;
+}
+
+// A path counts from the folder of the script that imports it.
+tile_status ma_import(ma_script *script, const ma_syntax *node)
+{
+    const char *importer = node->place.source->name, *slash = strrchr(importer, '/');
+    int folder = slash && node->text[0] != '/' ? (int)(slash + 1 - importer) : 0;
+    const char *path =
+        tile_arena_format(&script->forest.arena, "%.*s%s", folder, importer, node->text);
+    if (!path)
+        return tile_no_memory(script->error);
+    ma_module *module;
+    TILE_TRY(load_module(script, path, &module));
+    if (module->started && !module->finished)
+        return tile_fail(script->error, "%s imports itself, directly or through others", path);
+    if (!module->started)
+        TILE_TRY(run_module(script, module));
+
+    ma_scope *theirs = &module->scope;
+    if (node->symbol)
+        return ma_scope_set(script, script->scope, node->symbol,
+                            (ma_value){MA_IS_MODULE, .module = theirs});
+    for (size_t i = 0; !node->first && i < theirs->count; i++)
+        TILE_TRY(ma_scope_set(script, script->scope, theirs->variables[i].symbol,
+                              theirs->variables[i].value));
+    for (const ma_syntax *name = node->first; name; name = name->next) {
+        const ma_variable *variable = ma_scope_find(theirs, name->symbol);
+        if (!variable)
+            return ma_locate(
+                script, name->place,
+                tile_fail(script->error, "%s does not define %s", path, name->symbol->name));
+        TILE_TRY(ma_scope_set(script, script->scope, name->symbol, variable->value));
+    }
+    return TILE_OK;
+}
+
+static tile_status bind(ma_script *script, const char *binding)
+{
+    const char *equals = strchr(binding, '=');
+    char *name = tile_arena_format(&script->forest.arena, "%.*s",
+                                   equals ? (int)(equals - binding) : 0, binding);
+    ma_symbol *symbol = name ? ma_forest_symbol(&script->forest, name) : NULL;
+    if (!symbol)
+        return tile_no_memory(script->error);
+    if (!equals || !ma_is_name(name))
+        return tile_misuse(script->error, "expected NAME=VALUE, as in dem=dem.tif, not '%s'",
+                           binding);
+    if (ma_scope_find(&script->bindings, symbol))
+        return tile_misuse(script->error, "%s is given twice", name);
+    ma_value value = {MA_IS_NUMBER, .text = equals + 1};
+    if (EQUAL(value.text, "true") || EQUAL(value.text, "false"))
+        value.number = EQUAL(value.text, "true");
+    else if (!ma_is_number(value.text, &value.number))
+        value.type = MA_IS_TEXT;
+    if (value.type == MA_IS_TEXT && script->settings->expression)
+        TILE_TRY(ma_read_band(script, value.text, (ma_value){MA_IS_NOTHING}, &value));
+    return ma_scope_set(script, &script->bindings, symbol, value);
+}
+
+static tile_status deliver(ma_script *script, ma_value value)
+{
+    if (!script->settings->output.path) {
+        if (value.type == MA_IS_RASTER) {
+            script->located = true;
+            return tile_misuse(script->error, "the result is a raster, so --out is required");
+        }
+        TILE_TRY(ma_gather(script, 0));
+        return value.type == MA_IS_NOTHING ? TILE_OK : ma_print(script, *ma_top(script));
+    }
+    if (!ma_is_numeric(value) && value.type != MA_IS_UNKNOWN)
+        return tile_fail(script->error, "the result is %s, not a raster", ma_type_name(value));
+    return ma_write_raster(script, ma_node_of(script, value), script->settings->output);
+}
+
+static tile_status interpret(ma_script *script)
+{
+    ma_module *first = &script->modules[0];
+    ma_scope_open(script, &script->bindings, NULL);
+    script->scope = &script->bindings;
+    for (char *const *binding = script->settings->bindings; binding && *binding; binding++)
+        TILE_TRY(bind(script, *binding));
+    if (!script->settings->expression)
+        return run_module(script, first);
+    TILE_TRY(ma_evaluate(script, first->tree));
+    script->place = (ma_place){&first->source, 0};
+    return ma_locate(script, script->place, deliver(script, *ma_top(script)));
+}
+
+// With no variable left, the last passes keep nothing.
+static void unwind(ma_script *script)
+{
+    while (script->scopes)
+        ma_scope_close(script, script->scopes);
+    for (int i = 0; i < script->module_count; i++)
+        script->modules[i].started = script->modules[i].finished = false;
+    script->top = script->progress = 0;
+    script->steps = script->doubt = 0;
+    script->may_continue = false;
+}
+
+static tile_status load(ma_script *script)
+{
+    const ma_script_settings *settings = script->settings;
+    ma_module *first = &script->modules[0];
+    if (!settings->text)
+        return load_module(script, settings->name, &first);
+    script->module_count = 1;
+    first->identity = "";
+    TILE_TRY(ma_source_set(&first->source, settings->name, settings->text, settings->size,
+                           &script->forest.arena, script->error));
+    return (settings->expression ? ma_parse_expression : ma_parse_script)(
+        &script->forest, &first->source, &first->tree, script->error);
+}
+
+static tile_status check(ma_script *script)
+{
+    TILE_TRY(load(script));
+    // What a script does may depend on the size of the grid, which is the inputs' overlap.
+    do {
+        unwind(script);
+        script->grid_changed = false;
+        script->output_count = 0;
+        TILE_TRY(interpret(script));
+    } while (script->grid_changed);
+    for (size_t i = 0; i < script->bindings.count; i++)
+        if (!script->bindings.variables[i].used)
+            tile_note(script->engine->pool.observer, "%s= is given but never used",
+                      script->bindings.variables[i].symbol->name);
+    unwind(script);
+    return script->settings->detached ? TILE_OK : ma_prepare_files(script);
+}
+
+static tile_status run(ma_script *script)
+{
+    script->checking = false;
+    script->graph = &script->engine->graph;
+    tile_status status = interpret(script);
+    if (script->guesses > 0 && status != TILE_CANCELLED) {
+        tile_note(script->engine->pool.observer,
+                  status == TILE_OK
+                      ? "where the data decides, the plan shows one round and the first branch"
+                      : "the plan ends where the script needs a number from the data");
+        if (status != TILE_OK)
+            return TILE_OK;
+    }
+    TILE_TRY(status);
+    unwind(script);
+    TILE_TRY(ma_settle(script, NULL));
+    return ma_publish_outputs(script);
+}
+
+tile_status ma_script_run(ma_engine *engine, const ma_script_settings *settings, tile_error *error)
+{
+    ma_script *script = malloc(sizeof *script);
+    if (!script)
+        return tile_no_memory(error);
+    *script = (ma_script){settings, engine, error, .checking = true, .graph = &script->scratch};
+    tile_status status = check(script);
+    ma_graph_clear(&script->scratch);
+    if (status == TILE_OK && !settings->detached)
+        status = run(script);
+    unwind(script);
+    ma_close_files(script);
+    ma_heap_clear(script);
+    tile_buffer_free(&script->lines);
+    ma_forest_clear(&script->forest);
+    free(script);
+    return status;
+}
