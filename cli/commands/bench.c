@@ -1,25 +1,22 @@
 // ipsm bench
 #include "ipsm/bench/bench.h"
 #include "cli/cli.h"
+#include "ipsm/bench/compare/compare.h"
 #include "ipsm/job/json.h"
 
 #include <math.h>
 #include <string.h>
 
+enum {
+    JOB_WIDTH = 60
+};
+
 static void show_machine(const json_t *result)
 {
-    const json_t *machine = json_object_get(result, "machine");
-    const json_t *devices = json_object_get(machine, "devices");
-    char memory[32];
-    cli_put_text(stdout, ipsm_bench_text(machine, "cpu"));
-    printf(", %.0f cores, %s", ipsm_json_get(machine, "cores"),
-           tile_format_bytes(ipsm_json_get(machine, "memory"), memory));
-    for (size_t i = 0; i < json_array_size(devices); i++)
-        if (json_is_true(json_object_get(json_array_get(devices, i), "gpu"))) {
-            fputs(", ", stdout);
-            cli_put_text(stdout, ipsm_bench_text(json_array_get(devices, i), "name"));
-        }
+    tile_arena arena = {0};
+    cli_put_text(stdout, ipsm_bench_hardware(result, &arena));
     putchar('\n');
+    tile_arena_clear(&arena);
 }
 
 // Every time is followed by half of the range of its runs, as a share of the median.
@@ -93,8 +90,81 @@ static void show_agreement(const json_t *rows)
         printf("\nThe maps agree: they differ by at most %.1g of their largest value.\n", largest);
 }
 
+static void show_jobs(const ipsm_comparison *comparison)
+{
+    printf("\n%-*s", JOB_WIDTH, "Median seconds");
+    for (size_t m = 0; m < comparison->machine_count; m++)
+        printf(" %9zu", m + 1);
+    putchar('\n');
+    for (size_t j = 0; j < comparison->job_count; j++) {
+        const ipsm_compared_job *job = &comparison->jobs[j];
+        if (j == 0 || strcmp(job->experiment, job[-1].experiment) != 0) {
+            cli_put_text(stdout, job->experiment);
+            putchar('\n');
+        }
+        fputs("  ", stdout);
+        cli_put_text(stdout, job->label);
+        printf("%*s", TILE_MAX(0, JOB_WIDTH - 2 - (int)strlen(job->label)), "");
+        for (size_t m = 0; m < comparison->machine_count; m++)
+            if (job->rows[m])
+                printf(" %9.3f", ipsm_bench_seconds(job->rows[m], "total", "median"));
+            else
+                printf(" %9s", "-");
+        putchar('\n');
+    }
+}
+
+static void show_comparison(ipsm_comparison *comparison)
+{
+    const ipsm_compared_machine *machines = comparison->machines;
+    for (size_t m = 0; m < comparison->machine_count; m++) {
+        printf("%zu  ", m + 1);
+        cli_put_text(stdout, machines[m].name);
+        fputs(": ", stdout);
+        show_machine(machines[m].result);
+    }
+    show_jobs(comparison);
+    printf("\nEstimated for %.0f cells, %.0f samples and %.0f covariates:\n",
+           comparison->size.cells, comparison->size.samples, comparison->size.covariates);
+    for (size_t m = 0; m < comparison->machine_count; m++) {
+        printf("%zu  ", m + 1);
+        cli_put_text(stdout, machines[m].name);
+        if (machines[m].backend)
+            printf(": %s on %s\n", ipsm_bench_duration(machines[m].estimate, &comparison->arena),
+                   machines[m].backend);
+        else
+            puts(": unknown, since it holds no run of the default suite");
+    }
+}
+
+static tile_status compare(ipsm_job *job)
+{
+    ipsm_comparison comparison = {0};
+    tile_status status = ipsm_bench_compare(job, &comparison);
+    if (status == TILE_OK && !ipsm_job_flag(job, "quiet")) {
+        show_comparison(&comparison);
+        if (!ipsm_job_find(job, "out"))
+            puts("\nFor a page with charts, add --out FILE.html.");
+    }
+    ipsm_comparison_free(&comparison);
+    return status;
+}
+
+static tile_status refuse_options(ipsm_job *job, const ipsm_option_group *group, const char *rule)
+{
+    for (const ipsm_option *option = group->options; option->name; option++)
+        if (ipsm_job_find(job, option->name))
+            return tile_misuse(&job->error, "--%s %s --compare", option->name, rule);
+    return TILE_OK;
+}
+
 static tile_status run(ipsm_job *job)
 {
+    if (ipsm_job_flag(job, "compare")) {
+        TILE_TRY(refuse_options(job, &ipsm_bench_options, "does not go with"));
+        return compare(job);
+    }
+    TILE_TRY(refuse_options(job, &ipsm_compare_options, "needs"));
     if (job->inputs)
         return tile_misuse(&job->error, "bench takes files only with --compare");
     bool quiet = ipsm_job_flag(job, "quiet");
@@ -120,6 +190,7 @@ const cli_command cli_bench = {
         "Makes a workload like the iPSM paper's, maps it on every back end, checks that the maps\n"
         "agree, and shows the times beside that of decoding the files alone.",
     .example = "ipsm bench --out laptop.json",
-    .options = (const ipsm_option_group *const[]){&ipsm_bench_options, &output, NULL},
+    .options = (const ipsm_option_group *const[]){&ipsm_bench_options, &ipsm_compare_options,
+                                                  &output, NULL},
     .run = run,
 };

@@ -17,6 +17,8 @@ tile_status ipsm_bench(ipsm_job *job, ipsm_bench_listener *listener);
 
 // The hardware and the versions of the software.
 json_t *ipsm_bench_machine(void);
+// A result's hardware in one line. Never NULL.
+const char *ipsm_bench_hardware(const json_t *result, tile_arena *arena);
 
 // A figure of a row: `phase` is "total", "read", ... and `figure` "median", "min" or "max".
 double ipsm_bench_seconds(const json_t *row, const char *phase, const char *figure);

@@ -46,3 +46,20 @@ json_t *ipsm_bench_machine(void)
         ipsm_json_text(CPLSPrintf("%s %s %s", system.sysname, system.release, system.machine)),
         "gdal", GDALVersionInfo("RELEASE_NAME"), "compiler", __VERSION__);
 }
+
+const char *ipsm_bench_hardware(const json_t *result, tile_arena *arena)
+{
+    const json_t *machine = json_object_get(result, "machine");
+    const json_t *devices = json_object_get(machine, "devices");
+    char memory[32];
+    const char *text =
+        tile_arena_format(arena, "%s, %.0f cores (%s), %s", ipsm_bench_text(machine, "cpu"),
+                          ipsm_json_get(machine, "cores"), ipsm_bench_text(machine, "cpu_tier"),
+                          tile_format_bytes(ipsm_json_get(machine, "memory"), memory));
+    for (size_t i = 0; text && i < TILE_MIN(json_array_size(devices), MA_MAX_DEVICES); i++) {
+        const json_t *device = json_array_get(devices, i);
+        if (json_is_true(json_object_get(device, "gpu")))
+            text = tile_arena_format(arena, "%s, %s", text, ipsm_bench_text(device, "name"));
+    }
+    return text ? text : "";
+}

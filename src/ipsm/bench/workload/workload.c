@@ -30,8 +30,9 @@ tile_status ipsm_workloads_open(ipsm_workloads *workloads)
     char *scratch = tile_arena_format(&workloads->arena, "%s/ipsm-bench-XXXXXX", parent);
     if (!scratch)
         return tile_no_memory(&workloads->job->error);
+    // GDAL makes nothing of a bare name.
     if (kept)
-        VSIMkdirRecursive(kept, 0777);
+        VSIMkdirRecursive(CPLProjectRelativeFilename(".", kept), 0777);
     if (!mkdtemp(scratch))
         return tile_fail(&workloads->job->error, "cannot make a folder in %s (%s)", parent,
                          strerror(errno));
