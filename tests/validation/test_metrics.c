@@ -52,8 +52,8 @@ static void scores_classes(void **state)
     for (int observed = 0; observed < 2; observed++)
         for (int predicted = 0; predicted < 3; predicted++)
             for (int i = 0; i < counts[observed][predicted]; i++)
-                outcomes[count++] =
-                    (ipsm_outcome){observed, predicted < 2 ? predicted : NAN, NAN, NAN, 0, 1};
+                outcomes[count++] = (ipsm_outcome){
+                    observed, predicted < 2 ? (double)predicted : NAN, NAN, NAN, 0, 1};
     ipsm_target target = {"soil", NULL, (tile_category[]){{"loam", 1}, {"peat", 2}}, 2};
     json_t *scores = score(&target, outcomes, count, 0);
     assert_near(test_number(scores, "metrics.accuracy"), 0.7, 1e-12);
@@ -71,11 +71,11 @@ static void splits_by_uncertainty_and_keeps_ties_together(void **state)
     for (int i = 0; i < 50; i++)
         outcomes[49 - i] = (ipsm_outcome){0, i, NAN, NAN, i < 25 ? 0 : i / 100.0, 0};
     json_t *scores = score(&(ipsm_target){"clay"}, outcomes, 50, 0);
-    assert_int_equal(json_array_size(test_member(scores, "by_uncertainty")), 4);
+    assert_int_equal(json_array_size(test_member(scores, "by_uncertainty")), 3);
     assert_near(test_number(scores, "by_uncertainty.0.n"), 25, 0);
-    assert_near(test_number(scores, "by_uncertainty.1.mae"), 27, 1e-12);
-    assert_near(test_number(scores, "by_uncertainty.3.from"), 0.4, 0);
-    assert_near(test_number(scores, "by_uncertainty.3.mae"), 44.5, 1e-12);
+    assert_near(test_number(scores, "by_uncertainty.1.mae"), 32, 1e-12);
+    assert_near(test_number(scores, "by_uncertainty.2.from"), 0.4, 0);
+    assert_near(test_number(scores, "by_uncertainty.2.mae"), 44.5, 1e-12);
     json_decref(scores);
 }
 

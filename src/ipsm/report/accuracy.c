@@ -85,7 +85,7 @@ static void show_recall(ipsm_page *page, const json_t *confusion)
         if (total > 0)
             bars[count++] = (ipsm_bar){
                 json_string_value(json_array_get(labels, i)), right / total, ipsm_class_colour(i),
-                tile_arena_format(&page->arena, "%.0f of %.0f", right, total)};
+                tile_arena_format(&page->arena, "%.0f of %.0f", right, total), 1};
     }
     ipsm_chart_bars(page, bars, count);
     if (i < json_array_size(labels))

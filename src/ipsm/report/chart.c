@@ -147,7 +147,7 @@ void ipsm_chart_bars(ipsm_page *page, const ipsm_bar *bars, size_t count)
 {
     double longest = 0;
     for (size_t i = 0; i < count; i++)
-        longest = fmax(longest, bars[i].value);
+        longest = fmax(longest, fmax(bars[i].value, bars[i].full));
     ipsm_page_put(page, "<div class=\"bars\">\n");
     for (const ipsm_bar *bar = bars; bar < bars + count; bar++)
         ipsm_page_put(

@@ -31,6 +31,7 @@ typedef struct {
     double value;
     unsigned colour;
     const char *shown; // beside the bar; NULL for the value
+    double full;       // the value that fills the row; 0 for that of the longest bar
 } ipsm_bar;
 
 // Level bars from zero, one below the other.

@@ -176,7 +176,7 @@ static json_t *by_uncertainty(ipsm_trial *trial)
     json_t *list = json_array();
     for (size_t i = 1, start = 0; i <= classes; i++) {
         size_t end = count * i / classes;
-        if (end <= start)
+        if (end <= start || (end < count && end - start < LEAST_IN_CLASS))
             continue;
         while (end < count && outcomes[end].uncertainty == outcomes[end - 1].uncertainty)
             end++;
