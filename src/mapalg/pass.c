@@ -1,7 +1,10 @@
 // Runs a stage: each worker takes a tile through all of its steps.
 #include "mapalg/cpu/loops.h"
 #include "mapalg/opencl/codegen.h"
+#include "mapalg/plan/memo.h"
 #include "tiling/base/deal.h"
+
+#include <string.h>
 
 typedef struct {
     bool on_host, on_device;
@@ -24,6 +27,7 @@ typedef struct {
     const ma_stage *stage;
     ma_engine *engine;
     ma_program program;
+    const ma_memo *memo; // if the stage has run before
     workspace *spaces;
 } pass;
 
@@ -99,6 +103,25 @@ static void settle(const visit *tile, int plane, int margin, bool uniform)
         (plane_state){.on_host = true, .uniform = cells.uniform, .margin = margin};
 }
 
+static int64_t index_of(const visit *tile)
+{
+    tile_lattice tiles = tile->stage->tiles;
+    return tile_lattice_nth(tiles, tile_lattice_span(tiles, tile->core), 0);
+}
+
+static ma_step_memo memo_of(const visit *tile, const ma_step *step)
+{
+    const ma_memo *memo = tile->pass->memo;
+    return memo ? memo->steps[step - tile->stage->steps] : (ma_step_memo){0};
+}
+
+static void *digest_of(const visit *tile, const ma_step *step)
+{
+    char *digests = memo_of(tile, step).digests;
+    return digests ? digests + (size_t)index_of(tile) * step->node->call->operation->digest_size
+                   : NULL;
+}
+
 static tile_status load(const visit *tile, const ma_step *step, tile_error *error)
 {
     tile_window window = tile_grow(tile->core, step->margin);
@@ -114,7 +137,29 @@ static tile_status store(const visit *tile, const ma_step *step, tile_error *err
         return tile_fail(error, "a job with intermediate rasters cannot be run in parts");
     TILE_TRY(bring(tile, step->reads[0], false, error));
     tile_plane cells = view(tile, step->reads[0], tile->core);
+    tile_store *earlier = memo_of(tile, step).earlier;
+    bool same = false;
+    if (earlier)
+        TILE_TRY(tile_store_compare(earlier, tile->worker, tile->core, &cells, &same, error));
+    if (same)
+        return tile_store_share(step->node->store, earlier, tile->worker, index_of(tile), error);
     return tile_store_write(step->node->store, tile->worker, tile->core, &cells, error);
+}
+
+// A tile whose inputs are as they were yields what it did then.
+static tile_status repeat(const visit *tile, tile_error *error)
+{
+    const ma_stage *stage = tile->stage;
+    for (const ma_step *step = stage->steps; step < stage->steps + stage->step_count; step++) {
+        ma_step_memo memo = memo_of(tile, step);
+        if (memo.earlier)
+            TILE_TRY(tile_store_share(step->node->store, memo.earlier, tile->worker, index_of(tile),
+                                      error));
+        if (memo.digests)
+            step->node->call->operation->recall(step->node->call, tile->worker,
+                                                digest_of(tile, step));
+    }
+    return TILE_OK;
 }
 
 static tile_status call(const visit *tile, const ma_step *step, tile_error *error)
@@ -126,7 +171,10 @@ static tile_status call(const visit *tile, const ma_step *step, tile_error *erro
         .inputs = inputs,
         .outputs = outputs,
         .worker = tile->worker,
-        .lane = tile->space->lane};
+        .lane = tile->space->lane,
+        .digest = digest_of(tile, step)};
+    if (part.digest)
+        memset(part.digest, 0, step->node->call->operation->digest_size);
     for (int i = 0; i < step->read_count; i++) {
         inputs[i] = (tile_plane){0};
         if (step->reads[i] < 0)
@@ -148,13 +196,21 @@ static tile_status call(const visit *tile, const ma_step *step, tile_error *erro
 }
 
 // Where every input is one value, so is every result, and one cell's work does for the tile.
-static void compute_on_cpu(const visit *tile, const ma_step *step)
+// The host does that for a device too, unless the two could round differently.
+static bool is_uniform(const visit *tile, const ma_step *step)
+{
+    bool uniform = !(tile->stage->graph->disabled & MA_SPARSITY);
+    for (int i = 0; i < step->read_count; i++)
+        uniform = uniform && tile->space->states[step->reads[i]].uniform;
+    for (int i = 0; uniform && tile->space->mirror && i < step->length; i++)
+        uniform = ma_ops[step->code[i].op].cost <= MA_EXACT_COST;
+    return uniform;
+}
+
+static void compute_on_cpu(const visit *tile, const ma_step *step, bool uniform)
 {
     const ma_stage *stage = tile->stage;
     const workspace *space = tile->space;
-    bool uniform = !(stage->graph->disabled & MA_SPARSITY);
-    for (int i = 0; i < step->read_count; i++)
-        uniform = uniform && space->states[step->reads[i]].uniform;
     ptrdiff_t corner = stage->halo * tile->frame.pitch + stage->halo;
     ma_cpu_run(stage, step, &tile->frame, space->planes, space->registers,
                uniform ? corner : ma_frame_first(&tile->frame, stage->halo, step->margin),
@@ -171,8 +227,9 @@ static void compute_on_cpu(const visit *tile, const ma_step *step)
 static tile_status compute(const visit *tile, const ma_step *step, tile_error *error)
 {
     workspace *space = tile->space;
-    if (!space->mirror) {
-        compute_on_cpu(tile, step);
+    bool uniform = is_uniform(tile, step);
+    if (uniform || !space->mirror) {
+        compute_on_cpu(tile, step, uniform);
         return TILE_OK;
     }
     for (int i = 0; i < step->read_count; i++)
@@ -219,6 +276,8 @@ static tile_status visit_tile(void *context, tile_worker *worker, tile_window co
         return TILE_OK;
     visit tile = {run,    stage, &run->spaces[worker->index],
                   worker, core,  ma_stage_frame(stage, core)};
+    if (run->memo && run->memo->settled[index_of(&tile)])
+        return repeat(&tile, error);
     if (!tile.space->planes)
         TILE_TRY(prepare_workspace(run, tile.space, worker->index, error));
     double since = tile_clock();
@@ -228,6 +287,27 @@ static tile_status visit_tile(void *context, tile_worker *worker, tile_window co
         tile_charge(worker, phase_of(&tile, step), &since);
     }
     return TILE_OK;
+}
+
+static tile_status visit_along_z(void *context, tile_worker *worker, int64_t n, tile_error *error)
+{
+    tile_lattice tiles = ((const pass *)context)->stage->tiles;
+    return visit_tile(context, worker, tile_lattice_window(tiles, tile_lattice_along_z(tiles, n)),
+                      error);
+}
+
+static tile_status visit_all(pass *run, tile_error *error)
+{
+    const ma_stage *stage = run->stage;
+    ma_engine *engine = run->engine;
+    int64_t count = tile_lattice_count(stage->tiles);
+    if (!engine->pool.deal)
+        TILE_TRY(ma_stage_recall(stage, &run->memo, error));
+    for (int64_t i = 0; run->memo && i < count; i++)
+        engine->graph.settled += run->memo->settled[i];
+    if (stage->z_order)
+        return tile_pool_run(&engine->pool, engine->label, count, visit_along_z, run, error);
+    return tile_pool_visit(&engine->pool, engine->label, stage->tiles, visit_tile, run, error);
 }
 
 tile_status ma_stage_run(const ma_stage *stage, ma_engine *engine, tile_error *error)
@@ -240,8 +320,7 @@ tile_status ma_stage_run(const ma_stage *stage, ma_engine *engine, tile_error *e
     tile_status status =
         stage->device ? ma_program_build(&run.program, stage, &arena, error) : TILE_OK;
     if (status == TILE_OK)
-        status =
-            tile_pool_visit(&engine->pool, engine->label, stage->tiles, visit_tile, &run, error);
+        status = visit_all(&run, error);
     ma_table_free(run.program.scalars);
     for (int i = 0; i < engine->pool.size; i++)
         tile_arena_clear(&run.spaces[i].arena);

@@ -15,6 +15,8 @@ typedef struct {
     // How many cells at the start, or at the end, have the bits of `value` (or are null like it).
     size_t (*leading)(const float *cells, size_t count, float value);
     size_t (*trailing)(const float *cells, size_t count, float value);
+    // Whether two runs have the same bits, with all nulls alike.
+    bool (*same)(const float *cells, const float *others, size_t count);
     // One byte a cell, 255 for null. False unless all others are whole numbers from 0 to 254.
     bool (*narrow)(uint8_t *bytes, const float *cells, size_t count);
     void (*widen)(float *cells, const uint8_t *bytes, size_t count);

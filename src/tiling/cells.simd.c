@@ -78,6 +78,14 @@ static size_t trailing(const float *cells, size_t count, float value)
     return count - n;
 }
 
+static bool same(const float *cells, const float *others, size_t count)
+{
+    uint32_t different = 0;
+    for (size_t i = 0; i < count; i++)
+        different |= identity(cells[i]) ^ identity(others[i]);
+    return !different;
+}
+
 static bool narrow(uint8_t *restrict bytes, const float *restrict cells, size_t count)
 {
     int misfit = 0;
@@ -108,5 +116,5 @@ static void difference(uint8_t *restrict bytes, const float *restrict cells, siz
     }
 }
 
-const tile_cell_loops TILE_TIERED(tile_loops) = {fill,     import, export, leading,
-                                                 trailing, narrow, widen,  difference};
+const tile_cell_loops TILE_TIERED(tile_loops) = {fill, import, export, leading,   trailing,
+                                                 same, narrow, widen,  difference};

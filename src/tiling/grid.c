@@ -72,6 +72,26 @@ int64_t tile_lattice_nth(tile_lattice lattice, tile_window span, size_t n)
     return row * tile_lattice_across(lattice) + span.column + (int64_t)n % span.width;
 }
 
+int64_t tile_lattice_along_z(tile_lattice lattice, int64_t n)
+{
+    tile_window all = tile_lattice_span(lattice, tile_whole(lattice.raster)), square = {0};
+    int64_t side = 1;
+    while (side < TILE_MAX(all.width, all.height))
+        side *= 2;
+    for (int half = (int)(side / 2); half > 0; half /= 2)
+        for (int i = 0; i < 4; i++) {
+            tile_window quarter = {square.column + i % 2 * half, square.row + i / 2 * half, half,
+                                   half};
+            int64_t count = (int64_t)tile_cells(tile_overlap(quarter, all));
+            if (n < count) {
+                square = quarter;
+                break;
+            }
+            n -= count;
+        }
+    return (int64_t)square.row * all.width + square.column;
+}
+
 tile_plane tile_plane_part(tile_plane plane, tile_window window, tile_window part)
 {
     plane.cells = tile_row(&plane, part.row - window.row) + (part.column - window.column);

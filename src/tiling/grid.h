@@ -68,6 +68,9 @@ tile_window tile_lattice_span(tile_lattice lattice, tile_window window);
 // The number of the n-th tile of such a span.
 int64_t tile_lattice_nth(tile_lattice lattice, tile_window span, size_t n);
 
+// The number of the n-th tile along a Z curve that leaves out what is off the raster.
+int64_t tile_lattice_along_z(tile_lattice lattice, int64_t n);
+
 // The plane of `part`, given the plane of `window`.
 tile_plane tile_plane_part(tile_plane plane, tile_window window, tile_window part);
 void tile_plane_fill(tile_plane *plane, tile_window window, float value);

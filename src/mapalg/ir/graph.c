@@ -49,6 +49,10 @@ void ma_graph_clear(ma_graph *graph)
 {
     while (graph->count > 0)
         free_node(graph->nodes[--graph->count]);
+    for (ma_memo_slot *slot = graph->memos; slot < graph->memos + MA_MEMOS; slot++) {
+        tile_arena_clear(&slot->arena);
+        slot->memo = NULL;
+    }
     tile_buffer_free(&graph->list);
     tile_buffer_free(&graph->buckets);
     graph->nodes = NULL;

@@ -47,11 +47,11 @@ struct ma_node {
 
     size_t index;  // in the graph; arguments come before their users
     size_t serial; // unlike the index, it never changes
+    int stage;     // the latest to compute it, or 0
     size_t round;  // of the loop that made it
     ma_node *same_hash;
     bool asked;            // of a builder, since the latest collection
     bool invariant;        // asked for again in a later round
-    bool evaluated;        // by some stage
     bool needed, survives; // the collector's marks
     int holds;
     bool done;         // a scalar has its value, or a call has run
@@ -61,6 +61,15 @@ struct ma_node {
     int count;
     ma_node *arguments[];
 };
+
+enum {
+    MA_MEMOS = 8
+};
+
+typedef struct {
+    struct ma_memo *memo;
+    tile_arena arena;
+} ma_memo_slot;
 
 // Starts zeroed.
 typedef struct {
@@ -74,7 +83,9 @@ typedef struct {
     size_t shared, folded; // nodes saved so far
     int collected_after;   // so many stages
     size_t collect_at;     // the value of `made` at which a loop collects even without a stage
-    struct ma_memo *memos; // of the latest stages
+    ma_memo_slot memos[MA_MEMOS]; // of the latest stages
+    size_t memo_count;
+    int64_t settled; // tiles that they spared a visit
 } ma_graph;
 
 void ma_graph_clear(ma_graph *graph);

@@ -63,6 +63,8 @@ typedef struct {
 
     // For one that needs few tiles. It must cope with being shown others.
     bool (*wants)(const ma_call *call, tile_window window);
+    // Of an output: the blocks that it gathers cells into. Without it, tiles come row by row.
+    tile_shape (*block)(const ma_call *call);
     // Bytes that it needs beside its planes, for all workers together.
     size_t (*memory)(const ma_call *call, tile_shape tile);
     // After `start`: about how long one core would take, where a GPU would be much faster.

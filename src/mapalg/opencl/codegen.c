@@ -71,6 +71,14 @@ static void write_kernel(FILE *out, const ma_stage *stage, int index)
     fputs("}\n", out);
 }
 
+bool ma_program_is_needed(const ma_stage *stage)
+{
+    for (int i = 0; i < stage->step_count; i++)
+        if (stage->steps[i].kind == MA_STEP_LOCAL)
+            return true;
+    return false;
+}
+
 void ma_program_write(FILE *out, const ma_stage *stage)
 {
     fputs("#pragma OPENCL FP_CONTRACT OFF\n", out);
@@ -104,10 +112,7 @@ tile_status ma_program_build(ma_program *program, const ma_stage *stage, tile_ar
                              tile_error *error)
 {
     *program = (ma_program){.stage = stage};
-    bool any = false;
-    for (int i = 0; i < stage->step_count; i++)
-        any = any || stage->steps[i].kind == MA_STEP_LOCAL;
-    if (!any)
+    if (!ma_program_is_needed(stage))
         return TILE_OK;
     char *source = NULL;
     size_t size;

@@ -10,6 +10,7 @@ typedef struct {
     cl_mem scalars;     // the caller frees it
 } ma_program;
 
+bool ma_program_is_needed(const ma_stage *stage);
 // Sizes and scalars are arguments, so the text depends on no data and drivers can cache it.
 void ma_program_write(FILE *out, const ma_stage *stage);
 tile_status ma_program_build(ma_program *program, const ma_stage *stage, tile_arena *arena,

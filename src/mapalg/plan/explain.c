@@ -1,5 +1,6 @@
 // Describes a stage for --explain.
-#include "mapalg/plan/stage.h"
+#include "mapalg/opencl/codegen.h"
+#include "mapalg/plan/memo.h"
 
 static void show_operand(FILE *out, const ma_stage *stage, ma_operand operand)
 {
@@ -61,6 +62,55 @@ static void show_step(FILE *out, const ma_stage *stage, const ma_step *step)
                 stage->marks[node->index].later ? ", cached for a later pass" : "");
 }
 
+static void show_saving(FILE *out, const ma_stage *stage, ma_optimisation flag, const char *text,
+                        size_t count)
+{
+    fprintf(out, "%s %s ", flag == MA_SHARING || flag == MA_FUSION ? "" : ";",
+            ma_optimisation_names[__builtin_ctz(flag)]);
+    if (stage->graph->disabled & flag)
+        fputs("off", out);
+    else if (!text || count != SIZE_MAX)
+        fprintf(out, "%zu%s", count, text ? text : "");
+    else
+        fputs(text, out);
+}
+
+// The longest chain of Focal operations that one visit to a tile goes through.
+static size_t focal_steps(const ma_stage *stage)
+{
+    int most = 0;
+    for (size_t i = 0; i < stage->count; i++)
+        most = TILE_MAX(most, stage->marks[stage->nodes[i]->index].steps);
+    return (size_t)most;
+}
+
+static void show_optimisations(FILE *out, const ma_stage *stage)
+{
+    size_t fused = 0, hoisted = 0, cached = 0;
+    for (size_t i = 0; i < stage->count; i++) {
+        const ma_node *node = stage->nodes[i];
+        const ma_mark *mark = &stage->marks[node->index];
+        fused += mark->computed && (node->kind == MA_LOCAL || node->kind == MA_CALL);
+        hoisted += node->invariant && node->raster && node->kind != MA_READ;
+        cached += node->kind == MA_READ && mark->later;
+    }
+    fputs("  saved  ", out);
+    show_saving(out, stage, MA_SHARING, " so far", stage->graph->shared);
+    show_saving(out, stage, MA_FOLDING, " so far", stage->graph->folded);
+    show_saving(out, stage, MA_PRUNING, NULL, stage->dead);
+    show_saving(out, stage, MA_HOISTING, NULL, hoisted);
+    fputs("\n  visit  ", out);
+    show_saving(out, stage, MA_FUSION, NULL, fused);
+    show_saving(out, stage, MA_STEPPING, NULL, focal_steps(stage));
+    show_saving(out, stage, MA_CACHING, NULL, cached);
+    show_saving(out, stage, MA_ORDERING, stage->z_order ? "used" : "not needed", SIZE_MAX);
+    show_saving(out, stage, MA_SPARSITY,
+                ma_stage_is_pure(stage) ? "skips constant and settled tiles"
+                                        : "skips constant tiles",
+                SIZE_MAX);
+    fputc('\n', out);
+}
+
 void ma_stage_explain(const ma_stage *stage, const ma_engine *engine)
 {
     FILE *out = engine->settings.explain;
@@ -78,6 +128,8 @@ void ma_stage_explain(const ma_stage *stage, const ma_engine *engine)
     }
     for (int i = 0; i < stage->step_count; i++)
         show_step(out, stage, &stage->steps[i]);
+    if (!stage->barrier)
+        show_optimisations(out, stage);
     char working[32], cache[32];
     fprintf(out, "  memory  %s for %d workers, up to %s of cache\n",
             tile_format_bytes((double)stage->working_bytes, working), engine->pool.size,

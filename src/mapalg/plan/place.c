@@ -125,8 +125,33 @@ static tile_status make_stores(const ma_stage *stage, ma_engine *engine, tile_er
     return TILE_OK;
 }
 
+static bool is_whole_blocks(tile_lattice tiles, tile_shape block)
+{
+    return (tiles.tile.width % block.width == 0 || tiles.tile.width == tiles.raster.width) &&
+           tiles.tile.height % block.height == 0;
+}
+
+// Along a Z curve, the neighbours that a halo reads were mostly read a moment ago. Strips, whether
+// read or written, are better served row by row.
+static bool suits_z_order(const ma_stage *stage, const ma_engine *engine)
+{
+    if (stage->halo == 0 || engine->pool.deal || (stage->graph->disabled & MA_ORDERING))
+        return false;
+    for (size_t i = 0; i < stage->count; i++) {
+        const ma_node *node = stage->nodes[i];
+        const ma_operation *operation = node->call ? node->call->operation : NULL;
+        if (node->store && tile_store_pieces(node->store).tile.width > 2 * stage->tiles.tile.width)
+            return false;
+        if (operation && operation->class == MA_OUTPUT &&
+            !(operation->block && is_whole_blocks(stage->tiles, operation->block(node->call))))
+            return false;
+    }
+    return stage->tiles.tile.width < stage->tiles.raster.width;
+}
+
 tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error)
 {
+    stage->number = engine->stages + 1;
     stage->selective = is_selective(stage);
     stage->tiles = (tile_lattice){tile_grid_shape(&engine->stack.grid), choose_tile(stage, engine)};
     size_t tile = tile_cells(tile_whole(stage->tiles.tile));
@@ -150,5 +175,7 @@ tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error
     if (!engine->cache && !(engine->cache = tile_cache_new(tile)))
         return tile_no_memory(error);
     TILE_TRY(tile_cache_set_limit(engine->cache, stage->cache_bytes, error));
-    return make_stores(stage, engine, error);
+    TILE_TRY(make_stores(stage, engine, error));
+    stage->z_order = suits_z_order(stage, engine);
+    return TILE_OK;
 }

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 enum {
-    FUSED_HALO = 8, // chained Focal operations are cut here; a single one may reach further
-    LOAD_COST = 2,  // in additions, like the costs of the op table
-    STORE_COST = 5, // whatever costs more to compute again is kept
+    FUSED_HALO = 16, // chained Focal operations are cut here; a single one may reach further
+    LOAD_COST = 2,   // in additions, like the costs of the op table
+    STORE_COST = 5,  // whatever costs more to compute again is kept
 };
 
 static ma_mark *mark_of(const ma_stage *stage, const ma_node *node)
@@ -17,6 +17,11 @@ static ma_mark *mark_of(const ma_stage *stage, const ma_node *node)
 static bool is_barrier(const ma_node *node)
 {
     return node->kind == MA_CALL && node->call->operation->whole;
+}
+
+static bool is_positional(const ma_call *call)
+{
+    return call->operation->class == MA_PER_CELL && call->operation->pure;
 }
 
 static void learn_scalars(const ma_graph *graph)
@@ -41,6 +46,13 @@ static bool needs_argument(const ma_node *node, const ma_node *argument)
     return !ma_is_known(argument) || (node->kind == MA_RESULT && node->raster);
 }
 
+static bool is_unused_work(const ma_node *node)
+{
+    if (node->stage > 0 || ma_is_known(node))
+        return false;
+    return node->call ? node->call->operation->pure : node->raster && node->kind == MA_LOCAL;
+}
+
 // Also marks as sinks the calls that are wanted for more than their rasters.
 static void mark_live(ma_stage *stage, ma_node *const *roots, size_t count)
 {
@@ -49,6 +61,11 @@ static void mark_live(ma_stage *stage, ma_node *const *roots, size_t count)
             mark_of(stage, roots[i])->live = mark_of(stage, roots[i])->sink = true;
     for (size_t i = stage->graph->count; i-- > 0;) {
         const ma_node *node = stage->graph->nodes[i];
+        if (!stage->marks[i].live && is_unused_work(node)) {
+            bool wasted = stage->graph->disabled & MA_PRUNING;
+            stage->marks[i].live = stage->marks[i].wasted = wasted;
+            stage->dead += !wasted;
+        }
         for (int a = 0; stage->marks[i].live && a < node->count; a++) {
             const ma_node *argument = node->arguments[a];
             if (!needs_argument(node, argument))
@@ -89,15 +106,21 @@ static void mark_ready(ma_stage *stage, const ma_node *node)
         bool streams = argument->raster || (node->kind == MA_RESULT && !is_barrier(argument));
         mark->ready = mark->ready && streams && before->ready;
         mark->depth = TILE_MAX(mark->depth, before->depth);
+        mark->steps = TILE_MAX(mark->steps, before->steps);
         mark->cost = TILE_MIN(mark->cost + before->cost, 2 * STORE_COST);
     }
+    // Coordinates and random numbers are made faster than they are read back.
+    if (node->kind == MA_RESULT)
+        mark->cost = is_positional(node->arguments[0]->call) ? LOAD_COST : 2 * STORE_COST;
     int reach =
         node->call ? node->call->signature.reach : TILE_MAX(abs(node->rows), abs(node->columns));
-    bool too_deep = mark->ready && reach > 0 && mark->depth > 0 && mark->depth + reach > FUSED_HALO;
+    bool too_deep = mark->ready && reach > 0 && mark->depth > 0 &&
+                    (mark->depth + reach > FUSED_HALO || (stage->graph->disabled & MA_STEPPING));
     bool unfused = mark->ready && (stage->graph->disabled & MA_FUSION);
     if (is_barrier(node) || too_deep || unfused)
         cut_before(stage, node);
     mark->depth += reach;
+    mark->steps += reach > 0;
 }
 
 static void mark_inside(ma_stage *stage)
@@ -109,7 +132,8 @@ static void mark_inside(ma_stage *stage)
     for (size_t i = graph->count; i-- > 0;) {
         const ma_node *node = graph->nodes[i];
         ma_mark *mark = &stage->marks[i];
-        mark->inside = mark->inside || (mark->sink && mark->ready && !stage->barrier);
+        mark->inside =
+            mark->inside || ((mark->sink || mark->wasted) && mark->ready && !stage->barrier);
         for (int a = 0; mark->inside && mark->live && a < node->count; a++)
             if (node->arguments[a]->raster || node->kind == MA_RESULT)
                 mark_of(stage, node->arguments[a])->inside = true;
@@ -154,8 +178,8 @@ static void mark_later(ma_stage *stage, ma_node *const *roots, size_t count)
         mark->later = mark->later || is_expected(node, mark) || (mark->live && !mark->inside);
         if (!mark->later || (node->kind != MA_CALL && ma_is_known(node)))
             continue;
-        bool dear =
-            mark->sink || mark->depth > 0 || mark->cost > STORE_COST || node->kind == MA_RESULT;
+        bool dear = mark->sink || mark->depth > 0 || mark->cost > STORE_COST ||
+                    (node->kind == MA_RESULT && !is_positional(node->arguments[0]->call));
         mark->stored = mark->inside && node->raster && node->kind != MA_OFFSET && dear;
         for (int a = 0; !mark->stored && a < node->count; a++) {
             const ma_node *argument = node->arguments[a];
@@ -187,6 +211,7 @@ tile_status ma_stage_plan(ma_stage *stage, ma_node *const *roots, size_t count, 
         if (!stage->marks[i].inside)
             continue;
         stage->nodes[stage->count++] = graph->nodes[i];
+        stage->marks[i].computed = !ma_at_hand(graph->nodes[i]);
         if (graph->nodes[i]->call)
             stage->calls[stage->call_count++] = graph->nodes[i]->call;
     }
@@ -197,6 +222,8 @@ void ma_stage_conclude(const ma_stage *stage)
 {
     for (size_t i = 0; i < stage->graph->count; i++) {
         ma_node *node = stage->graph->nodes[i];
+        if (stage->marks[i].computed)
+            node->stage = stage->number;
         if (stage->barrier && stage->marks[i].stored) {
             node->store = stage->calls[0]->outputs[node->result];
             stage->calls[0]->outputs[node->result] = NULL;

@@ -10,11 +10,14 @@ typedef struct {
     bool ready; // this pass could compute it
     bool sink;  // this pass must
     bool inside;
-    bool hoisted; // out of a loop
-    bool later;   // wanted after this pass
-    bool stored;  // by this pass
-    int depth;    // the halo that it needs
-    int cost;     // of computing it again
+    bool computed; // inside, and not at hand
+    bool wasted;   // dead code that is run all the same
+    bool hoisted;  // out of a loop
+    bool later;    // wanted after this pass
+    bool stored;   // by this pass
+    int depth;     // the halo that it needs
+    int steps;     // the Focal operations in a row that lead to it
+    int cost;      // of computing it again
 } ma_mark;
 
 // A register holds a few hundred cells. A plane holds the tile and its halo, all with one pitch,
@@ -58,11 +61,14 @@ typedef struct {
     ma_graph *graph;
     tile_arena arena;
 
+    int number; // counted from 1
+
     ma_mark *marks;  // by node
     ma_node **nodes; // those inside, arguments first
     size_t count;
     ma_call **calls;
     size_t call_count;
+    size_t dead;  // nodes that nothing needs
     bool barrier; // then there is one call and no code
 
     ma_step *steps;
@@ -74,6 +80,7 @@ typedef struct {
     ma_device *device; // NULL on the CPU
     tile_lattice tiles;
     bool selective; // only the tiles that a call wants
+    bool z_order;   // of the tiles, or else row by row
     size_t working_bytes, cache_bytes;
 } ma_stage;
 
@@ -83,6 +90,10 @@ tile_status ma_stage_lower(ma_stage *stage, tile_error *error);
 tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error);
 tile_status ma_stage_run(const ma_stage *stage, ma_engine *engine, tile_error *error);
 void ma_stage_explain(const ma_stage *stage, const ma_engine *engine);
+// As one cluster of a Graphviz graph.
+void ma_stage_draw(const ma_stage *stage, FILE *out);
+// After the last stage.
+void ma_explain_end(const ma_engine *engine);
 // Hands out a barrier's results, and frees the stores that nothing needs any more.
 void ma_stage_conclude(const ma_stage *stage);
 

@@ -103,6 +103,8 @@ void tile_piece_drop(tile_piece *piece)
 {
     tile_cache *cache = piece->store->cache;
     leave_queue(piece);
+    if (piece->pages && --*piece->owners > 0)
+        piece->pages = NULL;
     for (size_t i = piece->pages ? pages_for(cache, piece->size) : 0; i-- > 0;) {
         ((char **)cache->free_pages.data)[cache->free_count++] = piece->pages[i];
         cache->used -= cache->page_size;
@@ -186,9 +188,11 @@ tile_status tile_piece_allocate(tile_piece *piece, size_t size, tile_error *erro
     while (cache->free_count < count)
         if (!add_slab(cache))
             return tile_no_memory(error);
-    piece->pages = malloc(count * sizeof *piece->pages);
+    piece->pages = malloc(count * sizeof *piece->pages + sizeof *piece->owners);
     if (!piece->pages)
         return tile_no_memory(error);
+    piece->owners = (int *)(piece->pages + count);
+    *piece->owners = 1;
     for (size_t i = 0; i < count; i++)
         piece->pages[i] = ((char **)cache->free_pages.data)[--cache->free_count];
     piece->size = size;

@@ -18,6 +18,8 @@ typedef struct tile_piece {
     tile_store *store;
     struct tile_piece *older, *newer; // in the cache's queue, while resident and not pinned
     char **pages;
+    int *owners; // of the pages, which the pieces of several stores may share
+    uint64_t stamp;
     size_t size;
     tile_piece_state state;
     float value; // of a uniform piece
@@ -34,6 +36,7 @@ struct tile_store {
     tile_piece *pieces;
     bool keep;
     int spill_file; // -1 until needed
+    uint64_t identity;
 };
 
 struct tile_cache {
@@ -43,6 +46,7 @@ struct tile_cache {
     size_t page_size, limit, used;
     tile_buffer free_pages, slabs;
     size_t free_count, slab_count;
+    _Atomic uint64_t stamps; // handed out so far
     tile_cache_usage usage;
 };
 

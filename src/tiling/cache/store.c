@@ -1,5 +1,6 @@
 // Reads and writes windows of a store, loading each piece once however many workers want it.
 #include "tiling/cache/piece.h"
+#include "tiling/cells.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,7 +16,8 @@ tile_store *tile_store_new(tile_cache *cache, tile_lattice pieces, tile_layer *l
     tile_store *store = calloc(1, sizeof *store + (size_t)count * sizeof(tile_piece));
     if (!store)
         return NULL;
-    *store = (tile_store){cache, pieces, layer, (tile_piece *)(store + 1), true, -1};
+    *store =
+        (tile_store){cache, pieces, layer, (tile_piece *)(store + 1), true, -1, ++cache->stamps};
     for (int64_t i = 0; i < count; i++)
         store->pieces[i] = (tile_piece){.store = store, .readers = UNCOUNTED};
     return store;
@@ -197,6 +199,7 @@ tile_status tile_store_write(tile_store *store, tile_worker *worker, tile_window
         tile_piece_drop(piece);
         tile_piece_pin(piece);
         piece->spilled = false;
+        piece->stamp = ++store->cache->stamps;
         piece->readers = 0;
         pthread_mutex_unlock(lock);
 
@@ -209,4 +212,77 @@ tile_status tile_store_write(tile_store *store, tile_worker *worker, tile_window
         pthread_mutex_unlock(lock);
     }
     return status;
+}
+
+uint64_t tile_store_identity(const tile_store *store)
+{
+    return store->identity;
+}
+
+uint64_t tile_store_stamp(const tile_store *store, int64_t piece)
+{
+    return store->pieces[piece].stamp;
+}
+
+void tile_store_keep(tile_store *store)
+{
+    store->keep = true;
+}
+
+// For a store without a layer, whose reading leaves this scratch alone.
+static tile_status read_aside(tile_store *store, tile_worker *worker, tile_window window,
+                              tile_plane *plane, tile_error *error)
+{
+    size_t size = tile_cells(window) * sizeof(float);
+    *plane =
+        (tile_plane){tile_buffer_reserve(&worker->scratch[TILE_SCRATCH_PIECE], size), window.width};
+    return plane->cells ? tile_store_read(store, worker, window, plane, error)
+                        : tile_no_memory(error);
+}
+
+tile_status tile_store_compare(tile_store *store, tile_worker *worker, tile_window window,
+                               const tile_plane *plane, bool *same, tile_error *error)
+{
+    // Most planes that differ do so in any one row.
+    const tile_window parts[] = {{window.column, window.row + window.height / 2, window.width, 1},
+                                 window};
+    const tile_cell_loops *loops = TILE_DISPATCH(tile_loops);
+    *same = true;
+    for (size_t i = 0; i < TILE_COUNT(parts) && *same; i++) {
+        tile_plane stored, given = tile_plane_part(*plane, window, parts[i]);
+        TILE_TRY(read_aside(store, worker, parts[i], &stored, error));
+        for (int row = 0; row < parts[i].height && *same; row++)
+            *same =
+                loops->same(tile_row(&stored, row), tile_row(&given, row), (size_t)window.width);
+    }
+    return TILE_OK;
+}
+
+tile_status tile_store_share(tile_store *store, tile_store *source, tile_worker *worker,
+                             int64_t index, tile_error *error)
+{
+    tile_piece *piece = &store->pieces[index];
+    const tile_piece *model = &source->pieces[index];
+    pthread_mutex_lock(&store->cache->lock);
+    bool present = model->state == TILE_UNIFORM || model->state == TILE_RESIDENT;
+    if (present) {
+        *piece = *model;
+        piece->store = store;
+        piece->older = piece->newer = NULL;
+        piece->spilled = false;
+        piece->readers = UNCOUNTED;
+        piece->pins = 1;
+        if (piece->pages)
+            ++*piece->owners;
+        tile_piece_unpin(piece);
+    }
+    pthread_mutex_unlock(&store->cache->lock);
+    if (present)
+        return TILE_OK;
+    tile_window window = tile_lattice_window(store->lattice, index);
+    tile_plane plane;
+    TILE_TRY(read_aside(source, worker, window, &plane, error));
+    TILE_TRY(tile_store_write(store, worker, window, &plane, error));
+    piece->stamp = model->stamp;
+    return TILE_OK;
 }

@@ -36,3 +36,18 @@ tile_status tile_store_read(tile_store *store, tile_worker *worker, tile_window 
 // back bit for bit, except that all NaNs are one.
 tile_status tile_store_write(tile_store *store, tile_worker *worker, tile_window window,
                              const tile_plane *plane, tile_error *error);
+
+// The rest lets a loop find and reuse the pieces that no longer change.
+
+// No other store of the cache ever has the same.
+uint64_t tile_store_identity(const tile_store *store);
+// Written pieces with the same stamp hold the same cells. Those of a layer all have 0.
+uint64_t tile_store_stamp(const tile_store *store, int64_t piece);
+// Keeps every piece, whatever was announced.
+void tile_store_keep(tile_store *store);
+// Whether a window of a written store holds the plane's cells.
+tile_status tile_store_compare(tile_store *store, tile_worker *worker, tile_window window,
+                               const tile_plane *plane, bool *same, tile_error *error);
+// Gives a piece not yet written the memory and the stamp of its like in another written store.
+tile_status tile_store_share(tile_store *store, tile_store *source, tile_worker *worker,
+                             int64_t index, tile_error *error);
