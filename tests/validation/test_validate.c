@@ -91,6 +91,15 @@ static void matches_the_classes_of_a_test_file_by_name(void **state)
     assert_near(test_number(report_in("out"), "targets.0.metrics.accuracy"), 0.5, 0);
 }
 
+static void warns_of_folds_that_differ_in_spelling_alone(void **state)
+{
+    test_write_text("farms.csv", "x,y,farm,clay\n500005,3999995,West,1\n1,1,North,1\n"
+                                 "500015,3999995,WEST,2\n500025,3999995,East,3\n");
+    test_result run = test_succeeds(ZONES "--samples farms.csv --target clay --fold-column farm");
+    assert_contains(run.err, "'WEST'");
+    assert_near(test_number(report_in("out"), "folds.count"), 3, 0);
+}
+
 static void refuses_what_it_cannot_do(void **state)
 {
     static const struct {
@@ -229,6 +238,7 @@ int main(void)
         cmocka_unit_test(writes_a_row_for_each_usable_sample),
         cmocka_unit_test(weighs_training_samples_but_not_test_samples),
         cmocka_unit_test(matches_the_classes_of_a_test_file_by_name),
+        cmocka_unit_test(warns_of_folds_that_differ_in_spelling_alone),
         cmocka_unit_test(refuses_what_it_cannot_do),
         cmocka_unit_test(keeps_the_rows_of_a_site_together_in_any_order),
         cmocka_unit_test(cuts_spatial_blocks_that_do_not_overlap),

@@ -194,47 +194,32 @@ static tile_status deal_sites(ipsm_folds *folds, ipsm_job *job, const ipsm_sampl
     return TILE_OK;
 }
 
-typedef struct {
-    const char *text;
-    double number; // NaN unless the text is one
-    size_t sample;
-} label;
-
-// Numbers by value, so that 1 and 1.0 are one fold, and then text.
-static int compare_labels(const void *a, const void *b)
-{
-    const label *first = a, *second = b;
-    if (isnan(first->number) != isnan(second->number))
-        return isnan(first->number) ? 1 : -1;
-    return isnan(first->number) ? strcmp(first->text, second->text)
-                                : compare(first->number, second->number);
-}
-
+// The column is read like one of classes. Those that only dropped rows have are no folds.
 static tile_status read_column(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
                                tile_arena *arena)
 {
     const char *name = ipsm_job_text(job, "fold-column");
-    label *labels = TILE_NEW(arena, label, samples->count);
-    if (!labels)
+    ipsm_target labels = {name, TILE_NEW(arena, double, samples->table->rows)};
+    size_t *numbers = TILE_NEW(arena, size_t, samples->table->rows); // by label, from 1
+    if (arena->failed)
         return tile_no_memory(&job->error);
+    TILE_TRY(ipsm_target_read_classes(&labels, samples->table, folds->column, job, arena));
     for (size_t i = 0; i < samples->count; i++) {
-        size_t row = samples->items[i].row;
-        labels[i] = (label){ipsm_table_text(samples->table, row, folds->column), NAN, i};
-        if (!labels[i].text)
+        double label = labels.values[samples->items[i].row];
+        if (isnan(label))
             return tile_fail(&job->error, "%s, line %lld: the fold column %s has no value",
                              samples->path, (long long)samples->items[i].line, name);
-        tile_error text;
-        if (ipsm_table_number(samples->table, row, folds->column, &labels[i].number, &text) !=
-            TILE_OK)
-            labels[i].number = NAN;
+        folds->of[i] = (size_t)label;
+        numbers[folds->of[i]] = 1;
     }
-    qsort(labels, samples->count, sizeof *labels, compare_labels);
     folds->count = 0;
-    for (size_t i = 0; i < samples->count; i++) {
-        if (i == 0 || compare_labels(&labels[i], &labels[i - 1]) != 0)
-            folds->names[folds->count++] = labels[i].text;
-        folds->of[labels[i].sample] = folds->count - 1;
-    }
+    for (size_t i = 0; i < labels.category_count; i++)
+        if (numbers[i]) {
+            folds->names[folds->count++] = labels.categories[i].name;
+            numbers[i] = folds->count;
+        }
+    for (size_t i = 0; i < samples->count; i++)
+        folds->of[i] = numbers[folds->of[i]] - 1;
     if (folds->count < 2)
         return tile_fail(&job->error, "%s: the fold column %s needs at least two different values",
                          samples->path, name);
