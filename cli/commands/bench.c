@@ -39,9 +39,10 @@ static void show_row(const json_t *row)
     const char *asked = ipsm_bench_text(row, "backend"), *used = ipsm_bench_text(row, "used");
     char backend[40];
     snprintf(backend, sizeof backend, strcmp(asked, "auto") == 0 ? "%s: %s" : "%s", asked, used);
-    printf("%5.0f %7.0f %6.0f %-16s %7.0f", ipsm_json_get(row, "cell_size"),
-           ipsm_json_get(row, "samples"), ipsm_json_get(row, "covariates"), backend,
-           ipsm_json_get(row, "threads"));
+    printf("%5.0f ", ipsm_json_get(row, "cell_size"));
+    if (ipsm_json_get(row, "samples") > 0)
+        printf("%7.0f %6.0f ", ipsm_json_get(row, "samples"), ipsm_json_get(row, "covariates"));
+    printf("%-16s %7.0f", backend, ipsm_json_get(row, "threads"));
     show_seconds(row, "total", NULL);
     show_seconds(row, "read", "write");
     show_seconds(row, "transfer", NULL);
@@ -69,8 +70,9 @@ static void show_latest(const json_t *result)
     const json_t *row = json_array_get(rows, count - 1);
     const char *experiment = ipsm_bench_text(row, "experiment");
     if (strcmp(experiment, ipsm_bench_text(json_array_get(rows, count - 2), "experiment")) != 0)
-        printf("\n%s\n%5s %7s %6s %-16s %7s %12s %12s %12s %12s%s\n", experiment, "cell", "samples",
-               "layers", "back end", "threads", "total", "read+write", "transfer", "compute",
+        printf("\n%s\n cell %s%-16s %7s %12s %12s %12s %12s%s\n", experiment,
+               ipsm_json_get(row, "samples") > 0 ? "samples layers " : "", "back end", "threads",
+               "total", "read+write", "transfer", "compute",
                ipsm_bench_seconds(row, "floor", "median") > 0 ? " decode floor  ratio" : "");
     show_row(row);
     fflush(stdout);

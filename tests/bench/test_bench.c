@@ -124,6 +124,16 @@ static void the_paper_suite_varies_one_thing_at_a_time(void **state)
     assert_string_equal(column(rows, "chunks", "variant"), "aligned unaligned");
 }
 
+static void the_mapalg_suite_turns_each_optimisation_off(void **state)
+{
+    json_t *rows = bench("--suite mapalg");
+    assert_int_equal(json_array_size(rows), 7 * (MA_OPTIMISATIONS + 2));
+    assert_contains(column(rows, "life", "variant"), "folding off fusion off");
+    for (size_t i = 0; i < json_array_size(rows); i += MA_OPTIMISATIONS + 2)
+        assert_true(test_number(json_array_get(rows, i), "engine.stages") <
+                    test_number(json_array_get(rows, i + MA_OPTIMISATIONS + 1), "engine.stages"));
+}
+
 static double difference_from(double first, double second)
 {
     test_write_raster("left.tif",
@@ -176,6 +186,7 @@ int main(void)
         cmocka_unit_test(a_workload_is_seeded_and_made_once),
         cmocka_unit_test(times_every_back_end_and_leaves_nothing_behind),
         cmocka_unit_test(the_paper_suite_varies_one_thing_at_a_time),
+        cmocka_unit_test(the_mapalg_suite_turns_each_optimisation_off),
         cmocka_unit_test(maps_that_differ_are_found),
         cmocka_unit_test(bad_options_are_refused_at_once),
         cmocka_unit_test(a_workload_that_does_not_fit_the_disk_is_refused),

@@ -1,7 +1,7 @@
 // Times a suite's trials, checks that their maps agree, and gathers the result.
 #include "ipsm/bench/bench.h"
 
-#include "ipsm/bench/trial.h"
+#include "ipsm/bench/scripts/scripts.h"
 #include "ipsm/job/json.h"
 
 #include <cpl_string.h>
@@ -103,7 +103,8 @@ static tile_status run_once(benchmark *bench, size_t first, size_t index, int re
     }
     own->report = report;
     own->difference = NAN;
-    return index == first
+    bool has_maps = !trial->script || strstr(trial->script->arguments, "out");
+    return index == first || !has_maps
                ? TILE_OK
                : check_maps(bench, &bench->trials->items[first], trial, &own->difference);
 }
@@ -175,7 +176,7 @@ static tile_status prepare(benchmark *bench)
         return tile_no_memory(&workloads->job->error);
     TILE_TRY(ipsm_workloads_check_room(workloads, cell_sizes, trials->count));
     for (size_t i = 0; i < trials->count; i++)
-        TILE_TRY(ipsm_workload_make(workloads, cell_sizes[i], trials->items[i].samples));
+        TILE_TRY(ipsm_trial_prepare(&trials->items[i], workloads));
     return TILE_OK;
 }
 
@@ -200,7 +201,7 @@ static tile_status run(benchmark *bench, ipsm_trials *trials)
     const char *out = ipsm_job_text(job, "out");
     if (bench->repeats == 0 && (out || !ipsm_job_find(job, "workload")))
         return tile_misuse(&job->error, "--repeats 0 times nothing: give --workload, and no --out");
-    TILE_TRY(ipsm_trials_list(trials, job));
+    TILE_TRY(ipsm_trials_list(trials, job, &bench->workloads.arena));
     if (out)
         TILE_TRY(tile_draft_open(&bench->out, out, ipsm_job_flag(job, "overwrite"), &job->error));
     TILE_TRY(prepare(bench));

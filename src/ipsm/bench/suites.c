@@ -1,6 +1,6 @@
 // The suites: which trials each of their experiments is made of.
 #include "ipsm/bench/bench.h"
-#include "ipsm/bench/trial.h"
+#include "ipsm/bench/scripts/scripts.h"
 #include "mapalg/opencl/device.h"
 
 #include <cpl_string.h>
@@ -12,7 +12,6 @@ enum {
     COARSEST_CELL = 50000,
     USUAL_CELL = 250,
     NAIVE_CELL = 10000, // its time grows with the square of the cells
-    USUAL_SAMPLES = 282,
     MOST_SAMPLES = 1000000,
     MOST_VALUES = 16,
 };
@@ -45,6 +44,7 @@ typedef struct {
 
 typedef struct {
     ipsm_job *job;
+    tile_arena *arena;
     ipsm_trials *trials;
     series cells, samples, threads; // as given; may be empty
     series backends;
@@ -86,7 +86,7 @@ static void add_on_each_backend(const design *plan, ipsm_trial trial)
 static void vary_backend(const design *plan, ipsm_trial trial)
 {
     series cells = given_or(plan->cells, (series){{USUAL_CELL}, 1}), threads = given_threads(plan);
-    series samples = given_or(plan->samples, (series){{USUAL_SAMPLES, 5000}, 2});
+    series samples = given_or(plan->samples, (series){{IPSM_USUAL_SAMPLES, IPSM_MANY_SAMPLES}, 2});
     trial.with_floor = true;
     for (int c = 0; c < cells.count; c++)
         for (int s = 0; s < samples.count; s++)
@@ -187,9 +187,27 @@ static void vary_chunks(const design *plan, ipsm_trial trial)
         tile_note(&plan->job->observer, "left out the experiment chunks: it needs OpenCL");
 }
 
+static void vary_optimisations(const design *plan, ipsm_trial trial)
+{
+    trial.cell_size *= trial.script->coarsening;
+    trial.samples = trial.covariates = 0;
+    for (int i = 0; i < plan->backends.count; i++) {
+        trial.backend = (ma_backend)plan->backends.values[i];
+        trial.disabled = NULL;
+        add(plan, trial);
+        for (int k = 0; k <= MA_OPTIMISATIONS; k++) {
+            ipsm_trial without = trial;
+            without.disabled = k < MA_OPTIMISATIONS ? ma_optimisation_names[k] : "all";
+            without.variant = tile_arena_format(plan->arena, "%s off", without.disabled);
+            add(plan, without);
+        }
+    }
+}
+
 typedef struct {
     const char *suite, *name;
     void (*vary)(const design *plan, ipsm_trial trial);
+    const ipsm_bench_script *script;
 } experiment;
 
 static const experiment experiments[] = {
@@ -198,6 +216,23 @@ static const experiment experiments[] = {
     {"paper", "covariates", vary_covariates}, {"paper", "resolution", vary_resolution},
     {"paper", "tiles", vary_tiles},           {"paper", "chunks", vary_chunks},
 };
+
+// Steps through the suite's experiments. `index` starts at 0.
+static bool next_experiment(const design *plan, size_t *index, experiment *found)
+{
+    const char *suite = plan->trials->suite;
+    if (EQUAL(suite, "mapalg")) {
+        const ipsm_bench_script *script = &ipsm_bench_scripts[(*index)++];
+        *found = (experiment){suite, script->name, vary_optimisations, script};
+        return script->name;
+    }
+    while (*index < TILE_COUNT(experiments)) {
+        *found = experiments[(*index)++];
+        if (EQUAL(found->suite, suite))
+            return true;
+    }
+    return false;
+}
 
 // Each value is checked as the option `rule` would be.
 static tile_status read_series(ipsm_job *job, ipsm_option rule, series *values)
@@ -250,13 +285,11 @@ static tile_status check_experiment(const design *plan, const char *name)
     tile_error *error = &plan->job->error;
     const char *separator = "";
     tile_error_set(error, "the %s suite has no experiment %s; it has", plan->trials->suite, name);
-    for (const experiment *known = experiments; known < experiments + TILE_COUNT(experiments);
-         known++) {
-        if (!EQUAL(known->suite, plan->trials->suite))
-            continue;
-        if (EQUAL(known->name, name))
+    experiment known;
+    for (size_t index = 0; next_experiment(plan, &index, &known);) {
+        if (EQUAL(known.name, name))
             return TILE_OK;
-        tile_error_set(error, "%s%s %s", error->message, separator, known->name);
+        tile_error_set(error, "%s%s %s", error->message, separator, known.name);
         separator = ",";
     }
     return TILE_MISUSED;
@@ -276,7 +309,7 @@ static tile_status read_design(design *plan)
         TILE_TRY(check_experiment(plan, *name));
     plan->usual = (ipsm_trial){
         .cell_size = plan->cells.count ? plan->cells.values[0] : USUAL_CELL,
-        .samples = plan->samples.count ? plan->samples.values[0] : USUAL_SAMPLES,
+        .samples = plan->samples.count ? plan->samples.values[0] : IPSM_USUAL_SAMPLES,
         .covariates = IPSM_LANDSCAPE_LAYERS,
         .threads = plan->threads.count ? plan->threads.values[plan->threads.count - 1]
                                        : TILE_MIN(omp_get_max_threads(), TILE_MAX_THREADS),
@@ -284,18 +317,23 @@ static tile_status read_design(design *plan)
     return choose_backends(plan);
 }
 
-tile_status ipsm_trials_list(ipsm_trials *trials, ipsm_job *job)
+tile_status ipsm_trials_list(ipsm_trials *trials, ipsm_job *job, tile_arena *arena)
 {
-    design plan = {.job = job, .trials = trials};
+    design plan = {.job = job, .arena = arena, .trials = trials};
     trials->suite = suite_names[(int)ipsm_job_number(job, "suite", 0)];
     TILE_TRY(read_design(&plan));
     char **only = ipsm_job_list(job, "only");
-    for (const experiment *known = experiments; known < experiments + TILE_COUNT(experiments);
-         known++) {
-        plan.usual.experiment = known->name;
-        if (EQUAL(known->suite, trials->suite) && (!only || CSLFindString(only, known->name) >= 0))
-            known->vary(&plan, plan.usual);
+    experiment known;
+    for (size_t index = 0; next_experiment(&plan, &index, &known);) {
+        plan.usual.experiment = known.name;
+        plan.usual.script = known.script;
+        if (!only || CSLFindString(only, known.name) >= 0)
+            known.vary(&plan, plan.usual);
     }
+    if (arena->failed)
+        return tile_no_memory(&job->error);
+    if (trials->count == 0)
+        return tile_fail(&job->error, "no experiment is left to run");
     if (trials->count > IPSM_MAX_TRIALS)
         return tile_misuse(&job->error, "these options make %zu jobs; the most is %d",
                            trials->count, IPSM_MAX_TRIALS);

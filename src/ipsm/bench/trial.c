@@ -1,6 +1,8 @@
 // Runs one trial as a job of its own, as the command line would.
 #include "ipsm/bench/trial.h"
 
+#include "ipsm/bench/scripts/scripts.h"
+
 #include <cpl_string.h>
 
 typedef struct {
@@ -13,6 +15,22 @@ static void pass_on_cancelling(void *context, const char *pass, double share)
     const jobs *both = context;
     if (both->bench->observer.cancelled)
         ipsm_job_cancel(both->own);
+}
+
+static tile_status start(jobs *both)
+{
+    if (!(both->own = ipsm_job_new()))
+        return tile_no_memory(&both->bench->error);
+    ipsm_job_observe(both->own, NULL, pass_on_cancelling, both);
+    return TILE_OK;
+}
+
+static tile_status finish(const jobs *both, tile_status status)
+{
+    if (status != TILE_OK)
+        both->bench->error = both->own->error;
+    ipsm_job_free(both->own);
+    return status;
 }
 
 static tile_status set(ipsm_job *job, const char *option, const char *value)
@@ -49,16 +67,24 @@ static tile_status run(ipsm_job *job, const ipsm_trial *trial, ipsm_workloads *w
     TILE_TRY(set(job, "memory", ipsm_job_text(workloads->job, "memory")));
     if (trial->backend != MA_OPENMP)
         TILE_TRY(set(job, "device", ipsm_job_text(workloads->job, "device")));
-    return predict(job, trial, workloads, folder);
+    return (trial->script ? ipsm_bench_script_run : predict)(job, trial, workloads, folder);
+}
+
+tile_status ipsm_trial_prepare(const ipsm_trial *trial, ipsm_workloads *workloads)
+{
+    TILE_TRY(ipsm_workload_make(workloads, trial->cell_size, trial->samples));
+    if (!trial->script)
+        return TILE_OK;
+    jobs both = {workloads->job};
+    TILE_TRY(start(&both));
+    return finish(&both, ipsm_bench_script_inputs(both.own, trial, workloads));
 }
 
 tile_status ipsm_trial_run(const ipsm_trial *trial, ipsm_workloads *workloads, const char *folder,
                            json_t **report)
 {
-    jobs both = {workloads->job, ipsm_job_new()};
-    if (!both.own)
-        return tile_no_memory(&both.bench->error);
-    ipsm_job_observe(both.own, NULL, pass_on_cancelling, &both);
+    jobs both = {workloads->job};
+    TILE_TRY(start(&both));
     VSIRmdirRecursive(folder);
     double started = tile_clock();
     tile_status status = run(both.own, trial, workloads, folder);
@@ -66,8 +92,5 @@ tile_status ipsm_trial_run(const ipsm_trial *trial, ipsm_workloads *workloads, c
     json_object_set_new(json_object_get(both.own->report, "seconds"), "total",
                         json_real(tile_clock() - started));
     *report = status == TILE_OK ? json_incref(both.own->report) : NULL;
-    if (status != TILE_OK)
-        both.bench->error = both.own->error;
-    ipsm_job_free(both.own);
-    return status;
+    return finish(&both, status);
 }

@@ -28,7 +28,10 @@ typedef struct {
 } ipsm_trials;
 
 // The trials that the job's options ask for. Those that must give the same maps are neighbours.
-tile_status ipsm_trials_list(ipsm_trials *trials, ipsm_job *job);
+tile_status ipsm_trials_list(ipsm_trials *trials, ipsm_job *job, tile_arena *arena);
+
+// Makes the files that a trial reads, unless they are there.
+tile_status ipsm_trial_prepare(const ipsm_trial *trial, ipsm_workloads *workloads);
 
 // Runs a trial once, with its maps going into `folder`, and gives the job's report.
 tile_status ipsm_trial_run(const ipsm_trial *trial, ipsm_workloads *workloads, const char *folder,

@@ -21,7 +21,7 @@ enum {
 };
 
 // The usual counts are always written, for timing `ipsm predict` by hand.
-static const int usual_samples[] = {282, 5000};
+static const int usual_samples[] = {IPSM_USUAL_SAMPLES, IPSM_MANY_SAMPLES};
 
 tile_status ipsm_workloads_open(ipsm_workloads *workloads)
 {
@@ -30,7 +30,7 @@ tile_status ipsm_workloads_open(ipsm_workloads *workloads)
     char *scratch = tile_arena_format(&workloads->arena, "%s/ipsm-bench-XXXXXX", parent);
     if (!scratch)
         return tile_no_memory(&workloads->job->error);
-    // GDAL makes nothing of a bare name.
+    // It fails on a relative path that does not start with a folder that exists.
     if (kept)
         VSIMkdirRecursive(CPLProjectRelativeFilename(".", kept), 0777);
     if (!mkdtemp(scratch))
@@ -153,6 +153,18 @@ static tile_status make_covariates(ipsm_workloads *workloads, ma_engine *engine,
     return status;
 }
 
+tile_status ipsm_workload_save(const char *path, const char *text, tile_error *error)
+{
+    tile_draft draft = {0};
+    tile_status status = tile_draft_open(&draft, path, true, error);
+    if (status == TILE_OK)
+        status = tile_draft_write(&draft, text, strlen(text), error);
+    if (status == TILE_OK)
+        status = tile_draft_publish(&draft, error);
+    tile_draft_close(&draft);
+    return status;
+}
+
 static tile_status make_samples(ipsm_workloads *workloads, ma_engine *engine, int cell_size,
                                 int count)
 {
@@ -164,21 +176,15 @@ static tile_status make_samples(ipsm_workloads *workloads, ma_engine *engine, in
     char *text = TILE_NEW(&workloads->arena, char, ((size_t)count + 1) * SITE_TEXT);
     if (!path || !text)
         return tile_no_memory(error);
-    char *end = stpcpy(text, "x,y,som\n");
+    // soil_from_dem.ma maps clay.
+    char *end = stpcpy(text, "x,y,som,clay\n");
     uint64_t draws = 0;
     for (int i = 0; i < count; i++) {
         double site[3];
         ipsm_landscape_site(&workloads->landscape, &engine->stack.grid, &draws, site);
-        end += snprintf(end, SITE_TEXT, "%.1f,%.1f,%.3f\n", site[0], site[1], site[2]);
+        end += snprintf(end, SITE_TEXT, "%.1f,%.1f,%.3f,%.1f\n", site[0], site[1], site[2], 10 + site[2] / 2);
     }
-    tile_draft draft = {0};
-    tile_status status = tile_draft_open(&draft, path, true, error);
-    if (status == TILE_OK)
-        status = tile_draft_write(&draft, text, (size_t)(end - text), error);
-    if (status == TILE_OK)
-        status = tile_draft_publish(&draft, error);
-    tile_draft_close(&draft);
-    return status;
+    return ipsm_workload_save(path, text, error);
 }
 
 tile_status ipsm_workload_make(ipsm_workloads *workloads, int cell_size, int samples)

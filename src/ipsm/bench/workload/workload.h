@@ -4,6 +4,11 @@
 #include "ipsm/bench/workload/landscape.h"
 #include "ipsm/job/job.h"
 
+enum {
+    IPSM_USUAL_SAMPLES = 282,
+    IPSM_MANY_SAMPLES = 5000
+};
+
 // Starts zeroed but for `job`, which takes the errors.
 typedef struct {
     ipsm_job *job;
@@ -23,6 +28,8 @@ tile_status ipsm_workloads_check_room(ipsm_workloads *workloads, const int *cell
 
 // Makes the files that are not there yet.
 tile_status ipsm_workload_make(ipsm_workloads *workloads, int cell_size, int samples);
+
+tile_status ipsm_workload_save(const char *path, const char *text, tile_error *error);
 
 // NULL if there is no memory.
 const char *ipsm_workload_layer(ipsm_workloads *workloads, int cell_size, int layer);
