@@ -88,7 +88,9 @@ static void show_agreement(const json_t *rows)
     double largest = NAN;
     for (size_t i = 0; i < json_array_size(rows); i++)
         largest = fmax(largest, ipsm_json_get(json_array_get(rows, i), "difference"));
-    if (!isnan(largest))
+    if (largest == 0)
+        puts("\nThe maps agree in every cell.");
+    else if (largest > 0)
         printf("\nThe maps agree: they differ by at most %.1g of their largest value.\n", largest);
 }
 

@@ -28,7 +28,7 @@ static const char *derived(ipsm_workloads *workloads, const ipsm_trial *trial, c
 }
 
 static void add_arguments(ipsm_job *job, const char *names, const ipsm_trial *trial,
-                 ipsm_workloads *workloads, const char *folder)
+                          ipsm_workloads *workloads, const char *folder)
 {
     int cell = trial->cell_size;
     const char *const arguments[][2] = {
@@ -85,7 +85,8 @@ tile_status ipsm_bench_script_inputs(ipsm_job *job, const ipsm_trial *trial,
     const char *last = derived(workloads, trial, "town");
     if (last && access(last, F_OK) == 0)
         return TILE_OK;
-    return run(job, (ipsm_bench_script){"inputs", script_inputs, "geology a b dem landuse town"}, trial, workloads, "");
+    return run(job, (ipsm_bench_script){"inputs", script_inputs, "geology a b dem landuse town"},
+               trial, workloads, "");
 }
 
 tile_status ipsm_bench_script_run(ipsm_job *job, const ipsm_trial *trial, ipsm_workloads *workloads,

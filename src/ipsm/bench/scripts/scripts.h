@@ -6,7 +6,7 @@
 struct ipsm_bench_script {
     const char *name, *text;
     const char *arguments; // their names, separated by spaces
-    int coarsening; // of the cell size, for a script whose time grows faster than the cells
+    int coarsening;        // of the cell size, for a script whose time grows faster than the cells
 };
 
 // Ends with one without a name.

@@ -182,7 +182,8 @@ static tile_status make_samples(ipsm_workloads *workloads, ma_engine *engine, in
     for (int i = 0; i < count; i++) {
         double site[3];
         ipsm_landscape_site(&workloads->landscape, &engine->stack.grid, &draws, site);
-        end += snprintf(end, SITE_TEXT, "%.1f,%.1f,%.3f,%.1f\n", site[0], site[1], site[2], 10 + site[2] / 2);
+        end += snprintf(end, SITE_TEXT, "%.1f,%.1f,%.3f,%.1f\n", site[0], site[1], site[2],
+                        10 + site[2] / 2);
     }
     return ipsm_workload_save(path, text, error);
 }
