@@ -6,6 +6,7 @@ FUZZ_SEEDS_script := examples
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 
 fuzz:
+	@tools/install-packages build fuzz
 	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/fuzz CC=clang VECTORISE= \
 		CFLAGS='-O1 -g -Wno-pass-failed -fsanitize=fuzzer-no-link $(SANITIZERS)' \
 		$(foreach name,$(FUZZERS),$(if $(findstring $(or $(ONLY),/),tests/fuzz/fuzz_$(name)),fuzz-$(name)))

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 // The names that the examples take, since those are the seeds.
-static char *const bindings[] = {"a=a",     "b=b",       "c=c",     "d=d",     "dem=z",   "out=o",
-                                 "start=s", "layer=l",   "town=t",  "bed=b",   "sand=s",  "clay=c",
-                                 "table=t", "landuse=u", "steps=2", "years=2", "quota=9", "level=5",
-                                 "drop=1",  NULL};
+static char *const bindings[] = {"a=a",     "b=b",     "c=c",     "d=d",       "dem=z",
+                                 "out=o",   "start=s", "layer=l", "town=t",    "bed=b",
+                                 "sand=s",  "clay=c",  "table=t", "landuse=u", "steps=2",
+                                 "years=2", "quota=9", "level=5", "drop=1",    NULL};
 
 static void try(const uint8_t *data, size_t size, bool expression)
 {

@@ -11,7 +11,8 @@ enum {
 
 static test_result run(const char *script, const char *arguments)
 {
-    return test_succeeds("ipsm run '%s/%s.ma' --overwrite %s", test_source("examples"), script, arguments);
+    return test_succeeds("ipsm run '%s/%s.ma' --overwrite %s", test_source("examples"), script,
+                         arguments);
 }
 
 static double *write_grid(const char *path, double *cells)
@@ -32,7 +33,8 @@ static double *noise(const char *path, uint64_t seed, int low, int high)
 static double at(const double *cells, int index, int down, int right)
 {
     int row = index / WIDTH + down, column = index % WIDTH + right;
-    return row >= 0 && row < HEIGHT && column >= 0 && column < WIDTH ? cells[row * WIDTH + column] : NAN;
+    return row >= 0 && row < HEIGHT && column >= 0 && column < WIDTH ? cells[row * WIDTH + column]
+                                                                     : NAN;
 }
 
 static void assert_cells(const char *path, const double *expected, double tolerance)
@@ -121,7 +123,8 @@ static void pit_fill_is_a_priority_flood(void **state)
         }
     }
     for (const char *const *backend = test_backends(); *backend; backend++) {
-        run("pit_fill", test_format("dem=dem.tif out=filled.tif --tile 13x11 --backend %s", *backend));
+        run("pit_fill",
+            test_format("dem=dem.tif out=filled.tif --tile 13x11 --backend %s", *backend));
         assert_cells("filled.tif", level, 0);
     }
 }
@@ -134,12 +137,15 @@ static void terrain_matches_gdaldem(void **state)
     static const struct {
         const char *mode, *expression;
         double tolerance;
-    } cases[] = {{"slope", "slope(z)", 1e-3},       {"aspect", "aspect(z)", 1e-3},
-                 {"TPI", "tpi(z)", 1e-3},           {"roughness", "roughness(z)", 0},
+    } cases[] = {{"slope", "slope(z)", 1e-3},
+                 {"aspect", "aspect(z)", 1e-3},
+                 {"TPI", "tpi(z)", 1e-3},
+                 {"roughness", "roughness(z)", 0},
                  {"hillshade", "hillshade(z)", 0.501}};
     for (size_t i = 0; i < TILE_COUNT(cases); i++) {
-        test_succeeds("gdaldem %s -q '%s' theirs.tif && ipsm calc '%s' z='%s' --out ours.tif --overwrite",
-                      cases[i].mode, dem, cases[i].expression, dem);
+        test_succeeds(
+            "gdaldem %s -q '%s' theirs.tif && ipsm calc '%s' z='%s' --out ours.tif --overwrite",
+            cases[i].mode, dem, cases[i].expression, dem);
         test_same_rasters("ours.tif", "theirs.tif", cases[i].tolerance);
     }
     run("hillshade", test_format("dem='%s' out=shade.tif", dem));
@@ -152,8 +158,9 @@ static void write_sites(void)
     const char *text = "x,y,clay,kind\n";
     uint64_t seed = 9;
     for (int i = 0; i < 40; i++)
-        text = test_format("%s%.1f,%.1f,%d,%d\n", text, test_x(1 + i), test_y(1 + test_below(&seed, HEIGHT - 2)),
-                           5 + test_below(&seed, 50), 10 * (1 + i % 3));
+        text = test_format("%s%.1f,%.1f,%d,%d\n", text, test_x(1 + i),
+                           test_y(1 + test_below(&seed, HEIGHT - 2)), 5 + test_below(&seed, 50),
+                           10 * (1 + i % 3));
     test_write_text("sites.csv", text);
 }
 
@@ -164,8 +171,9 @@ static void soil_from_dem_matches_predict(void **state)
     write_sites();
     test_succeeds("ipsm calc 'slope(z)' z=dem.tif --out slope.tif && "
                   "ipsm calc 'z - focal_mean(z, 5)' z=dem.tif --out relief.tif");
-    const char *predict = "ipsm predict dem.tif slope.tif relief.tif geology.tif --categorical geology "
-                          "--samples sites.csv --out maps";
+    const char *predict =
+        "ipsm predict dem.tif slope.tif relief.tif geology.tif --categorical geology "
+        "--samples sites.csv --out maps";
     test_succeeds("%s --target clay && %s --target kind --classes --overwrite", predict, predict);
     double *clay = (double *)test_read_raster("maps/clay.tif").cells;
     const double *uncertainty = test_read_raster("maps/clay_uncertainty.tif").cells;
@@ -175,13 +183,17 @@ static void soil_from_dem_matches_predict(void **state)
         mapped += !isnan(clay[i]);
     }
     assert_in_range(mapped, CELLS / 4, CELLS - 300);
-    run("soil_from_dem", "dem=dem.tif geology=geology.tif sites=sites.csv out=clay.tif --tile 20x7");
+    run("soil_from_dem",
+        "dem=dem.tif geology=geology.tif sites=sites.csv out=clay.tif --tile 20x7");
     assert_cells("clay.tif", clay, 1e-4);
 
     test_succeeds("ipsm calc 'ipsm([z, slope(z), z - focal_mean(z, 5), categorical(g)], "
-                  "samples(\"sites.csv\"), \"kind\", classes=true)[0]' z=dem.tif g=geology.tif --out kind.tif");
+                  "samples(\"sites.csv\"), \"kind\", classes=true)[0]' z=dem.tif g=geology.tif "
+                  "--out kind.tif");
     test_same_rasters("kind.tif", "maps/kind.tif", 0);
-    test_refuses(1, "silt", "ipsm calc 'ipsm([z], samples(\"sites.csv\"), \"silt\")[0]' z=dem.tif --out no.tif");
+    test_refuses(
+        1, "silt",
+        "ipsm calc 'ipsm([z], samples(\"sites.csv\"), \"silt\")[0]' z=dem.tif --out no.tif");
 }
 
 static void urban_growth_is_the_same_for_any_tiling(void **state)
@@ -197,8 +209,8 @@ static void urban_growth_is_the_same_for_any_tiling(void **state)
         added += grown[i] == 1 && town[i] <= 0;
     }
     assert_in_range(added, 400, 700); // the quota is the expected number of cells a year
-    static const char *const ways[] = {"--tile 7x5", "--tile 61x1 --threads 3", "--tile 32x32 --memory 1M",
-                                       "--disable all"};
+    static const char *const ways[] = {"--tile 7x5", "--tile 61x1 --threads 3",
+                                       "--tile 32x32 --memory 1M", "--disable all"};
     for (size_t i = 0; i < TILE_COUNT(ways); i++) {
         run("urban_growth", test_format("%s out=again.tif %s", given, ways[i]));
         test_same_rasters("again.tif", "grown.tif", 0);
@@ -229,7 +241,9 @@ static void a_symmetric_drop_stays_symmetric(void **state)
     // By the 120th step the wave has come back from the walls.
     static const int steps[] = {30, 120};
     for (size_t s = 0; s < TILE_COUNT(steps); s++) {
-        test_result result = run("shallow_water", test_format("bed=bed.tif level=0 drop=1 steps=%d out=lake.tif --tile 16x13", steps[s]));
+        test_result result = run(
+            "shallow_water",
+            test_format("bed=bed.tif level=0 drop=1 steps=%d out=lake.tif --tile 16x13", steps[s]));
         const double *lake = test_read_raster("lake.tif").cells, *middle = lake + SIDE / 2 * SIDE;
         double volume = 0;
         int crest = SIDE / 2;
@@ -269,8 +283,9 @@ static void carbon_stock(void **state)
     noise("carbon.tif", 1, 20, 20);
     noise("density.tif", 1, 1, 1);
     noise("districts.tif", 1, 4, 4);
-    test_result result = run("carbon_stock", "carbon=carbon.tif density=density.tif "
-                                             "districts=districts.tif out=stock.tif table=stock.csv");
+    test_result result =
+        run("carbon_stock", "carbon=carbon.tif density=density.tif "
+                            "districts=districts.tif out=stock.tif table=stock.csv");
     // 2% of the 3,000 t of soil in a hectare, on cells of a hundredth of a hectare.
     assert_near(printed(result, "tonnes"), 60 * CELLS / 100.0, 1e-6);
     assert_near(test_read_raster("stock.tif").cells[0], 60, 1e-9);

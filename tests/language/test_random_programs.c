@@ -73,8 +73,13 @@ static double statistic(int which, const double *values, int count, double empty
     double mean = count ? sum / count : NAN;
     for (int i = 0; i < count; i++)
         squares += (values[i] - mean) * (values[i] - mean);
-    return (double[]){low,       high, count, count ? sum : empty_sum,
-                      commonest, mean, count ? sqrt(squares / count) : NAN}[which];
+    return (double[]){low,
+                      high,
+                      count,
+                      count ? sum : empty_sum,
+                      commonest,
+                      mean,
+                      count ? sqrt(squares / count) : NAN}[which];
 }
 
 // `which` is a statistic, or -1 for a convolution.
@@ -127,12 +132,30 @@ static term zonal(int which, term x, const term *zones)
     return result;
 }
 
-static const char *const forms[] = {
-    "(%s + %s)",   "(%s - %s)",   "(%s * %s)",  "(%s // %s)",     "(%s %% %s)",    "(%s < %s)",
-    "(%s <= %s)",  "(%s > %s)",   "(%s >= %s)", "(%s == %s)",     "(%s != %s)",    "(%s and %s)",
-    "(%s or %s)",  "min(%s, %s)", "max(%s, %s)", "(-%s + abs(%s))", "((not %s) - sign(%s))",
-    "mask(%s, %s)", "cover(%s, %s)", "sum([%s, %s])", "count(%s, %s)", "(isnull(%s) * %s)",
-    "pick(%s, [3, %s, null, -2])", "reclassify(%s, [[null, -1, 7], [2, %s], [0, 4, 1]], 5)"};
+static const char *const forms[] = {"(%s + %s)",
+                                    "(%s - %s)",
+                                    "(%s * %s)",
+                                    "(%s // %s)",
+                                    "(%s %% %s)",
+                                    "(%s < %s)",
+                                    "(%s <= %s)",
+                                    "(%s > %s)",
+                                    "(%s >= %s)",
+                                    "(%s == %s)",
+                                    "(%s != %s)",
+                                    "(%s and %s)",
+                                    "(%s or %s)",
+                                    "min(%s, %s)",
+                                    "max(%s, %s)",
+                                    "(-%s + abs(%s))",
+                                    "((not %s) - sign(%s))",
+                                    "mask(%s, %s)",
+                                    "cover(%s, %s)",
+                                    "sum([%s, %s])",
+                                    "count(%s, %s)",
+                                    "(isnull(%s) * %s)",
+                                    "pick(%s, [3, %s, null, -2])",
+                                    "reclassify(%s, [[null, -1, 7], [2, %s], [0, 4, 1]], 5)"};
 
 static double pair_value(int form, double a, double b)
 {
@@ -142,12 +165,38 @@ static double pair_value(int form, double a, double b)
     bool no_a = isnan(a), no_b = isnan(b);
     if (form < STRICT && (no_a || no_b))
         return NAN;
-    return (double[]){a + b, a - b, a * b, b == 0 ? NAN : floor(a / b), modulo(a, b), a < b,
-                      a <= b, a > b, a >= b, a == b, a != b, a != 0 && b != 0, a != 0 || b != 0,
-                      fmin(a, b), fmax(a, b), fabs(b) - a, (a == 0) - ((b > 0) - (b < 0)), a,
-                      no_a ? b : a, no_a ? b : no_b ? a : a + b, !no_a + !no_b, no_a * b,
-                      a == 0 ? 3 : a == 1 ? b : a == 3 ? -2 : NAN,
-                      no_a ? NAN : a < -1 ? 7 : a == 2 ? b : a >= 0 && a < 4 ? 1 : 5}[form];
+    return (double[]){a + b,
+                      a - b,
+                      a * b,
+                      b == 0 ? NAN : floor(a / b),
+                      modulo(a, b),
+                      a<b, a <= b, a>
+                          b,
+                      a >= b,
+                      a == b,
+                      a != b,
+                      a != 0 && b != 0,
+                      a != 0 || b != 0,
+                      fmin(a, b),
+                      fmax(a, b),
+                      fabs(b) - a,
+                      (a == 0) - ((b > 0) - (b < 0)),
+                      a,
+                      no_a ? b : a,
+                      no_a   ? b
+                      : no_b ? a
+                             : a + b,
+                      !no_a + !no_b,
+                      no_a * b,
+                      a == 0   ? 3
+                      : a == 1 ? b
+                      : a == 3 ? -2
+                               : NAN,
+                      no_a              ? NAN
+                      : a < -1          ? 7
+                      : a == 2          ? b
+                      : a >= 0 && a < 4 ? 1
+                                        : 5}[form];
 }
 
 static term raster(program *p, int depth);
@@ -309,7 +358,8 @@ static const char *make_program(int seed, int statements, term *expected)
     memcpy(expected, p.variables, sizeof p.variables);
     expected[VARIABLES] = rounding(&p);
     const char *text = test_format("a, b, c = read('0.tif'), read('1.tif'), read('2.tif')\n"
-                                   "v0, v1, v2 = a, b, c\n%s", body);
+                                   "v0, v1, v2 = a, b, c\n%s",
+                                   body);
     for (int i = 0; i < OUTPUTS; i++)
         text = test_format("%swrite(%s, 'out%d.tif')\n", text, expected[i].text, i);
     return text;
@@ -324,9 +374,9 @@ static void compare(const char *text, const term *expected, ma_settings settings
     assert_ok(ma_engine_start(&engine, &settings, &observer, &error), &error);
     tile_status status = ma_script_run(&engine, &script, &error);
     ma_engine_stop(&engine);
-    const char *case_ = test_format("%s, tiles of %d x %d, disabled %#x:\n%s",
-                                    ma_backend_names[settings.backend], settings.tile.width,
-                                    settings.tile.height, settings.disabled, text);
+    const char *case_ =
+        test_format("%s, tiles of %d x %d, disabled %#x:\n%s", ma_backend_names[settings.backend],
+                    settings.tile.width, settings.tile.height, settings.disabled, text);
     if (status != TILE_OK) {
         fputs(case_, stderr);
         fail_msg("%s", error.message);
@@ -334,24 +384,28 @@ static void compare(const char *text, const term *expected, ma_settings settings
     for (int o = 0; o < OUTPUTS; o++) {
         const double *found = test_read_raster(test_format("out%d.tif", o)).cells;
         for (int i = 0; i < CELLS; i++) {
-            double wanted = expected[o].cells[i], slack = o < VARIABLES ? 0 : 1e-5 * (1 + fabs(wanted));
+            double wanted = expected[o].cells[i],
+                   slack = o < VARIABLES ? 0 : 1e-5 * (1 + fabs(wanted));
             if (isnan(wanted) ? isnan(found[i]) : fabs(found[i] - wanted) <= slack)
                 continue;
             fputs(case_, stderr);
-            fail_msg("out%d, row %d, column %d: %.9g, not %.9g", o, i / WIDTH, i % WIDTH, found[i], wanted);
+            fail_msg("out%d, row %d, column %d: %.9g, not %.9g", o, i / WIDTH, i % WIDTH, found[i],
+                     wanted);
         }
     }
 }
 
 static void try_programs(ma_backend backend, int count, int statements)
 {
-    static const tile_shape tiles[] = {{7, 5}, {16, 16}, {WIDTH, 3}, {5, HEIGHT}, {36, 22}, {19, 8}};
+    static const tile_shape tiles[] = {{7, 5},      {16, 16}, {WIDTH, 3},
+                                       {5, HEIGHT}, {36, 22}, {19, 8}};
     const char *times = getenv("IPSM_TEST_PROGRAMS");
     count *= times ? (int)strtol(times, NULL, 10) : 1;
     for (int seed = 1; seed <= count; seed++) {
         term expected[OUTPUTS];
         const char *text = make_program(seed, statements, expected);
-        ma_settings settings = {backend, .threads = 1 + seed % 3, .tile = tiles[seed % TILE_COUNT(tiles)]};
+        ma_settings settings = {backend, .threads = 1 + seed % 3,
+                                .tile = tiles[seed % TILE_COUNT(tiles)]};
         compare(text, expected, settings);
         settings.disabled = (1u << MA_OPTIMISATIONS) - 1;
         compare(text, expected, settings);
@@ -388,18 +442,22 @@ static int write_inputs(void **state)
             double value = test_below(&seed, 9) - 3;
             inputs[v].cells[i] = v == 0   ? (test_below(&seed, 15) ? value : NAN)
                                  : v == 1 ? (row < 11 && column < 17 ? NAN : value)
-                                          : (row > 17 ? NAN : column < 21 ? 2 * (row > 9) : value);
+                                          : (row > 17      ? NAN
+                                             : column < 21 ? 2 * (row > 9)
+                                                           : value);
         }
-        test_write_raster(test_format("%d.tif", v),
-                          (test_raster){WIDTH, HEIGHT, .cells = inputs[v].cells, .nodata = -9999,
-                                        .options = v ? "TILED=YES BLOCKXSIZE=16 BLOCKYSIZE=16" : NULL});
+        test_write_raster(
+            test_format("%d.tif", v),
+            (test_raster){WIDTH, HEIGHT, .cells = inputs[v].cells, .nodata = -9999,
+                          .options = v ? "TILED=YES BLOCKXSIZE=16 BLOCKYSIZE=16" : NULL});
     }
     return 0;
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(on_the_cpu), cmocka_unit_test(on_each_device)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(on_the_cpu),
+                                       cmocka_unit_test(on_each_device)};
     tile_gdal_enter();
     int failed = cmocka_run_group_tests(tests, write_inputs, NULL);
     tile_gdal_leave();
