@@ -66,4 +66,4 @@ ma_node *ma_viewshed(ma_graph *graph, ma_node *dem, ma_observer observer);
 ma_node *ma_fill(ma_graph *graph, ma_node *dem);
 ma_node *ma_flow_direction(ma_graph *graph, ma_node *dem);
 ma_node *ma_flow_accumulation(ma_graph *graph, ma_node *dem);
-ma_node *ma_twi(ma_graph *graph, ma_node *dem);
+ma_node *ma_twi(ma_graph *graph, const tile_grid *grid, ma_node *dem);

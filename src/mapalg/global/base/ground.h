@@ -17,3 +17,14 @@ typedef struct {
 // Sizes are in map units, or in metres on a grid in degrees.
 tile_status ma_ground_measure(ma_ground *ground, const tile_grid *grid, tile_arena *arena,
                               tile_error *error);
+
+// Of the cells in a row.
+static inline double ma_ground_width(const ma_ground *ground, int row)
+{
+    return ground->width * (ground->tops[row] + ground->tops[row + 1]) / (2.0 * MA_FULL_WEIGHT);
+}
+
+static inline double ma_ground_height(const ma_ground *ground, int row)
+{
+    return ground->height * ground->sides[row] / MA_FULL_WEIGHT;
+}

@@ -49,6 +49,24 @@ tile_status ma_rim_list(ma_visit *visit, ma_rim *rim)
     return TILE_OK;
 }
 
+tile_status ma_rim_list_around(ma_visit *visit, ma_rim *around)
+{
+    tile_lattice tiles = visit->sweep->tiles;
+    tile_window window = visit->window;
+    *around = (ma_rim){MA_TAKE(visit, ma_rim_cell, places(tiles.tile) + 4), 0};
+    if (!around->cells)
+        return tile_no_memory(visit->error);
+    for (int y = -1; y <= window.height; y++) {
+        int step = y < 0 || y == window.height ? 1 : window.width + 1;
+        for (int x = -1; x <= window.width; x += step) {
+            int row = window.row + y, column = window.column + x;
+            if (row >= 0 && row < tiles.raster.height && column >= 0 && column < tiles.raster.width)
+                around->cells[around->count++] = (ma_rim_cell){y, x, ma_rim_index(tiles, row, column)};
+        }
+    }
+    return TILE_OK;
+}
+
 void ma_rim_seams(tile_lattice tiles, bool diagonals, ma_seam_visitor *visit, void *context)
 {
     int width = tiles.raster.width, height = tiles.raster.height;

@@ -19,8 +19,16 @@ typedef struct {
     int count;
 } ma_rim;
 
+// Its position among cells read with a halo.
+static inline int ma_rim_position(const ma_visit *visit, ma_rim_cell cell, int halo)
+{
+    return (cell.row + halo) * (visit->window.width + 2 * halo) + cell.column + halo;
+}
+
 // Lists the visited tile's rim in scratch, row by row.
 tile_status ma_rim_list(ma_visit *visit, ma_rim *rim);
+// The same for the cells around the tile, which lie on its neighbours' rims.
+tile_status ma_rim_list_around(ma_visit *visit, ma_rim *around);
 
 typedef struct {
     uint32_t first, second; // the second is in the same row as the first, or in the next
