@@ -25,10 +25,13 @@ kernel void scan_octants(global const octant *octants, global const float *groun
             int cell = start + i * part.place_step, inner = cell - part.ring_step;
             float aside = part.first_place + i;
             float horizon =
-                (horizons[inner - part.place_step] * aside + horizons[inner] * (far - aside)) * share;
+                (horizons[inner - part.place_step] * aside + horizons[inner] * (far - aside)) *
+                share;
             float height = ground[cell] - eye - (fall + part.place_fall * aside * aside);
             float rise = STEEPEST < height * share ? STEEPEST : height * share;
-            visible[cell] = isnan(height) ? NAN : (height + target) * share >= horizon ? 1.0f : 0.0f;
+            visible[cell] = isnan(height)                          ? NAN
+                            : (height + target) * share >= horizon ? 1.0f
+                                                                   : 0.0f;
             horizons[cell] = rise > horizon ? rise : horizon;
         }
         barrier(CLK_GLOBAL_MEM_FENCE);

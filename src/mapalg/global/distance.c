@@ -1,9 +1,9 @@
 // The exact Euclidean distance, one axis after the other: tiles find the nearest source in each
 // column, and bands of whole rows then find the nearest of those.
 #include "mapalg/global/base/sweep.h"
+#include "mapalg/operations/position/geodesy.h"
 
 #include <math.h>
-#include <ogr_srs_api.h>
 
 extern const char kernel_distance[];
 
@@ -33,8 +33,9 @@ static tile_status scan_columns(void *context, ma_visit *visit)
     float *cells;
     TILE_TRY(ma_visit_read(visit, job->sweep->call->inputs[0], 0, &cells));
     int width = window.width, last = window.height - 1;
-    size_t start = (size_t)(window.row / job->sweep->tiles.tile.height) * (size_t)job->sweep->grid->width +
-                   (size_t)window.column;
+    size_t start =
+        (size_t)(window.row / job->sweep->tiles.tile.height) * (size_t)job->sweep->grid->width +
+        (size_t)window.column;
     for (int x = 0; x < width; x++)
         cells[x] = fabsf(cells[x]) > 0 ? 0 : NAN;
     for (float *row = cells + width; row <= cells + last * width; row += width)
@@ -47,7 +48,8 @@ static tile_status scan_columns(void *context, ma_visit *visit)
             row[x - width] = row[x - width] <= row[x] ? row[x - width] : row[x] + 1;
     for (int x = 0; x < width; x++) {
         bool any = !isnan(cells[x]);
-        job->above[start + (size_t)x] = any ? window.row + last - (int)cells[last * width + x] : NONE;
+        job->above[start + (size_t)x] =
+            any ? window.row + last - (int)cells[last * width + x] : NONE;
         job->below[start + (size_t)x] = any ? window.row + (int)cells[x] : NONE;
     }
     return ma_visit_write(visit, job->gaps, 0, cells);
@@ -98,14 +100,15 @@ static void nearest_on_cpu(const int32_t *gaps, int width, double weight, parabo
         parabola next = {x, (double)x * x + weight * gaps[x] * gaps[x]};
         for (; count > 1; count--) {
             parabola a = hull[count - 2], b = hull[count - 1];
-            if ((b.lift - a.lift) * (next.column - b.column) < (next.lift - b.lift) * (b.column - a.column))
+            if ((b.lift - a.lift) * (next.column - b.column) <
+                (next.lift - b.lift) * (b.column - a.column))
                 break;
         }
         hull[count++] = next;
     }
     for (int x = 0, at = 0; x < width; x++) {
-        while (at + 1 < count &&
-               hull[at + 1].lift - hull[at].lift < 2.0 * x * (hull[at + 1].column - hull[at].column))
+        while (at + 1 < count && hull[at + 1].lift - hull[at].lift <
+                                     2.0 * x * (hull[at + 1].column - hull[at].column))
             at++;
         nearest[x] = count ? (int32_t)hull[at].column : NONE;
     }
@@ -121,7 +124,8 @@ static tile_status nearest_on_device(const transform *job, ma_visit *visit, cons
     double scale = ldexp(1, 60 - ilogb(farthest));
     cl_long across = llrint(scale), down = llrint(scale * weight);
     cl_int width = grid->width;
-    size_t size = tile_cells(visit->window) * sizeof *gaps, group = TILE_MIN(GROUP, job->kernel.group);
+    size_t size = tile_cells(visit->window) * sizeof *gaps,
+           group = TILE_MIN(GROUP, job->kernel.group);
     ma_buffer *in, *out;
     TILE_TRY(ma_lane_buffer(visit->lane, MA_BUFFER_OUT, size, &out, visit->error));
     TILE_TRY(ma_visit_send(visit, MA_BUFFER_IN, gaps, size, &in));
@@ -162,7 +166,8 @@ static tile_status scan_rows(void *context, ma_visit *visit)
         TILE_TRY(nearest_on_device(job, visit, gaps, nearest));
     for (size_t at = 0; at < size; at += width) {
         if (!visit->lane)
-            nearest_on_cpu(gaps + at, window.width, pow(job->height / job->width, 2), hull, nearest + at);
+            nearest_on_cpu(gaps + at, window.width, pow(job->height / job->width, 2), hull,
+                           nearest + at);
         measure(job, gaps + at, nearest + at, window.width, cells + at);
     }
     return ma_visit_write(visit, job->result, 0, cells);
@@ -185,12 +190,11 @@ static tile_status check_grid(const transform *job)
     const ma_sweep *sweep = job->sweep;
     const double *axes = sweep->grid->transform;
     if (fabs(axes[1] * axes[2] + axes[4] * axes[5]) > 1e-9 * job->width * job->height)
-        return tile_fail(sweep->error, "distance needs rectangular cells, and this grid is sheared");
-    OGRSpatialReferenceH crs = OSRNewSpatialReference(sweep->grid->crs);
-    if (crs && OSRIsGeographic(crs))
+        return tile_fail(sweep->error,
+                         "distance needs rectangular cells, and this grid is sheared");
+    if (ma_geodesy_of(sweep->grid).angular)
         tile_note(sweep->call->engine->pool.observer,
                   "the grid is in degrees, so distance is too; project it for true distances");
-    OSRDestroySpatialReference(crs);
     return TILE_OK;
 }
 
@@ -205,8 +209,8 @@ static tile_status find_distances(ma_sweep *sweep)
     if (!job.above || !job.below)
         return tile_no_memory(sweep->error);
     if (sweep->device)
-        TILE_TRY(ma_device_kernel(sweep->device, kernel_distance, "", "nearest_columns", &job.kernel,
-                                  sweep->error));
+        TILE_TRY(ma_device_kernel(sweep->device, kernel_distance, "", "nearest_columns",
+                                  &job.kernel, sweep->error));
     tile_lattice bands = choose_bands(sweep), pieces = bands;
     pieces.tile.width = TILE_MIN(width, TILE_MAX(256, PIECE_CELLS / bands.tile.height));
     TILE_TRY(ma_sweep_store(sweep, sweep->tiles, &job.gaps));

@@ -52,7 +52,8 @@ static tile_status viewshed(ma_invocation *call)
     ma_observer observer = {given[1].number, given[2].number, given[3].number, given[4].number,
                             given[5].number};
     if (observer.height < 0 || observer.target < 0)
-        return tile_fail(call->error, "height and target count up from the ground, so neither can be negative");
+        return tile_fail(call->error,
+                         "height and target count up from the ground, so neither can be negative");
     return ma_give(call, ma_viewshed(call->graph, given[0].node, observer));
 }
 

@@ -61,15 +61,16 @@ static int cut_octants(const lookout *view, tile_window window, octant *octants)
         int first = TILE_MAX(TILE_MAX(rings.nearest, places.nearest), 1);
         if (first > rings.farthest || places.farthest < 0)
             continue;
-        octants[count++] = (octant){rings.start + (first - rings.nearest) * rings.step + places.start,
-                                    rings.step,
-                                    places.step,
-                                    first,
-                                    rings.farthest,
-                                    places.nearest,
-                                    places.farthest,
-                                    steep ? view->row_fall : view->column_fall,
-                                    steep ? view->column_fall : view->row_fall};
+        octants[count++] =
+            (octant){rings.start + (first - rings.nearest) * rings.step + places.start,
+                     rings.step,
+                     places.step,
+                     first,
+                     rings.farthest,
+                     places.nearest,
+                     places.farthest,
+                     steep ? view->row_fall : view->column_fall,
+                     steep ? view->column_fall : view->row_fall};
     }
     return count;
 }
@@ -88,10 +89,13 @@ static void scan_octant(const lookout *view, octant part, const float *ground, f
             int cell = start + i * part.place_step, inner = cell - part.ring_step;
             float aside = (float)(part.first_place + i);
             float horizon =
-                (horizons[inner - part.place_step] * aside + horizons[inner] * (far - aside)) * share;
+                (horizons[inner - part.place_step] * aside + horizons[inner] * (far - aside)) *
+                share;
             float height = ground[cell] - eye - (fall + part.place_fall * aside * aside);
             float rise = TILE_MIN(STEEPEST, height * share);
-            visible[cell] = isnan(height) ? NAN : (height + target) * share >= horizon ? 1.0f : 0.0f;
+            visible[cell] = isnan(height)                          ? NAN
+                            : (height + target) * share >= horizon ? 1.0f
+                                                                   : 0.0f;
             horizons[cell] = TILE_MAX(rise, horizon);
         }
     }
@@ -130,7 +134,8 @@ static tile_status scan_tile(void *context, ma_visit *visit)
     float *visible = horizons + size;
     memset(horizons, 0, size * sizeof *horizons);
     for (int i = 0; i < around.count; i++)
-        horizons[ma_rim_position(visit, around.cells[i], 1)] = view->horizons[around.cells[i].index];
+        horizons[ma_rim_position(visit, around.cells[i], 1)] =
+            view->horizons[around.cells[i].index];
     if (tile_cells(tile_overlap(window, (tile_window){view->column, view->row, 1, 1}))) {
         ma_rim_cell own = {view->row - window.row, view->column - window.column};
         horizons[ma_rim_position(visit, own, 1)] = -STEEPEST;
@@ -145,7 +150,8 @@ static tile_status scan_tile(void *context, ma_visit *visit)
         scan_octant(view, octants[i], ground, horizons, visible);
     for (int i = 0; i < rim.count; i++)
         atomic_store_explicit(&view->horizons[rim.cells[i].index],
-                              horizons[ma_rim_position(visit, rim.cells[i], 1)], memory_order_relaxed);
+                              horizons[ma_rim_position(visit, rim.cells[i], 1)],
+                              memory_order_relaxed);
     return ma_visit_write(visit, view->result, 1, visible);
 }
 
@@ -155,7 +161,8 @@ static double globe_diameter(const tile_grid *grid)
     OGRSpatialReferenceH crs = OSRNewSpatialReference(grid->crs);
     double diameter = INFINITY;
     if (crs && (OSRIsProjected(crs) || OSRIsGeographic(crs)))
-        diameter = 2 * OSRGetSemiMajor(crs, NULL) / (OSRIsProjected(crs) ? OSRGetLinearUnits(crs, NULL) : 1);
+        diameter = 2 * OSRGetSemiMajor(crs, NULL) /
+                   (OSRIsProjected(crs) ? OSRGetLinearUnits(crs, NULL) : 1);
     OSRDestroySpatialReference(crs);
     return diameter;
 }
@@ -189,7 +196,8 @@ static tile_status place_observer(ma_sweep *sweep, lookout *view)
 // The tiles that lie so many steps across and down from the observer's.
 static int64_t list_wave(const lookout *view, tile_lattice tiles, int steps, int64_t *wave)
 {
-    int64_t across = tile_lattice_across(tiles), down = tile_lattice_count(tiles) / across, count = 0;
+    int64_t across = tile_lattice_across(tiles), down = tile_lattice_count(tiles) / across,
+            count = 0;
     int own_row = view->row / tiles.tile.height, own_column = view->column / tiles.tile.width;
     for (int row = 0; row < down; row++) {
         int aside = steps - abs(row - own_row);

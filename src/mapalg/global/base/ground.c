@@ -1,7 +1,21 @@
 // Weighs the rows of a grid.
 #include "mapalg/global/base/ground.h"
 
+#include "mapalg/operations/position/geodesy.h"
+
 #include <math.h>
+
+// Returns the largest size, which gets the full weight.
+static double weigh(double (*size_of)(const ma_geodesy *, int), const ma_geodesy *earth, int count,
+                    int32_t *weights)
+{
+    double largest = 0;
+    for (int row = 0; row < count; row++)
+        largest = fmax(largest, size_of(earth, row));
+    for (int row = 0; row < count && largest > 0; row++)
+        weights[row] = (int32_t)lrint(size_of(earth, row) / largest * MA_FULL_WEIGHT);
+    return largest;
+}
 
 tile_status ma_ground_measure(ma_ground *ground, const tile_grid *grid, tile_arena *arena,
                               tile_error *error)
@@ -11,8 +25,18 @@ tile_status ma_ground_measure(ma_ground *ground, const tile_grid *grid, tile_are
                           .areas = TILE_NEW(arena, int32_t, grid->height)};
     if (arena->failed)
         return tile_no_memory(error);
+    ma_geodesy earth = ma_geodesy_of(grid);
+    if (earth.angular) {
+        ground->area = weigh(ma_true_area, &earth, grid->height, ground->areas);
+        ground->height = weigh(ma_true_height, &earth, grid->height, ground->sides);
+        earth.top -= earth.height / 2; // from the rows' centres to their edges
+        ground->width = weigh(ma_true_width, &earth, grid->height + 1, ground->tops);
+        return TILE_OK;
+    }
     ground->width = hypot(grid->transform[1], grid->transform[4]);
     ground->height = hypot(grid->transform[2], grid->transform[5]);
+    ground->area =
+        fabs(grid->transform[1] * grid->transform[5] - grid->transform[2] * grid->transform[4]);
     for (int row = 0; row < grid->height; row++)
         ground->tops[row] = ground->sides[row] = ground->areas[row] = MA_FULL_WEIGHT;
     ground->tops[grid->height] = MA_FULL_WEIGHT;

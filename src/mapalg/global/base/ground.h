@@ -9,8 +9,8 @@ enum {
 };
 
 typedef struct {
-    double width, height; // what a full weight stands for; for areas, their product
-    int32_t *tops;        // the width of each row's northern edge, and of the last one's southern
+    double width, height, area; // what a full weight stands for
+    int32_t *tops; // the width of each row's northern edge, and of the last one's southern
     int32_t *sides, *areas;
 } ma_ground;
 

@@ -61,7 +61,8 @@ tile_status ma_rim_list_around(ma_visit *visit, ma_rim *around)
         for (int x = -1; x <= window.width; x += step) {
             int row = window.row + y, column = window.column + x;
             if (row >= 0 && row < tiles.raster.height && column >= 0 && column < tiles.raster.width)
-                around->cells[around->count++] = (ma_rim_cell){y, x, ma_rim_index(tiles, row, column)};
+                around->cells[around->count++] =
+                    (ma_rim_cell){y, x, ma_rim_index(tiles, row, column)};
         }
     }
     return TILE_OK;

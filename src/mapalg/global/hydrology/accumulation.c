@@ -103,7 +103,8 @@ static tile_status link_tile(void *context, ma_visit *visit)
     for (int i = tile.count; i-- > 0;)
         onward[tile.order[i]] = onward[tile.targets[tile.order[i]]];
     for (int i = 0; i < rim.count; i++)
-        gather->onward[rim.cells[i].index] = (uint32_t)onward[ma_rim_position(visit, rim.cells[i], 1)];
+        gather->onward[rim.cells[i].index] =
+            (uint32_t)onward[ma_rim_position(visit, rim.cells[i], 1)];
     return TILE_OK;
 }
 
@@ -144,7 +145,8 @@ static tile_status total_tile(void *context, ma_visit *visit)
         double unit = gather->areas ? ground->area / MA_FULL_WEIGHT / contour : 1;
         int first = (y + 1) * (window.width + 2) + 1;
         for (int cell = first; cell < first + window.width; cell++)
-            tile.codes[cell] = isnan(tile.codes[cell]) ? NAN : (float)((double)tile.totals[cell] * unit);
+            tile.codes[cell] =
+                isnan(tile.codes[cell]) ? NAN : (float)((double)tile.totals[cell] * unit);
     }
     return ma_visit_write(visit, gather->result, 1, tile.codes);
 }
@@ -173,8 +175,10 @@ static tile_status whole(ma_call *call, ma_device *device, tile_error *error)
     return ma_sweep_run(call, NULL, (ma_sweep_needs){256, 22, 16}, accumulate, error);
 }
 
-static const ma_operation operation = {
-    .name = "flow_accumulation", .class = MA_GLOBAL, .parameter_size = sizeof(bool), .whole = whole};
+static const ma_operation operation = {.name = "flow_accumulation",
+                                       .class = MA_GLOBAL,
+                                       .parameter_size = sizeof(bool),
+                                       .whole = whole};
 
 ma_node *ma_flow_accumulation(ma_graph *graph, ma_node *dem)
 {

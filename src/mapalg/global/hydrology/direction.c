@@ -112,13 +112,15 @@ static void publish(routing *route, const ma_visit *visit, const drainage *tile,
     for (int i = 0; i < rim.count; i++) {
         int cell = ma_rim_position(visit, rim.cells[i], HALO);
         uint32_t nearness = FAR - tile->distances[cell];
-        tile->marked[cell] = atomic_exchange(&route->nearness[rim.cells[i].index], nearness) != nearness;
+        tile->marked[cell] =
+            atomic_exchange(&route->nearness[rim.cells[i].index], nearness) != nearness;
     }
     for (int i = 0; i < around.count; i++)
         tile->marked[ma_rim_position(visit, around.cells[i], HALO)] = false;
 }
 
-static void alert_neighbours(routing *route, const ma_visit *visit, const drainage *tile, ma_rim around)
+static void alert_neighbours(routing *route, const ma_visit *visit, const drainage *tile,
+                             ma_rim around)
 {
     tile_lattice tiles = visit->sweep->tiles;
     for (const ma_rim_cell *outer = around.cells; outer < around.cells + around.count; outer++) {

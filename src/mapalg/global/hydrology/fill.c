@@ -128,8 +128,8 @@ static void publish(filling *fill, const ma_visit *visit, const flood *tile, ma_
     uint32_t shift = fill->shifts[visit->index] = first - (SEA + 1);
     spill *spills = (spill *)fill->spills.data + first;
     for (size_t i = 0; i < tile->spill_count; i++)
-        spills[i] = (spill){shifted(tile->spills[i].from, shift), shifted(tile->spills[i].to, shift),
-                            tile->spills[i].level};
+        spills[i] = (spill){shifted(tile->spills[i].from, shift),
+                            shifted(tile->spills[i].to, shift), tile->spills[i].level};
     for (int i = 0; i < rim.count; i++) {
         int cell = ma_rim_position(visit, rim.cells[i], 1);
         fill->shores[rim.cells[i].index] =
@@ -247,7 +247,8 @@ static tile_status fill_pits(ma_sweep *sweep)
     fill.shores = TILE_NEW(&sweep->arena, shore, rims);
     fill.shifts = TILE_NEW(&sweep->arena, uint32_t, tile_lattice_count(sweep->tiles));
     // Cells that begin a basin are never neighbours, so at most half of a rim's places do.
-    if (sweep->arena.failed || !tile_buffer_reserve(&fill.spills, (rims / 2 + SEA + 1) * sizeof(spill)))
+    if (sweep->arena.failed ||
+        !tile_buffer_reserve(&fill.spills, (rims / 2 + SEA + 1) * sizeof(spill)))
         return tile_no_memory(sweep->error);
     tile_status status = ma_sweep_pass(sweep, "flooding", sweep->tiles, flood_tile, &fill);
     if (status == TILE_OK)

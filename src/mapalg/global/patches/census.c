@@ -91,7 +91,7 @@ static tile_status show(showing *list, float value, const ma_sums *sums, double 
         .id = ++list->shown,
         .cells = sums->cells,
         .value = value + 0.0f, // one zero
-        .area = (double)sums->area / MA_FULL_WEIGHT * ground->width * ground->height,
+        .area = (double)sums->area / MA_FULL_WEIGHT * ground->area,
         .perimeter = ((double)sums->tops * ground->width + (double)sums->sides * ground->height) /
                      MA_FULL_WEIGHT,
         .x = transform[0] + column * transform[1] + row * transform[2],
