@@ -17,7 +17,7 @@ static int compare_categories(const void *a, const void *b)
     return strcmp(first->name, second->name);
 }
 
-// A label without its case and punctuation, and with ? for a Latin letter with an accent, whether
+// A label without its case, width and punctuation, and with ? for a Latin letter with an accent, whether
 // that is one character or two.
 static char *outline(const char *label, tile_arena *arena)
 {
@@ -27,6 +27,11 @@ static char *outline(const char *label, tile_arena *arena)
         if ((*c >= 0xC3 && *c <= 0xC5) || *c == 0xCC) {
             length -= *c++ == 0xCC && length > 0;
             plain[length++] = '?';
+        } else if (*c == 0xEF && (c[1] == 0xBC || c[1] == 0xBD)) {
+            int narrow = (c[1] - 0xBC) * 64 + c[2] - 0x60;
+            c += 2;
+            if (isalnum(narrow))
+                plain[length++] = (char)tolower(narrow);
         } else if (*c > 127 || isalnum(*c)) {
             plain[length++] = (char)tolower(*c);
         }

@@ -11,14 +11,15 @@ GDALDatasetH tile_open_raster(const char *source);
 tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char *source,
                                 tile_error *error);
 
-// describe.c
+// formats/describe.c
 // The grid, north up. True if the file has it south up.
 bool tile_describe_grid(tile_grid *grid, GDALDatasetH dataset, tile_arena *arena);
 // Fills a layer for each band but an alpha band, and sets how many.
 tile_status tile_describe_layers(tile_stack *stack, tile_file *file, GDALDatasetH dataset,
                                  tile_layer *layers, int *count, tile_error *error);
-// Refuses a file that is too short for its layers, in the formats where GDAL would read zeros.
-tile_status tile_check_length(tile_layer *const *layers, int count, tile_error *error);
+
+// formats/length.c
+tile_status tile_check_length(GDALDatasetH dataset, tile_error *error);
 
 // decode.c
 enum {

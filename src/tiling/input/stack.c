@@ -54,6 +54,7 @@ static tile_status add_bands(tile_stack *stack, const char *path, const char *so
     if (arena->failed)
         return tile_no_memory(error);
     TILE_TRY(tile_describe_layers(stack, file, dataset, layers, &count, error));
+    TILE_TRY(tile_check_length(dataset, error));
     for (int i = 0; i < count; i++)
         stack->layers[stack->count++] = &layers[i];
     stack->file_count++;
@@ -99,7 +100,7 @@ tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char 
     TILE_TRY(status);
     if (stack->count == before)
         return tile_fail(error, "%s has no raster bands", path);
-    return tile_check_length(stack->layers + before, stack->count - before, error);
+    return TILE_OK;
 }
 
 static int compare_names(const void *a, const void *b)

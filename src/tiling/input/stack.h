@@ -19,7 +19,6 @@ typedef struct {
     tile_grid grid;        // its own, but north up
     bool flipped;          // its rows are stored from south to north
     bool temporary;        // `source` goes with the stack
-    bool raw;              // its format holds the cells uncompressed, and misses no lost ones
     GDALDatasetH *handles; // one for each worker, opened when first needed
     bool stays_open;       // false once the process has too few file handles left
     tile_observer *observer;

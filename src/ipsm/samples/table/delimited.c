@@ -21,7 +21,7 @@ typedef struct {
 
 static void start_parser(struct csv_parser *parser, char separator, unsigned char options)
 {
-    csv_init(parser, options | CSV_STRICT_FINI | CSV_EMPTY_IS_NULL);
+    csv_init(parser, options | CSV_EMPTY_IS_NULL);
     csv_set_delim(parser, (unsigned char)separator);
     csv_set_blk_size(parser, PIECE);
 }
@@ -109,6 +109,8 @@ static tile_status split_text(ipsm_records *records, const char *text, size_t si
         if (at < size)
             split.line += last == '\n' || (last == '\r' && text[at] != '\n');
     }
+    // libcsv minds a quote left open only with both.
+    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_EMPTY_IS_NULL);
     if (split.status == TILE_OK && csv_fini(&parser, add_field, end_record, &split) != 0)
         split.status = quote_error(&split);
     csv_free(&parser);
@@ -121,7 +123,7 @@ static char choose_separator(ipsm_records *records, const char *text, size_t siz
     char chosen = ',';
     ipsm_header best = {.names = -1};
     for (const char *separator = ",;\t| "; *separator; separator++) {
-        if (*separator == ' ' && best.names > 0 && best.heads_numbers && best.fitting > 0)
+        if (*separator == ' ' && best.names > 1 && best.heads_numbers && best.fitting > 0)
             break;
         // What is wrong with the file shows when it is split in earnest.
         (void)split_text(records, text, TILE_MIN(size, TRIAL_BYTES), *separator, true);

@@ -133,27 +133,5 @@ tile_status tile_describe_layers(tile_stack *stack, tile_file *file, GDALDataset
     if (alpha == 4)
         tile_note(file->observer, "band 4 of %s is marked as alpha, so it is a mask and no layer",
                   file->path);
-    file->raw =
-        has_driver(dataset, "netCDF") ||
-        (has_driver(dataset, "ENVI") && !GDALGetMetadataItem(dataset, "file_compression", "ENVI"));
     return stack->arena.failed ? tile_no_memory(error) : TILE_OK;
-}
-
-tile_status tile_check_length(tile_layer *const *layers, int count, tile_error *error)
-{
-    const char *path = layers[0]->file->path;
-    VSILFILE *file = layers[0]->file->raw ? VSIFOpenL(path, "rb") : NULL;
-    if (!file)
-        return TILE_OK;
-    char magic[4] = "";
-    bool packed = VSIFReadL(magic, 1, 4, file) == 4 && memcmp(magic, "\x89HDF", 4) == 0;
-    double length = VSIFSeekL(file, 0, SEEK_END) == 0 ? (double)VSIFTellL(file) : 0, needed = 0;
-    VSIFCloseL(file);
-    for (int i = 0; i < count; i++)
-        needed += (double)layers[i]->file->grid.width * layers[i]->file->grid.height *
-                  GDALGetDataTypeSizeBytes(layers[i]->type);
-    if (!packed && length < needed)
-        return tile_fail(error, "%s is cut short: it has %.0f bytes, and its cells need %.0f", path,
-                         length, needed);
-    return TILE_OK;
 }

@@ -1,0 +1,266 @@
+// Covariates in their many formats, with their many kinds of null.
+#include "tests/inputs/reading.h"
+
+#include <float.h>
+
+enum {
+    WIDTH = 70,
+    HEIGHT = 50,
+    CELLS = WIDTH * HEIGHT
+};
+
+static double field[2 * CELLS];
+
+static int make_field(void **state)
+{
+    uint64_t seed = 1;
+    for (int i = 0; i < 2 * CELLS; i++)
+        field[i] = i % 17 == 0 ? NAN : 150 + test_below(&seed, 50);
+    test_write_raster("field.tif", (test_raster){WIDTH, HEIGHT, .cells = field, .nodata = 7});
+    test_write_raster("two.tif", (test_raster){WIDTH, HEIGHT, 2, .cells = field, .nodata = 7});
+    return 0;
+}
+
+static void assert_layer(int layer, const char *name, const double *expected)
+{
+    assert_string_equal(last.survey.covariates[layer].name, name);
+    test_cells(cells_of(layer), expected, CELLS, 0, __FILE__, __LINE__);
+}
+
+static void write_row(const char *path, GDALDataType type, double nodata, const double cells[4])
+{
+    test_write_raster(path, (test_raster){4, 1, .type = type, .cells = cells, .nodata = nodata});
+}
+
+static void formats_read_alike(void **state)
+{
+    static const char *const copies[][2] = {
+        {"a.tif", "-ot Byte -co COMPRESS=PACKBITS -co BLOCKYSIZE=3"},
+        {"b.tif", "-ot Int16 -co COMPRESS=LZW -co PREDICTOR=2"},
+        {"c.tif", "-ot UInt32 -co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=32"},
+        {"d.tif", "-ot Float64 -co COMPRESS=DEFLATE -co ENDIANNESS=BIG"},
+        {"e.vrt", ""},
+        {"f.nc", ""},
+        {"g.asc", ""},
+        {"h.img", "-ot UInt16"},
+        {"i.bil", "-of ENVI"},
+        {"j.sdat", ""},
+    };
+    test_succeeds("mkdir mix");
+    for (size_t i = 0; i < TILE_COUNT(copies); i++)
+        translate("field.tif", test_format("mix/%s", copies[i][0]), copies[i][1]);
+    const char *listing = "ls -lA --time-style=full-iso mix", *before = test_succeeds("%s", listing).out;
+    assert_int_equal(survey_of("mix --tile=20x9")->count, TILE_COUNT(copies));
+    assert_string_equal(last.notes, "");
+    for (int i = 0; i < last.survey.count; i++) {
+        assert_layer(i, test_format("%c", 'a' + i), field);
+        assert_near(last.survey.covariates[i].mean, last.survey.covariates[0].mean, 0);
+    }
+    forget_reading(NULL);
+    test_succeeds("ipsm stats mix --out mix.json");
+    assert_string_equal(test_succeeds("%s", listing).out, before);
+}
+
+static void bands_and_variables_are_layers(void **state)
+{
+    translate("two.tif", "apart.tif", "-co INTERLEAVE=BAND");
+    translate("two.tif", "climate.nc", "");
+    GDALDatasetH dataset = GDALOpen("apart.tif", GA_Update);
+    GDALSetDescription(GDALGetRasterBand(dataset, 2), "slope");
+    GDALClose(dataset);
+    survey_of("two.tif apart.tif climate.nc");
+    static const char *const names[] = {"two_1", "two_2", "apart_1", "slope", "Band1", "Band2"};
+    for (int i = 0; i < 6; i++)
+        assert_layer(i, names[i], field + i % 2 * (ptrdiff_t)CELLS);
+    survey_of("NETCDF:climate.nc:Band2");
+    assert_layer(0, "Band2", field + CELLS);
+}
+
+static void pyclipsm_inputs_work_unchanged(void **state)
+{
+    write_row("height.tif", GDT_Float32, -9999, (double[]){1, 2, 3, NAN});
+    write_row("geo.tif", GDT_Float32, -1, (double[]){5, 6, NAN, 5});
+    test_succeeds("gdalbuildvrt -q -separate stack.vrt height.tif geo.tif");
+    test_write_text("s.csv", "id,x,y,attribute,weight,prediction\n0.0,500005,3999995,18.5,1.0,0.0\n"
+                             "1.0,500015,3999995,22.25,1.0,0.0\n");
+    test_succeeds("ipsm predict stack.vrt --categorical geo --samples s.csv --target attribute "
+                  "--weight weight --out py");
+    test_raster map = test_read_raster("py/attribute.tif");
+    for (int i = 0; i < 4; i++)
+        assert_near(map.cells[i], ((double[]){18.5, 22.25, NAN, NAN})[i], 0);
+    test_succeeds("rm geo.tif");
+    assert_contains(refusal_of("stack.vrt"), "geo.tif");
+}
+
+static void every_kind_of_nodata_is_null(void **state)
+{
+    static const struct {
+        GDALDataType type;
+        double tag, pixel;
+    } cases[] = {
+        {GDT_Float32, 0, NAN},           {GDT_Float32, 0, INFINITY},
+        {GDT_Float64, -9999, -INFINITY}, {GDT_Float32, -3.4e38, -FLT_MAX},
+        {GDT_Float64, -3.4e38, -FLT_MAX}, {GDT_Float32, -DBL_MAX, -FLT_MAX},
+        {GDT_Float32, -9999.9, -9999.9}, {GDT_Float64, -9999.9, -9999.9f},
+        {GDT_Float32, 9.969e36, 9.96921e36}, {GDT_Int32, INT32_MIN, INT32_MIN},
+        {GDT_UInt16, 65535, 65535},
+    };
+    for (size_t i = 0; i < TILE_COUNT(cases); i++) {
+        write_row("n.tif", cases[i].type, cases[i].tag, (double[]){0, cases[i].pixel, 2, 3});
+        assert_int_equal(survey_of("n.tif")->cells, 3);
+        assert_cells(0, 0, 0, NAN, 2, 3);
+    }
+    write_row("m.tif", GDT_Int16, 2, (double[]){-9, 1, 2, 3});
+    assert_int_equal(survey_of("n.tif m.tif")->cells, 2);
+    assert_near(last.survey.covariates[1].mean, -3, 0);
+    survey_of("n.tif m.tif --nodata=N=0");
+    assert_cells(0, 0, NAN, NAN, 2, 3);
+    assert_cells(1, 0, -9, 1, NAN, 3);
+    assert_contains(refusal_of("n.tif --nodata=m=0"), "--nodata m=0 matches no layer");
+    assert_int_equal(try_survey("n.tif --nodata=n=zero"), TILE_MISUSED);
+}
+
+static void masks_and_alpha_bands_are_null(void **state)
+{
+    const double cells[] = {1, 2, 3, 4, 255, 0, 255, 255};
+    for (int i = 0; i < 2; i++) {
+        test_write_raster("pair.tif", (test_raster){4, 1, 2, i ? GDT_Float32 : GDT_Byte, cells});
+        translate("pair.tif", "alpha.tif", "-colorinterp gray,alpha");
+        translate("pair.tif", "masked.tif", "-b 1 -mask 2");
+        assert_int_equal(survey_of("alpha.tif masked.tif")->count, 2);
+        assert_string_equal(last.survey.covariates[0].name, "alpha");
+        assert_cells(0, 0, 1, NAN, 3, 4);
+        assert_cells(1, 0, 1, NAN, 3, 4);
+    }
+}
+
+static void undeclared_fills_are_pointed_out(void **state)
+{
+    static const double fills[] = {0, -9999, -FLT_MAX};
+    double *cells = test_memory(CELLS, sizeof *cells);
+    for (size_t f = 0; f < TILE_COUNT(fills); f++) {
+        for (int i = 0; i < CELLS; i++)
+            cells[i] = isnan(field[i]) ? fills[f] : field[i];
+        test_write_raster("dem.tif", (test_raster){WIDTH, HEIGHT, .cells = cells});
+        survey_of("dem.tif");
+        assert_contains(last.notes, test_format("--nodata dem=%.10g", fills[f]));
+        survey_of(test_format("dem.tif --nodata=dem=%.10g", fills[f]));
+        assert_string_equal(last.notes, "");
+        assert_layer(0, "dem", field);
+    }
+    // A slope is often 0, and close to 0 as well.
+    for (int i = 0; i < CELLS; i++)
+        cells[i] = isnan(field[i]) ? 0 : (field[i] - 150) / 4;
+    test_write_raster("slope.tif", (test_raster){WIDTH, HEIGHT, .cells = cells});
+    survey_of("slope.tif");
+    assert_string_equal(last.notes, "");
+}
+
+static void stored_values_are_interpreted(void **state)
+{
+    write_row("raw.tif", GDT_Int16, -1, (double[]){10, 20, NAN, 60});
+    translate("raw.tif", "scaled.tif", "-a_scale 0.5 -a_offset 100");
+    GDALDatasetH dataset = GDALOpen("scaled.tif", GA_Update);
+    GDALSetRasterStatistics(GDALGetRasterBand(dataset, 1), 0, 1, 0.5, 0.1);
+    GDALClose(dataset);
+    assert_near(survey_of("scaled.tif")->covariates[0].mean, 115, 0);
+    assert_cells(0, 0, 105, 110, NAN, 130);
+    test_write_raster("signed.tif", (test_raster){4, 1, 1, GDT_Byte, (double[]){5, 255, 128, 200}, -128,
+                                                  .options = "PIXELTYPE=SIGNEDBYTE"});
+    survey_of("signed.tif");
+    assert_cells(0, 0, 5, -1, NAN, -56);
+}
+
+static void odd_layers_are_named(void **state)
+{
+    write_row("good.tif", GDT_Float32, 0, (double[]){1, 2, 2.5, 4});
+    write_row("flat.tif", GDT_Float32, 0, (double[]){3, 3, 3, 3});
+    write_row("void.tif", GDT_Float32, -1, (double[]){NAN, NAN, NAN, NAN});
+    assert_contains(refusal_of("good.tif void.tif"), "the layer void is empty");
+    assert_contains(refusal_of("good.tif --categorical=good"), "good holds fractional values, such as 2.5");
+    assert_contains(refusal_of("good.tif --categorical=rock"), "--categorical rock matches no layer");
+    test_write_text("s.csv", "x,y,z\n500005,3999995,1\n500035,3999995,9\n");
+    test_succeeds("ipsm predict good.tif --samples s.csv --target z --out without");
+    assert_contains(test_succeeds("ipsm predict good.tif flat.tif --samples s.csv --target z --out with").err,
+                    "flat is constant (3)");
+    test_same_rasters("with/z.tif", "without/z.tif", 0);
+}
+
+static void large_codes_stay_distinct(void **state)
+{
+    // The last two pick the same stand-in.
+    write_row("unit.tif", GDT_Int32, 0, (double[]){16777216, 16777217, 2000000001, 2000000001 - 268435399});
+    test_write_text("s.csv", "x,y,z\n500005,3999995,1\n500015,3999995,2\n500035,3999995,4\n");
+    for (const char *const *backend = test_backends(); *backend; backend++) {
+        test_result result = test_succeeds("ipsm predict unit.tif --categorical unit --samples s.csv "
+                                           "--target z --out codes --overwrite --backend %s", *backend);
+        assert_contains(result.err, "no sample has class 2000000001 of unit");
+        test_raster map = test_read_raster("codes/z.tif");
+        for (int i = 0; i < 4; i++)
+            assert_near(map.cells[i], ((double[]){1, 2, NAN, 4})[i], 0);
+    }
+    json_t *report = test_read_json("codes/report.json");
+    assert_near(test_number(report, "uncovered_classes.0.class"), 2000000001, 0);
+    assert_near(test_number(report, "statistics.layers.0.max"), 2000000001, 0);
+    write_row("huge.tif", GDT_Float64, 0, (double[]){-5e12, -5e12 + 1, 3, 1e17});
+    assert_contains(refusal_of("huge.tif --categorical=huge"), "2^53");
+    survey_of("huge.tif --categorical=huge --nodata=1e17");
+    assert_cells(0, 0, -5e12, -5e12 + 1, 3, NAN);
+}
+
+static void a_large_mean_costs_no_digits(void **state)
+{
+    write_row("near.tif", GDT_Float64, 0, (double[]){0.25, 0.5, 1.5, 0.75});
+    write_row("far.tif", GDT_Float64, 0, (double[]){1e9 + 0.25, 1e9 + 0.5, 1e9 + 1.5, 1e9 + 0.75});
+    test_write_text("s.csv", "x,y,z\n500005,3999995,1\n500025,3999995,9\n");
+    const char *rest = "--samples s.csv --target z --out";
+    test_succeeds("ipsm predict near.tif %s near && ipsm predict far.tif %s far", rest, rest);
+    test_same_rasters("near/z.tif", "far/z.tif", 1e-6);
+    test_succeeds("ipsm stats far.tif --out far.json && ipsm predict far.tif --stats far.json %s saved", rest);
+    test_same_rasters("saved/z.tif", "far/z.tif", 0);
+    assert_near(test_number(test_read_json("far.json"), "layers.0.mean"), 1e9 + 0.75, 0);
+}
+
+static void damaged_rasters_are_refused(void **state)
+{
+    static const char *const copies[][2] = {
+        {"cut.tif", ""},  {"cut.tif", "-co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=16 -co COMPRESS=LZW"},
+        {"cut.nc", ""},   {"cut.nc", "-co FORMAT=NC4"},
+        {"cut.asc", ""},  {"cut.bil", "-of ENVI"},
+        {"cut.img", ""},  {"cut.sdat", ""}};
+    for (size_t i = 0; i < TILE_COUNT(copies); i++)
+        for (int percent = 0; percent < 100; percent += 33) {
+            const char *name = copies[i][0];
+            test_succeeds("rm -f cut.*");
+            translate("field.tif", name, copies[i][1]);
+            test_succeeds("truncate -s $(($(wc -c <%s) * %d / 100)) %s", name, percent, name);
+            // The end of a file may hold nothing but padding.
+            if (try_survey(name) == TILE_OK)
+                assert_layer(0, "cut", field);
+            else
+                assert_contains(last.job->error.message, name);
+        }
+    translate("field.tif", "bad.tif", "-co COMPRESS=DEFLATE");
+    test_succeeds("yes | dd of=bad.tif bs=100 seek=15 count=3 conv=notrunc iflag=fullblock");
+    test_write_text("s.csv", "x,y,z\n500015,3999995,1\n");
+    test_refuses(1, "bad.tif", "ipsm predict bad.tif --samples s.csv --target z --out none");
+    assert_false(test_exists("none/z.tif"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(formats_read_alike),
+        cmocka_unit_test(bands_and_variables_are_layers),
+        cmocka_unit_test(pyclipsm_inputs_work_unchanged),
+        cmocka_unit_test(every_kind_of_nodata_is_null),
+        cmocka_unit_test(masks_and_alpha_bands_are_null),
+        cmocka_unit_test(undeclared_fills_are_pointed_out),
+        cmocka_unit_test(stored_values_are_interpreted),
+        cmocka_unit_test(odd_layers_are_named),
+        cmocka_unit_test(large_codes_stay_distinct),
+        cmocka_unit_test(a_large_mean_costs_no_digits),
+        cmocka_unit_test(damaged_rasters_are_refused),
+    };
+    return cmocka_run_group_tests(tests, make_field, forget_reading);
+}
