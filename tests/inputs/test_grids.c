@@ -7,8 +7,9 @@ static const double CELLS[] = {1, 2, 3, 4, 5, 6};
 static void write_grid(const char *path, double east, double north, double width, double height,
                        const char *crs)
 {
-    test_write_raster(path, (test_raster){3, 2, .cells = CELLS, .crs = crs,
-                                          .transform = {500000 + east, width, 0, 4000000 + north, 0, -height}});
+    test_write_raster(
+        path, (test_raster){3, 2, .cells = CELLS, .crs = crs,
+                            .transform = {500000 + east, width, 0, 4000000 + north, 0, -height}});
 }
 
 static int make_base(void **state)
@@ -58,7 +59,9 @@ static void other_extents_give_the_intersection(void **state)
 // Tiles, strips and flipped rows that straddle the grid's blocks still land on the right cells.
 static void offsets_hold_for_every_layout(void **state)
 {
-    enum { SIDE = 90 };
+    enum {
+        SIDE = 90
+    };
     double *cells = test_memory((size_t)SIDE * SIDE, sizeof *cells);
     test_write_raster("window.tif", (test_raster){61, 70, .cells = cells,
                                                   .transform = {500130, 10, 0, 3999930, 0, -10}});
@@ -69,8 +72,11 @@ static void offsets_hold_for_every_layout(void **state)
                 cells[row * SIDE + column] = 100 * (flipped ? SIDE - 1 - row : row) + column;
         test_write_raster("wide.tif",
                           (test_raster){SIDE, SIDE, .cells = cells,
-                                        .options = layout < 2 ? "BLOCKYSIZE=4" : "TILED=YES BLOCKXSIZE=16 BLOCKYSIZE=16",
-                                        .transform = {500000, 10, 0, 4000000 - flipped * 10 * SIDE, 0, flipped ? 10 : -10}});
+                                        .options = layout < 2
+                                                       ? "BLOCKYSIZE=4"
+                                                       : "TILED=YES BLOCKXSIZE=16 BLOCKYSIZE=16",
+                                        .transform = {500000, 10, 0, 4000000 - flipped * 10 * SIDE,
+                                                      0, flipped ? 10 : -10}});
         assert_near(survey_of("wide.tif window.tif --tile=25x11")->covariates[0].mean,
                     100 * (7 + 34.5) + 13 + 30, 1e-9);
         const double *read = cells_of(0);
@@ -83,14 +89,16 @@ static void offsets_hold_for_every_layout(void **state)
 static void other_differences_are_refused_with_their_size(void **state)
 {
     write_grid("odd.tif", 2.5, 0, 10, 10, NULL);
-    assert_contains(refusal_of("base.tif odd.tif"), "odd lies 0.25 cells east and 0 south of base; --grid");
+    assert_contains(refusal_of("base.tif odd.tif"),
+                    "odd lies 0.25 cells east and 0 south of base; --grid");
     write_grid("odd.tif", 0, 0, 20, 10, NULL);
     assert_contains(refusal_of("base.tif odd.tif"), "odd has cells of 20 x 10, base of 10 x 10");
     write_grid("odd.tif", 0, 0, 10, 10, "EPSG:32732");
     assert_contains(refusal_of("base.tif odd.tif"), "odd has another CRS (WGS 84 / UTM zone 32S)");
     assert_contains(last.job->error.message, "1e+06 cells apart");
     // Its rows run east and its columns south.
-    test_write_raster("odd.tif", (test_raster){2, 3, .cells = CELLS, .transform = {500000, 1e-12, 10, 4000000, -10, 0}});
+    test_write_raster("odd.tif", (test_raster){2, 3, .cells = CELLS,
+                                               .transform = {500000, 1e-12, 10, 4000000, -10, 0}});
     assert_contains(refusal_of("base.tif odd.tif"), "odd is rotated");
     survey_of("odd.tif --grid=base.tif");
     assert_cells(0, 1e-6, 1, 3, 5, 2, 4, 6);
@@ -119,17 +127,22 @@ static void warping_agrees_with_gdalwarp_on_any_tiles(void **state)
     uint64_t seed = 2;
     for (int i = 0; i < 1600; i++)
         cells[i] = i % 23 == 0 ? NAN : test_below(&seed, 100);
-    test_write_raster("degrees.tif", (test_raster){40, 40, .cells = cells, .nodata = -1, .crs = "EPSG:4326",
-                                                   .transform = {10, 0.01, 0, 50, 0, -0.01}});
+    test_write_raster("degrees.tif",
+                      (test_raster){40, 40, .cells = cells, .nodata = -1, .crs = "EPSG:4326",
+                                    .transform = {10, 0.01, 0, 50, 0, -0.01}});
     for (int classes = 0; classes < 2; classes++) {
-        test_succeeds("gdalwarp -q -overwrite -et 0 -t_srs EPSG:32632 -tr 400 400 -r %s degrees.tif peer.tif",
-                      classes ? "near" : "bilinear");
+        test_succeeds(
+            "gdalwarp -q -overwrite -et 0 -t_srs EPSG:32632 -tr 400 400 -r %s degrees.tif peer.tif",
+            classes ? "near" : "bilinear");
         test_raster peer = test_read_raster("peer.tif");
         const char *arguments = classes ? "degrees.tif --grid=peer.tif --categorical=degrees"
                                         : "degrees.tif --grid=peer.tif";
         double mean = survey_of(arguments)->covariates[0].mean;
-        test_cells(cells_of(0), peer.cells, (size_t)peer.width * peer.height, 1e-4, __FILE__, __LINE__);
-        assert_near(survey_of(test_format("%s --tile=7x5 --threads=3", arguments))->covariates[0].mean, mean, 0);
+        test_cells(cells_of(0), peer.cells, (size_t)peer.width * peer.height, 1e-4, __FILE__,
+                   __LINE__);
+        assert_near(
+            survey_of(test_format("%s --tile=7x5 --threads=3", arguments))->covariates[0].mean,
+            mean, 0);
     }
 }
 
@@ -139,13 +152,18 @@ static void saved_statistics_know_how_layers_were_read(void **state)
     write_grid("south.tif", 0, 0, 10, 10, "EPSG:25832");
     write_grid("moved.tif", 10, 0, 10, 10, NULL);
     test_succeeds("ipsm stats shifted.tif --grid base.tif --nodata shifted=1 --out s.json");
-    assert_int_equal(survey_of("shifted.tif --stats=s.json --grid=base.tif --nodata=shifted=1")->cells, 5);
+    assert_int_equal(
+        survey_of("shifted.tif --stats=s.json --grid=base.tif --nodata=shifted=1")->cells, 5);
     static const char *const others[] = {
-        "--nodata=shifted=1", "--grid=base.tif", "--grid=base.tif --nodata=shifted=2",
-        "--grid=moved.tif --nodata=shifted=1", "--grid=south.tif --nodata=shifted=1",
+        "--nodata=shifted=1",
+        "--grid=base.tif",
+        "--grid=base.tif --nodata=shifted=2",
+        "--grid=moved.tif --nodata=shifted=1",
+        "--grid=south.tif --nodata=shifted=1",
         "--grid=base.tif --nodata=shifted=1 --categorical=shifted"};
     for (size_t i = 0; i < TILE_COUNT(others); i++)
-        assert_contains(refusal_of(test_format("shifted.tif --stats=s.json %s", others[i])), "run `ipsm stats` again");
+        assert_contains(refusal_of(test_format("shifted.tif --stats=s.json %s", others[i])),
+                        "run `ipsm stats` again");
 }
 
 int main(void)

@@ -49,7 +49,8 @@ static void formats_read_alike(void **state)
     test_succeeds("mkdir mix");
     for (size_t i = 0; i < TILE_COUNT(copies); i++)
         translate("field.tif", test_format("mix/%s", copies[i][0]), copies[i][1]);
-    const char *listing = "ls -lA --time-style=full-iso mix", *before = test_succeeds("%s", listing).out;
+    const char *listing = "ls -lA --time-style=full-iso mix",
+               *before = test_succeeds("%s", listing).out;
     assert_int_equal(survey_of("mix --tile=20x9")->count, TILE_COUNT(copies));
     assert_string_equal(last.notes, "");
     for (int i = 0; i < last.survey.count; i++) {
@@ -98,11 +99,16 @@ static void every_kind_of_nodata_is_null(void **state)
         GDALDataType type;
         double tag, pixel;
     } cases[] = {
-        {GDT_Float32, 0, NAN},           {GDT_Float32, 0, INFINITY},
-        {GDT_Float64, -9999, -INFINITY}, {GDT_Float32, -3.4e38, -FLT_MAX},
-        {GDT_Float64, -3.4e38, -FLT_MAX}, {GDT_Float32, -DBL_MAX, -FLT_MAX},
-        {GDT_Float32, -9999.9, -9999.9}, {GDT_Float64, -9999.9, -9999.9f},
-        {GDT_Float32, 9.969e36, 9.96921e36}, {GDT_Int32, INT32_MIN, INT32_MIN},
+        {GDT_Float32, 0, NAN},
+        {GDT_Float32, 0, INFINITY},
+        {GDT_Float64, -9999, -INFINITY},
+        {GDT_Float32, -3.4e38, -FLT_MAX},
+        {GDT_Float64, -3.4e38, -FLT_MAX},
+        {GDT_Float32, -DBL_MAX, -FLT_MAX},
+        {GDT_Float32, -9999.9, -9999.9},
+        {GDT_Float64, -9999.9, -9999.9f},
+        {GDT_Float32, 9.969e36, 9.96921e36},
+        {GDT_Int32, INT32_MIN, INT32_MIN},
         {GDT_UInt16, 65535, 65535},
     };
     for (size_t i = 0; i < TILE_COUNT(cases); i++) {
@@ -165,8 +171,8 @@ static void stored_values_are_interpreted(void **state)
     GDALClose(dataset);
     assert_near(survey_of("scaled.tif")->covariates[0].mean, 115, 0);
     assert_cells(0, 0, 105, 110, NAN, 130);
-    test_write_raster("signed.tif", (test_raster){4, 1, 1, GDT_Byte, (double[]){5, 255, 128, 200}, -128,
-                                                  .options = "PIXELTYPE=SIGNEDBYTE"});
+    test_write_raster("signed.tif", (test_raster){4, 1, 1, GDT_Byte, (double[]){5, 255, 128, 200},
+                                                  -128, .options = "PIXELTYPE=SIGNEDBYTE"});
     survey_of("signed.tif");
     assert_cells(0, 0, 5, -1, NAN, -56);
 }
@@ -177,23 +183,29 @@ static void odd_layers_are_named(void **state)
     write_row("flat.tif", GDT_Float32, 0, (double[]){3, 3, 3, 3});
     write_row("void.tif", GDT_Float32, -1, (double[]){NAN, NAN, NAN, NAN});
     assert_contains(refusal_of("good.tif void.tif"), "the layer void is empty");
-    assert_contains(refusal_of("good.tif --categorical=good"), "good holds fractional values, such as 2.5");
-    assert_contains(refusal_of("good.tif --categorical=rock"), "--categorical rock matches no layer");
+    assert_contains(refusal_of("good.tif --categorical=good"),
+                    "good holds fractional values, such as 2.5");
+    assert_contains(refusal_of("good.tif --categorical=rock"),
+                    "--categorical rock matches no layer");
     test_write_text("s.csv", "x,y,z\n500005,3999995,1\n500035,3999995,9\n");
     test_succeeds("ipsm predict good.tif --samples s.csv --target z --out without");
-    assert_contains(test_succeeds("ipsm predict good.tif flat.tif --samples s.csv --target z --out with").err,
-                    "flat is constant (3)");
+    assert_contains(
+        test_succeeds("ipsm predict good.tif flat.tif --samples s.csv --target z --out with").err,
+        "flat is constant (3)");
     test_same_rasters("with/z.tif", "without/z.tif", 0);
 }
 
 static void large_codes_stay_distinct(void **state)
 {
     // The last two pick the same stand-in.
-    write_row("unit.tif", GDT_Int32, 0, (double[]){16777216, 16777217, 2000000001, 2000000001 - 268435399});
+    write_row("unit.tif", GDT_Int32, 0,
+              (double[]){16777216, 16777217, 2000000001, 2000000001 - 268435399});
     test_write_text("s.csv", "x,y,z\n500005,3999995,1\n500015,3999995,2\n500035,3999995,4\n");
     for (const char *const *backend = test_backends(); *backend; backend++) {
-        test_result result = test_succeeds("ipsm predict unit.tif --categorical unit --samples s.csv "
-                                           "--target z --out codes --overwrite --backend %s", *backend);
+        test_result result =
+            test_succeeds("ipsm predict unit.tif --categorical unit --samples s.csv "
+                          "--target z --out codes --overwrite --backend %s",
+                          *backend);
         assert_contains(result.err, "no sample has class 2000000001 of unit");
         test_raster map = test_read_raster("codes/z.tif");
         for (int i = 0; i < 4; i++)
@@ -216,7 +228,9 @@ static void a_large_mean_costs_no_digits(void **state)
     const char *rest = "--samples s.csv --target z --out";
     test_succeeds("ipsm predict near.tif %s near && ipsm predict far.tif %s far", rest, rest);
     test_same_rasters("near/z.tif", "far/z.tif", 1e-6);
-    test_succeeds("ipsm stats far.tif --out far.json && ipsm predict far.tif --stats far.json %s saved", rest);
+    test_succeeds(
+        "ipsm stats far.tif --out far.json && ipsm predict far.tif --stats far.json %s saved",
+        rest);
     test_same_rasters("saved/z.tif", "far/z.tif", 0);
     assert_near(test_number(test_read_json("far.json"), "layers.0.mean"), 1e9 + 0.75, 0);
 }
@@ -224,10 +238,14 @@ static void a_large_mean_costs_no_digits(void **state)
 static void damaged_rasters_are_refused(void **state)
 {
     static const char *const copies[][2] = {
-        {"cut.tif", ""},  {"cut.tif", "-co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=16 -co COMPRESS=LZW"},
-        {"cut.nc", ""},   {"cut.nc", "-co FORMAT=NC4"},
-        {"cut.asc", ""},  {"cut.bil", "-of ENVI"},
-        {"cut.img", ""},  {"cut.sdat", ""}};
+        {"cut.tif", ""},
+        {"cut.tif", "-co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=16 -co COMPRESS=LZW"},
+        {"cut.nc", ""},
+        {"cut.nc", "-co FORMAT=NC4"},
+        {"cut.asc", ""},
+        {"cut.bil", "-of ENVI"},
+        {"cut.img", ""},
+        {"cut.sdat", ""}};
     for (size_t i = 0; i < TILE_COUNT(copies); i++)
         for (int percent = 0; percent < 100; percent += 33) {
             const char *name = copies[i][0];

@@ -12,7 +12,8 @@ static int make_grid(void **state)
 
 static void assert_at_the_origin(const char *arguments)
 {
-    const ipsm_samples *samples = &survey_of(test_format("utm.tif --target=clay %s", arguments))->samples;
+    const ipsm_samples *samples =
+        &survey_of(test_format("utm.tif --target=clay %s", arguments))->samples;
     assert_int_equal(samples->count, 1);
     assert_near(samples->items[0].x, 500000, 1e-3);
     assert_near(samples->items[0].y, 0, 1e-3);
@@ -56,15 +57,17 @@ static void a_miss_shows_both_extents_and_the_way_out(void **state)
 
 static const char *feature_collection(const char *geometry)
 {
-    return test_format("{\"type\": \"FeatureCollection\", \"features\": [{\"type\": \"Feature\", "
-                       "\"properties\": {\"CLAY\": 1.234, \"x\": 7, \"y\": 7}, \"geometry\": %s}, "
-                       "{\"type\": \"Feature\", \"properties\": {\"CLAY\": 2}, \"geometry\": null}]}",
-                       geometry);
+    return test_format(
+        "{\"type\": \"FeatureCollection\", \"features\": [{\"type\": \"Feature\", "
+        "\"properties\": {\"CLAY\": 1.234, \"x\": 7, \"y\": 7}, \"geometry\": %s}, "
+        "{\"type\": \"Feature\", \"properties\": {\"CLAY\": 2}, \"geometry\": null}]}",
+        geometry);
 }
 
 static void layers_bring_their_points_and_crs(void **state)
 {
-    test_write_text("s.geojson", feature_collection("{\"type\": \"Point\", \"coordinates\": [9, 0]}"));
+    test_write_text("s.geojson",
+                    feature_collection("{\"type\": \"Point\", \"coordinates\": [9, 0]}"));
     translate_vector("s.geojson", "s.gpkg", "-t_srs EPSG:32732 -nln first");
     translate_vector("s.geojson", "s.shp", "-t_srs EPSG:3857 -nlt MULTIPOINT");
     assert_at_the_origin("--samples=s.geojson --decimal=comma");
@@ -74,8 +77,9 @@ static void layers_bring_their_points_and_crs(void **state)
     translate_vector("s.geojson", "s.gpkg", "-update -nln second");
     assert_contains(refusal_of("utm.tif --samples=s.gpkg"), "--samples-layer: first, second");
     assert_at_the_origin("--samples=s.gpkg --samples-layer=second");
-    test_write_text("line.geojson",
-                    feature_collection("{\"type\": \"LineString\", \"coordinates\": [[9, 0], [9, 1]]}"));
+    test_write_text(
+        "line.geojson",
+        feature_collection("{\"type\": \"LineString\", \"coordinates\": [[9, 0], [9, 1]]}"));
     assert_contains(refusal_of("utm.tif --samples=line.geojson"), "feature 1 is a LINESTRING");
     test_succeeds("truncate -s -30 s.dbf");
     assert_contains(refusal_of("utm.tif --samples=s.shp"), "cannot read s.shp");
@@ -100,21 +104,28 @@ static void published_tables(void **state)
         size_t rows, values;
         double x, y, sum;
     } tables[] = {
-        {"bergstrom_sites.csv", "tau_pedon_C", -106, 40, 1, 32, 32, -3388.595321, 1275.815479, 159.41},
-        {"carson_clay.csv", "CLYPPT", 6.2e6, 3.8e6, 2e5, 3418, 3418, 21630376506.779137, 12649369204.00296, 82071},
+        {"bergstrom_sites.csv", "tau_pedon_C", -106, 40, 1, 32, 32, -3388.595321, 1275.815479,
+         159.41},
+        {"carson_clay.csv", "CLYPPT", 6.2e6, 3.8e6, 2e5, 3418, 3418, 21630376506.779137,
+         12649369204.00296, 82071},
         {"santamaria_lab.csv", "BUDE", -54, -29, 1, 410, 282, -22057.550293, -12151.346593, 39890},
-        {"febr_observacao.txt", "amostra_area", -60, -5, 30, 789, 789, -39976.103441, -21936.799285, 34368.84},
+        {"febr_observacao.txt", "amostra_area", -60, -5, 30, 789, 789, -39976.103441, -21936.799285,
+         34368.84},
         {"geul_lead.dat", "pb", 190000, 316000, 2000, 100, 100, 19091131, 31490174, 21993},
-        {"usgs_puertorico_cores.csv", "13C", -66.5, 19, 1, 184, 122, -12145.25516, 3391.98019, -3326.4488},
-        {"usgs_grandbay_sites.csv", "salinity", -88.5, 30.5, 0.2, 38, 36, -3359.19247, 1154.32258, 986.01},
+        {"usgs_puertorico_cores.csv", "13C", -66.5, 19, 1, 184, 122, -12145.25516, 3391.98019,
+         -3326.4488},
+        {"usgs_grandbay_sites.csv", "salinity", -88.5, 30.5, 0.2, 38, 36, -3359.19247, 1154.32258,
+         986.01},
     };
     for (size_t t = 0; t < TILE_COUNT(tables); t++) {
         double cell = tables[t].side / 2;
-        test_write_raster("cover.tif",
-                          (test_raster){2, 2, .cells = (double[]){1, 2, 3, 4},
-                                        .crs = tables[t].west < 0 ? "EPSG:4326" : "none",
-                                        .transform = {tables[t].west, cell, 0, tables[t].north, 0, -cell}});
-        const char *arguments = test_format("cover.tif --samples=%s/%s", test_data("tables"), tables[t].file);
+        test_write_raster(
+            "cover.tif",
+            (test_raster){2, 2, .cells = (double[]){1, 2, 3, 4},
+                          .crs = tables[t].west < 0 ? "EPSG:4326" : "none",
+                          .transform = {tables[t].west, cell, 0, tables[t].north, 0, -cell}});
+        const char *arguments =
+            test_format("cover.tif --samples=%s/%s", test_data("tables"), tables[t].file);
         const ipsm_samples *samples = &survey_of(arguments)->samples;
         double x = 0, y = 0, sum = 0;
         assert_int_equal(last.survey.rows, tables[t].rows);

@@ -50,7 +50,8 @@ static void ordinary_files_read_alike(void **state)
         "x,y,clay\n\"1,5\",2,\"30,25\"\n4,5,-6\n",
         "\xEF\xBB\xBF\"x\",\"y\",\"clay\"\r\n\"1.5\",\"2\",\"30.25\"\r\n\"4\",\"5\",\"-6\"",
         "x,y,clay\r1.5,2,30.25\r4,5,-6\r",
-        " X , Y ,CLAY\xC2\xA0\n 1.5, 2, 3.025E+01\n+4, 5., \xE2\x88\x92" "6\n",
+        " X , Y ,CLAY\xC2\xA0\n 1.5, 2, 3.025E+01\n+4, 5., \xE2\x88\x92"
+        "6\n",
         "Clay at x and y, 2020\n\nBy;us\nx,y,clay\n\n1.5,2,30.25\n,,\n   \n4,5,-6\n,,\n",
         "x and y and clay\nx y clay\n1.5 2 30.25\n4 5 -6\n",
         "sep=;\nx;y;clay\n1,5;2;30,25\n4;5;-6\n",
@@ -92,10 +93,14 @@ static void random_mixes_read_alike(void **state)
         for (int row = 0; row <= rows; row++, line++) {
             for (int i = 0; i < 3; i++) {
                 int column = (first + i) % 3, value = 1 + test_below(&seed, 9999);
-                const char *name = (const char *[]){"x", "y", "clay", "X", "Y", "Clay"}[column + round % 2 * 3];
+                const char *name =
+                    (const char *[]){"x", "y", "clay", "X", "Y", "Clay"}[column + round % 2 * 3];
                 hundredths[row][column] = value;
-                text = test_format("%s%s%s%s%s", text, i ? separator : "", q,
-                                   row ? test_format("%d%c%02d", value / 100, comma ? ',' : '.', value % 100) : name, q);
+                text = test_format(
+                    "%s%s%s%s%s", text, i ? separator : "", q,
+                    row ? test_format("%d%c%02d", value / 100, comma ? ',' : '.', value % 100)
+                        : name,
+                    q);
             }
             bool gap = test_below(&seed, 4) == 0;
             text = test_format("%s%s%s", text, end, gap ? end : "");
@@ -121,7 +126,8 @@ static double value_of(const char *first, const char *second, const char *option
 
 static void missing_is_never_zero(void **state)
 {
-    static const char *const words[] = {"NA", "na", "N/A", "NULL", "NaN", "--", "NR", "", " ", "Null"};
+    static const char *const words[] = {"NA", "na", "N/A", "NULL", "NaN",
+                                        "--", "NR", "",    " ",    "Null"};
     for (size_t i = 0; i < TILE_COUNT(words); i++)
         assert_near(value_of(words[i], "1", ""), NAN, 0);
     assert_near(value_of("-9999.0", "1", "--missing=-9999"), NAN, 0);
@@ -130,7 +136,8 @@ static void missing_is_never_zero(void **state)
     assert_contains(last.notes, "--missing=-9999");
     static const char *const wrong[] = {"<0.1", "12%", "1.2.3", "0x10", "inf", "1e", "1 2", "-"};
     for (size_t i = 0; i < TILE_COUNT(wrong); i++) {
-        const char *message = refused_table(test_format("x,y,z\n1,1,1\n2,2,%s\n", wrong[i]), "--target=z");
+        const char *message =
+            refused_table(test_format("x,y,z\n1,1,1\n2,2,%s\n", wrong[i]), "--target=z");
         assert_contains(message, test_format("t.csv, line 3: '%s' in column z", wrong[i]));
         assert_contains(message, "--missing");
     }
@@ -144,7 +151,10 @@ static void decimal_marks_are_settled_or_asked_for(void **state)
     assert_near(value_of("1,234", "5,25", ""), 1.234, 0);
     assert_near(value_of("1,234", "2,345.5", ""), 1234, 0);
     assert_near(value_of("1.234", "2.345,5", ""), 1234, 0);
-    assert_near(value_of("1\xC2\xA0" "234,5", "1", ""), 1234.5, 0);
+    assert_near(value_of("1\xC2\xA0"
+                         "234,5",
+                         "1", ""),
+                1234.5, 0);
     assert_near(value_of("1,234", "5", "--decimal=point"), 1234, 0);
     assert_near(value_of("1,234", "5", "--decimal=comma"), 1.234, 0);
     static const char *const open[] = {"x,y,z\n1,1,\"1,234\"\n", "x;y;z\n1;1;1.234\n2;2;5,5\n",
@@ -183,7 +193,8 @@ static void other_encodings_are_named_not_guessed(void **state)
     const ipsm_samples *samples = read_table(latin, "--target=soil --classes --encoding=CP1252");
     assert_string_equal(samples->targets[0].categories[0].name, "Löß");
     assert_contains(refused_table("x,y,K\xE4lk\n1,1,1\n", "--target=Kälk"), "--encoding");
-    test_succeeds("printf 'x\\ty\\tclay\\n1.5\\t2\\t30.25\\n4\\t5\\t-6\\n' | iconv -t UTF-16 >t.csv");
+    test_succeeds(
+        "printf 'x\\ty\\tclay\\n1.5\\t2\\t30.25\\n4\\t5\\t-6\\n' | iconv -t UTF-16 >t.csv");
     assert_contains(refused_table(NULL, "--target=clay"), "--encoding");
     assert_the_two_samples(NULL, "--encoding=UTF-16");
     test_succeeds("printf 'x,y,clay\\n1,1,1\\0002\\n' >t.csv");
@@ -192,8 +203,8 @@ static void other_encodings_are_named_not_guessed(void **state)
 
 static void lookalike_labels_are_noted(void **state)
 {
-    const ipsm_samples *samples =
-        read_table("x,y,soil\n1,1,Ah\n2,2,AH\n3,3,Na\n4,4,NA\n5,5,Ｎａ\n", "--target=soil --classes");
+    const ipsm_samples *samples = read_table("x,y,soil\n1,1,Ah\n2,2,AH\n3,3,Na\n4,4,NA\n5,5,Ｎａ\n",
+                                             "--target=soil --classes");
     assert_int_equal(samples->targets[0].category_count, 4);
     assert_near(samples->targets[0].values[3], NAN, 0);
     assert_contains(last.notes, "'AH' and 'Ah'");
@@ -225,9 +236,9 @@ static void points_just_outside_are_off_the_grid(void **state)
 static void text_stays_text_in_csv(void **state)
 {
     static const char *const cases[][2] = {
-        {"loam", "loam"},          {"-1.5e3", "-1.5e3"},        {"a,\"b\"", "\"a,\"\"b\"\"\""},
-        {"=1+1", "\"'=1+1\""},     {"-2+3", "\"'-2+3\""},       {"@SUM(A1)", "\"'@SUM(A1)\""},
-        {"\t=A1", "\"'\t=A1\""},   {"a;=A1", "\"a;=A1\""},      {"-inf", "\"'-inf\""}};
+        {"loam", "loam"},        {"-1.5e3", "-1.5e3"},   {"a,\"b\"", "\"a,\"\"b\"\"\""},
+        {"=1+1", "\"'=1+1\""},   {"-2+3", "\"'-2+3\""},  {"@SUM(A1)", "\"'@SUM(A1)\""},
+        {"\t=A1", "\"'\t=A1\""}, {"a;=A1", "\"a;=A1\""}, {"-inf", "\"'-inf\""}};
     tile_arena arena = {0};
     for (size_t i = 0; i < TILE_COUNT(cases); i++)
         assert_string_equal(tile_csv_field(&arena, cases[i][0]), cases[i][1]);

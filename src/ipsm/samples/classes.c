@@ -17,8 +17,8 @@ static int compare_categories(const void *a, const void *b)
     return strcmp(first->name, second->name);
 }
 
-// A label without its case, width and punctuation, and with ? for a Latin letter with an accent, whether
-// that is one character or two.
+// A label without its case, width and punctuation, and with ? for a Latin letter with an accent,
+// whether that is one character or two.
 static char *outline(const char *label, tile_arena *arena)
 {
     char *plain = TILE_NEW(arena, char, strlen(label) + 1);

@@ -15,6 +15,7 @@ typedef struct {
     int64_t line; // or the row of a sheet, or the number of a feature
     size_t fields;
     bool quoted; // its first field is
+    bool spans;  // several lines
     double x, y; // of a feature
 } ipsm_record;
 

@@ -57,8 +57,9 @@ static void end_record(int terminator, void *context)
 {
     (void)terminator;
     splitting *split = context;
-    if (split->status == TILE_OK && !split->trial && split->start &&
-        split->records->open.line != split->line && !keeps_to_the_rules(split))
+    ipsm_record *open = &split->records->open;
+    open->spans = split->start && open->line != split->line;
+    if (split->status == TILE_OK && !split->trial && open->spans && !keeps_to_the_rules(split))
         split->status = quote_error(split);
     if (split->status == TILE_OK)
         split->status = ipsm_records_end(split->records, false);

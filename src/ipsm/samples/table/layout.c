@@ -100,7 +100,7 @@ static bool swallows_rows(const ipsm_table *table, const ipsm_record *record)
     const char *field = first_field(table, record);
     for (size_t i = 0; i < record->fields; i++, field = ipsm_next_field(field)) {
         size_t separators = 0;
-        for (const char *c = strpbrk(field, "\r\n") ? field : ""; *c; c++)
+        for (const char *c = record->spans ? field : ""; *c; c++)
             separators += *c == table->separator;
         if (separators > 0 && separators + 2 >= table->columns && table->separator != ' ')
             return true;

@@ -84,7 +84,8 @@ static double netcdf_length(VSILFILE *file, int version)
     }
     // A streamed file does not count its records.
     if (records > 0 && records < UINT32_MAX)
-        end = fmax(end, record_end + (records - 1) * (record_variables > 1 ? padded_record : record));
+        end =
+            fmax(end, record_end + (records - 1) * (record_variables > 1 ? padded_record : record));
     return in.lost ? 0 : end;
 }
 
