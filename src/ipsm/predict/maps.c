@@ -1,12 +1,21 @@
-// Builds the graph from covariates to maps.
+// Lists the maps that a job asks for, and builds the graph from covariates to them.
 #include "ipsm/predict/maps.h"
 
-#include "ipsm/similarity/model.h"
-
+#include <cpl_port.h>
 #include <math.h>
+#include <string.h>
+
+enum {
+    LONGEST_LABEL = 64
+};
 
 const ipsm_option_group ipsm_method_options = {
     "Method", (const ipsm_option[]){
+                  {"tune", IPSM_FLAG, NULL, "tune the method to the samples first"},
+                  {"model", IPSM_PATH, "FILE.json", "use a model from `ipsm tune`"},
+                  {"interval", IPSM_NUMBER, "LEVEL",
+                   "add calibrated prediction intervals, as with 0.9", 0.01, 0.9999},
+                  IPSM_TRANSFORM_OPTION,
                   {"min-similarity", IPSM_NUMBER, "T",
                    "leave out samples that are less similar (default: 0)", 0, 1},
                   {"max-uncertainty", IPSM_NUMBER, "U",
@@ -15,55 +24,170 @@ const ipsm_option_group ipsm_method_options = {
               }};
 
 const ipsm_option_group ipsm_map_options = {
-    "Maps", (const ipsm_option[]){
-                {"kernel", IPSM_CHOICE, "NAME", "the fast kernel or one of the paper's baselines",
-                 .choices = (const char *const[]){"tuned", "paper", "naive", NULL}},
-                {0},
-            }};
+    "Maps",
+    (const ipsm_option[]){
+        {"probabilities", IPSM_FLAG, NULL, "map the probability of each class"},
+        {"diagnostics", IPSM_FLAG, NULL,
+         "map the most similar sample, the limiting covariate and the effective samples"},
+        {"fill-gaps", IPSM_FLAG, NULL, "predict cells that lack some covariates from the rest"},
+        {"kernel", IPSM_CHOICE, "NAME", "the fast kernel or one of the paper's baselines",
+         .choices = (const char *const[]){"tuned", "paper", "naive", NULL}},
+        {0},
+    }};
+
+static ipsm_map *add(ipsm_maps *maps, const ipsm_survey *survey, int source, size_t result,
+                     const char *suffix, ipsm_map_kind kind)
+{
+    maps->items[maps->count] = (ipsm_map){.target = &survey->samples.targets[source],
+                                          .suffix = suffix,
+                                          .kind = kind,
+                                          .source = source,
+                                          .result = result};
+    return &maps->items[maps->count++];
+}
+
+// On any file system, so they must differ in more than their case.
+static bool labels_suit_files(const ipsm_target *target)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-";
+    for (size_t c = 0; c < target->category_count; c++) {
+        const char *label = target->categories[c].name;
+        if (label[strspn(label, plain)] || strlen(label) > LONGEST_LABEL)
+            return false;
+        for (size_t other = 0; other < c; other++)
+            if (EQUAL(label, target->categories[other].name))
+                return false;
+    }
+    return true;
+}
+
+static void add_probabilities(ipsm_maps *maps, ipsm_survey *survey, int source)
+{
+    const ipsm_target *target = &survey->samples.targets[source];
+    bool labelled = labels_suit_files(target);
+    for (size_t c = 0; c < target->category_count; c++) {
+        const tile_category *category = &target->categories[c];
+        add(maps, survey, source, IPSM_PROBABILITY + c,
+            labelled ? tile_arena_format(&survey->arena, "_probability_%s", category->name)
+                     : tile_arena_format(&survey->arena, "_probability_%.0f", category->code),
+            IPSM_OTHER);
+    }
+}
+
+static void add_diagnostics(ipsm_maps *maps, ipsm_survey *survey, int source)
+{
+    ipsm_target *namesake = TILE_NEW(&survey->arena, ipsm_target, 1);
+    tile_category *layers = TILE_NEW(&survey->arena, tile_category, survey->count);
+    if (!namesake || !layers)
+        return;
+    for (int k = 0; k < survey->count; k++)
+        layers[k] = (tile_category){survey->covariates[k].name, k + 1};
+    *namesake = survey->samples.targets[source];
+    namesake->categories = layers;
+    namesake->category_count = (size_t)survey->count;
+    add(maps, survey, source, IPSM_NEAREST, "_nearest", IPSM_OTHER);
+    add(maps, survey, source, IPSM_LIMITING, "_limiting", IPSM_CLASSES)->target = namesake;
+    add(maps, survey, source, IPSM_EFFECTIVE, "_effective", IPSM_OTHER);
+}
 
 tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_survey *survey)
 {
     const ipsm_samples *samples = &survey->samples;
-    *maps = (ipsm_maps){.items = TILE_NEW(&survey->arena, ipsm_map, 2 * samples->target_count)};
-    if (!maps->items)
-        return tile_no_memory(&survey->job->error);
-    for (const ipsm_target *target = samples->targets;
-         target < samples->targets + samples->target_count; target++) {
-        maps->items[maps->count++] =
-            (ipsm_map){target, "", target->categories ? IPSM_CLASSES : IPSM_IN_UNITS, NULL};
-        maps->items[maps->count++] = (ipsm_map){target, "_uncertainty", IPSM_OTHER, NULL};
+    ipsm_job *job = survey->job;
+    TILE_TRY(ipsm_fit_check_options(job));
+    size_t room = 0;
+    for (int t = 0; t < samples->target_count; t++)
+        room += IPSM_PROBABILITY + samples->targets[t].category_count;
+    *maps = (ipsm_maps){.items = TILE_NEW(&survey->arena, ipsm_map, room)};
+    for (int t = 0; maps->items && t < samples->target_count; t++) {
+        add(maps, survey, t, IPSM_PREDICTION, "",
+            samples->targets[t].categories ? IPSM_CLASSES : IPSM_IN_UNITS);
+        add(maps, survey, t, IPSM_UNCERTAINTY, "_uncertainty", IPSM_OTHER);
+        if (ipsm_job_find(job, "interval")) {
+            add(maps, survey, t, IPSM_LOWER, "_lower", IPSM_IN_UNITS);
+            add(maps, survey, t, IPSM_UPPER, "_upper", IPSM_IN_UNITS);
+            add(maps, survey, t, IPSM_SD, "_sd", IPSM_IN_UNITS);
+        }
+        if (ipsm_job_flag(job, "probabilities"))
+            add_probabilities(maps, survey, t);
+        if (ipsm_job_flag(job, "diagnostics"))
+            add_diagnostics(maps, survey, t);
     }
-    return TILE_OK;
+    return survey->arena.failed ? tile_no_memory(&job->error) : TILE_OK;
+}
+
+static void apply_plain(ipsm_maps *maps, ma_graph *graph)
+{
+    const ipsm_model *model = &maps->fit->plain;
+    ma_node *call = ipsm_model_apply(model);
+    for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
+        map->node = ma_result(graph, call,
+                              map->result == IPSM_PREDICTION
+                                  ? map->source
+                                  : model->target_count + (int)model->targets[map->source].pattern);
+}
+
+// One call makes all maps of a target, which follow each other.
+static bool apply_evidence(ipsm_maps *maps, ipsm_survey *survey)
+{
+    size_t *results = TILE_NEW(&survey->arena, size_t, maps->count);
+    for (size_t from = 0, to = 0; results && from < maps->count; from = to) {
+        int source = maps->items[from].source;
+        for (; to < maps->count && maps->items[to].source == source; to++)
+            results[to] = maps->items[to].result;
+        ma_node *call =
+            ipsm_evidence_apply(&maps->fit->evidence[source], results + from, (int)(to - from));
+        for (size_t i = from; i < to; i++)
+            maps->items[i].node = ma_result(&survey->engine->graph, call, (int)(i - from));
+    }
+    return results;
+}
+
+// The uncertainty and the diagnostics stay, since they say why a cell is blank.
+static void blank_doubtful(ipsm_maps *maps, ma_graph *graph, double ceiling)
+{
+    ma_node *doubtful = NULL;
+    for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++) {
+        if (map->result == IPSM_PREDICTION)
+            doubtful = ma_local(graph, MA_GREATER, map[1].node, ma_constant(graph, ceiling), NULL);
+        if (map->result == IPSM_PREDICTION || map->kind == IPSM_IN_UNITS ||
+            map->result >= IPSM_PROBABILITY)
+            map->node = ma_local(graph, MA_WHERE, doubtful, ma_constant(graph, NAN), map->node);
+    }
+}
+
+static tile_status describe(ipsm_maps *maps, ipsm_survey *survey)
+{
+    if (survey->job->explain || !(maps->model = ipsm_fit_describe(maps->fit)))
+        return TILE_OK;
+    size_t count = (size_t)survey->samples.target_count * survey->samples.count;
+    ipsm_estimate *left_out = TILE_NEW(&survey->arena, ipsm_estimate, count);
+    maps->left_out = left_out;
+    return left_out ? ipsm_fit_leave_out(maps->fit, left_out) : tile_no_memory(&survey->job->error);
 }
 
 tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_survey *survey)
 {
     ma_graph *graph = &survey->engine->graph;
-    ipsm_model *model = TILE_NEW(&survey->arena, ipsm_model, 1);
-    if (!model)
+    TILE_TRY(ipsm_fit_train(&maps->fit, survey, &survey->samples));
+    if (!maps->fit->evidence)
+        apply_plain(maps, graph);
+    else if (!apply_evidence(maps, survey))
         return tile_no_memory(&survey->job->error);
-    TILE_TRY(ipsm_model_build(model, survey, &survey->samples));
-    ma_node *call = ipsm_model_apply(model);
     double ceiling = ipsm_job_number(survey->job, "max-uncertainty", 1);
-    ipsm_map *map = maps->items;
-    for (int t = 0; t < model->target_count; t++, map += 2) {
-        ma_node *prediction = ma_result(graph, call, t);
-        ma_node *uncertainty =
-            ma_result(graph, call, model->target_count + (int)model->targets[t].pattern);
-        if (ceiling < 1) {
-            ma_node *doubtful =
-                ma_local(graph, MA_GREATER, uncertainty, ma_constant(graph, ceiling), NULL);
-            prediction = ma_local(graph, MA_WHERE, doubtful, ma_constant(graph, NAN), prediction);
-        }
-        map[0].target = map[1].target = &survey->samples.targets[t];
-        map[0].node = prediction;
-        map[1].node = uncertainty;
-    }
-    return TILE_OK;
+    if (ceiling < 1)
+        blank_doubtful(maps, graph, ceiling);
+    // Screening has replaced the targets.
+    for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
+        if (map->result != IPSM_LIMITING)
+            map->target = &survey->samples.targets[map->source];
+    return describe(maps, survey);
 }
 
 void ipsm_maps_close(ipsm_maps *maps)
 {
     json_decref(maps->model);
+    ipsm_fit_free(maps->fit);
     maps->model = NULL;
+    maps->fit = NULL;
 }

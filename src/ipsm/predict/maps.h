@@ -1,7 +1,7 @@
 // The maps that the method makes of a survey, as nodes of the graph.
 #pragma once
 
-#include "ipsm/survey/survey.h"
+#include "ipsm/tuning/fit.h"
 
 typedef enum {
     IPSM_IN_UNITS, // of the soil property
@@ -10,16 +10,21 @@ typedef enum {
 } ipsm_map_kind;
 
 typedef struct {
-    const ipsm_target *target;
-    const char *suffix; // "" for the prediction, "_uncertainty", ...
+    const ipsm_target *target; // for "_limiting", a namesake whose categories are the layers
+    const char *suffix;        // "" for the prediction, "_uncertainty", ...
     ipsm_map_kind kind;
     ma_node *node;
+    int source;    // the index of its target in the survey
+    size_t result; // an ipsm_result
 } ipsm_map;
 
 typedef struct {
     ipsm_map *items; // in the survey's arena
     size_t count;
     json_t *model; // for the report, as from ipsm_fit_describe; NULL unless tuned or calibrated
+    // As from ipsm_fit_leave_out, by target and then sample; NULL where `model` is.
+    const ipsm_estimate *left_out;
+    ipsm_fit *fit;
 } ipsm_maps;
 
 // Lists the maps without their nodes, which takes no cell, so that files can be claimed first.

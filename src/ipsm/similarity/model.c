@@ -68,6 +68,14 @@ static void group_samples(ipsm_model *model, const ipsm_samples *samples)
     model->group_starts[model->group_count] = model->count;
 }
 
+float ipsm_steepness(const ipsm_covariate *layer, float value)
+{
+    if (!(layer->sd > 0))
+        return 0;
+    double width = layer->sd * layer->sd / hypot(layer->sd, layer->mean - value);
+    return (float)fmin(sqrt(M_LOG2E / 2) / width, FLT_MAX);
+}
+
 // The difference x - v is taken first and is exact for near values. The cheaper a * x - b loses
 // digits for layers such as northing, and for samples far out in a skewed layer.
 static void compute_terms(ipsm_model *model)
@@ -81,8 +89,7 @@ static void compute_terms(ipsm_model *model)
         for (int k = 0; k < model->continuous_count; k++) {
             const ipsm_covariate *layer = &model->survey->covariates[model->continuous[k]];
             float value = sample->covariates[model->continuous[k]];
-            double width = layer->sd * layer->sd / hypot(layer->sd, layer->mean - value);
-            *term++ = (ipsm_term){value, (float)fmin(sqrt(M_LOG2E / 2) / width, FLT_MAX)};
+            *term++ = (ipsm_term){value, ipsm_steepness(layer, value)};
         }
         model->penalties[i] = (float)log2(heaviest / sample->weight);
         model->weighted = model->weighted || sample->weight != heaviest;

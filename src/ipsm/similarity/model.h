@@ -62,6 +62,9 @@ tile_status ipsm_model_build(ipsm_model *model, ipsm_survey *survey, const ipsm_
 tile_status ipsm_model_build_in(ipsm_model *model, ipsm_survey *survey, const ipsm_samples *samples,
                                 tile_arena *arena);
 
+// Of a sample with this value in a continuous layer; 0 if the layer is constant.
+float ipsm_steepness(const ipsm_covariate *layer, float value);
+
 // The group with these values of the categorical layers, or -1.
 int ipsm_model_group(const ipsm_model *model, const float *classes);
 
@@ -69,7 +72,11 @@ int ipsm_model_group(const ipsm_model *model, const float *classes);
 // as an index into its categories, and then each pattern's uncertainty.
 ma_node *ipsm_model_apply(const ipsm_model *model);
 
-// The same results at sites, on the engine's workers: out[result * count + site].
+// Any operation whose arguments are the covariates and then the mask, if there is one.
+ma_node *ipsm_apply_to_covariates(const ipsm_survey *survey, const ma_operation *applied,
+                                  int results, const void *parameters);
+
+// The model's results at sites, on the engine's workers: out[result * count + site].
 tile_status ipsm_model_at_sites(const ipsm_model *model, const ipsm_sample *sites, size_t count,
                                 float *out);
 

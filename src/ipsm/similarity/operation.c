@@ -117,19 +117,23 @@ static const ma_operation operation = {
     .core_seconds = core_seconds,
 };
 
-ma_node *ipsm_model_apply(const ipsm_model *model)
+ma_node *ipsm_apply_to_covariates(const ipsm_survey *survey, const ma_operation *applied,
+                                  int results, const void *parameters)
 {
-    const ipsm_survey *survey = model->survey;
     tile_arena arena = {0};
     ma_node **arguments = TILE_NEW(&arena, ma_node *, survey->count + 1), *call = NULL;
     if (arguments) {
         for (int i = 0; i < survey->count; i++)
             arguments[i] = survey->covariates[i].node;
         arguments[survey->count] = survey->mask;
-        call = ma_apply(&survey->engine->graph, &operation,
-                        (ma_signature){.rasters = ipsm_model_outputs(model)}, &model, arguments,
-                        survey->count + (survey->mask != NULL));
+        call = ma_apply(&survey->engine->graph, applied, (ma_signature){.rasters = results},
+                        parameters, arguments, survey->count + (survey->mask != NULL));
     }
     tile_arena_clear(&arena);
     return call;
+}
+
+ma_node *ipsm_model_apply(const ipsm_model *model)
+{
+    return ipsm_apply_to_covariates(model->survey, &operation, ipsm_model_outputs(model), &model);
 }

@@ -48,10 +48,16 @@ INLINE vector choose(vector_mask mask, vector yes, vector no)
 
 INLINE bool any(vector_mask mask)
 {
+#if LANES == 16
+    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask) != 0;
+#elif LANES == 8
+    return _mm256_movemask_ps((vector)mask) != 0;
+#else
     int32_t found = 0;
     for (int i = 0; i < LANES; i++)
         found |= mask[i];
     return found;
+#endif
 }
 
 #ifdef NATIVE
@@ -75,17 +81,43 @@ INLINE vector multiply_add(vector a, vector b, vector c)
 }
 #endif
 
+INLINE vector magnitude(vector value)
+{
+    return (vector)((vector_mask)value & INT32_MAX);
+}
+
+// Also NaN if the value is.
+INLINE vector within(vector value, float lowest, float highest)
+{
+    return least(splat(highest), most(splat(lowest), value));
+}
+
+INLINE vector square_root(vector value)
+{
+    for (int i = 0; i < LANES; i++)
+        value[i] = __builtin_sqrtf(value[i]);
+    return value;
+}
+
+INLINE double sum_of_lanes(vector value)
+{
+    double sum = 0;
+    for (int i = 0; i < LANES; i++)
+        sum += value[i];
+    return sum;
+}
+
 // max(so_far, |value|), for `so_far` not negative.
 INLINE vector most_magnitude(vector so_far, vector value)
 {
 #if LANES == 16
     return _mm512_range_ps(so_far, value, 11);
 #else
-    return most(so_far, (vector)((vector_mask)value & INT32_MAX));
+    return most(so_far, magnitude(value));
 #endif
 }
 
-// 2^x for x <= 0, to 2e-7 of its value and exact at 0. Below 2^-80 it is 0, so that sums of
+// 2^x for x < 127, to 2e-7 of its value and exact at 0. Below 2^-80 it is 0, so that sums of
 // weights never meet slow denormal numbers.
 INLINE vector power_of_two(vector x)
 {
@@ -105,4 +137,18 @@ INLINE vector power_of_two(vector x)
     typedef uint32_t bits __attribute__((vector_size(4 * LANES)));
     return (vector)(((bits)p + ((bits)shifted << 23)) & (bits)(x > -80));
 #endif
+}
+
+// log2(x) for a finite x >= 1, to 5e-7 and exact at 1.
+INLINE vector logarithm(vector x)
+{
+    vector_mask exponent = ((vector_mask)x - 0x3f3504f3) >> 23; // leaves sqrt(1/2) to sqrt(2)
+    vector t = (vector)((vector_mask)x - (exponent << 23)) - 1;
+    vector p = multiply_add(splat(0.1651929f), t, splat(-0.2709574f));
+    p = multiply_add(p, t, splat(0.2982674f));
+    p = multiply_add(p, t, splat(-0.3592010f));
+    p = multiply_add(p, t, splat(0.4804016f));
+    p = multiply_add(p, t, splat(-0.7213685f));
+    p = multiply_add(p, t, splat(1.4427010f));
+    return multiply_add(p, t, __builtin_convertvector(exponent, vector));
 }

@@ -1,0 +1,25 @@
+// Places cells in space, so that the straight line between two places is their distance on the
+// ground. A grid in degrees lies on its ellipsoid.
+#pragma once
+
+#include "tiling/base/memory.h"
+#include "tiling/grid.h"
+
+typedef struct {
+    const tile_grid *grid;
+    // Places count from the grid's middle in this many metres, the width of a cell. On a grid of
+    // square cells they are whole numbers, which floats hold exactly.
+    double unit;
+    double metres;  // in a unit of a projected CRS
+    double radians; // in a unit of a geographic CRS; 0 for any other
+    double radius, eccentricity_squared;
+    double middle[3];
+    double (*meridians)[2]; // cosine and sine for each column, unless the grid is rotated
+} ipsm_ground;
+
+// False if there is no memory.
+bool ipsm_ground_start(ipsm_ground *ground, const tile_grid *grid, tile_arena *arena);
+
+// Writes the places of `count` cells along a row into three rows that are `stride` apart.
+void ipsm_ground_place(const ipsm_ground *ground, int64_t first_cell, int count, float *places,
+                       size_t stride);

@@ -1,0 +1,216 @@
+// Weighs the evidence on the CPU: vectorised across cells, with the samples streamed in blocks.
+#include "ipsm/evidence/batch.h"
+#include "ipsm/similarity/vector.h"
+
+#include <float.h>
+#include <math.h>
+
+enum {
+    WIDE = LANES == 16 ? 4 : 2, // vectors at a time
+    BLOCK = 48                  // samples
+};
+
+typedef vector group[WIDE];
+
+typedef enum {
+    PAPER,
+    TUNED,
+    TUNED_WITH_GAPS
+} form;
+
+typedef struct {
+    const ipsm_evidence *evidence;
+    const float *cells;
+    float *sums;
+    size_t stride;
+    bool leaves_out;
+} work;
+
+// The samples of a block that may count for some cell.
+typedef struct {
+    group costs[BLOCK];
+    float values[BLOCK];
+    size_t count;
+} block;
+
+// `n` and `kind` are constants in each copy of all this code.
+#define EACH(u) _Pragma("GCC unroll 4") for (int u = 0; u < n; u++)
+#define CELL(row, u) load(w->cells + (size_t)(row)*w->stride + (size_t)(u)*LANES)
+#define SUM(row, u) (w->sums + (size_t)(row)*w->stride + (size_t)(u)*LANES)
+
+// In all of these a null layer costs nothing, as comparisons with NaN fail.
+INLINE void cost_of_classes(const work *w, const int n, const float *terms, group cost)
+{
+    EACH(u) cost[u] = splat(0);
+    size_t layers = (size_t)w->evidence->survey->count;
+    for (size_t k = (size_t)w->evidence->continuous_count; k < layers; k++) {
+        vector price = splat(terms[2 * k + 1]);
+        EACH(u)
+        {
+            vector_mask differs = magnitude(CELL(IPSM_CELL_LAYERS + k, u) - terms[2 * k]) > 0;
+            cost[u] += (vector)(differs & (vector_mask)price);
+        }
+    }
+}
+
+INLINE void add_limiting_layer(const work *w, const int n, const float *terms, group cost)
+{
+    group worst = {0};
+    for (size_t k = 0; k < (size_t)w->evidence->continuous_count; k++) {
+        EACH(u)
+        {
+            vector d = (CELL(IPSM_CELL_LAYERS + k, u) - terms[2 * k]) * terms[2 * k + 1];
+            worst[u] = most(magnitude(d), worst[u]);
+        }
+    }
+    EACH(u) cost[u] += worst[u] * worst[u];
+}
+
+INLINE void add_ranks(const work *w, const int n, const form kind, const float *terms, group cost)
+{
+    for (size_t k = 0; k < (size_t)w->evidence->continuous_count; k++) {
+        EACH(u)
+        {
+            vector d = magnitude(CELL(IPSM_CELL_LAYERS + k, u) - terms[2 * k]);
+            if (kind == TUNED_WITH_GAPS)
+                d = most(d, splat(0));
+            cost[u] += d;
+        }
+    }
+}
+
+INLINE void add_distance(const work *w, const int n, const float *place, group cost)
+{
+    EACH(u)
+    {
+        vector x = CELL(IPSM_CELL_PLACE, u) - place[0], y = CELL(IPSM_CELL_PLACE + 1, u) - place[1],
+               z = CELL(IPSM_CELL_PLACE + 2, u) - place[2];
+        vector square = multiply_add(x, x, multiply_add(y, y, z * z));
+        vector far = logarithm(multiply_add(square, splat(w->evidence->closeness), splat(1)));
+        cost[u] = multiply_add(far, splat(w->evidence->decay), cost[u]);
+    }
+}
+
+// False if the sample counts for none of the cells.
+INLINE bool measure(const work *w, const int n, const form kind, const float *record, group cost)
+{
+    const float *terms = record + IPSM_RECORD_LAYERS;
+    cost_of_classes(w, n, terms, cost);
+    if (kind == PAPER) {
+        vector_mask matched = {0};
+        EACH(u) matched |= cost[u] == 0;
+        if (!any(matched))
+            return false;
+        add_limiting_layer(w, n, terms, cost);
+    } else {
+        add_ranks(w, n, kind, terms, cost);
+        add_distance(w, n, record + IPSM_RECORD_PLACE, cost);
+    }
+    if (w->leaves_out) {
+        vector own = splat(record[IPSM_RECORD_SITE]);
+        EACH(u) cost[u] = choose(CELL(IPSM_CELL_SITE, u) == own, splat(INFINITY), cost[u]);
+    }
+    return true;
+}
+
+INLINE void fill_block(const work *w, const int n, const form kind, size_t first, block *kept)
+{
+    const ipsm_evidence *evidence = w->evidence;
+    group nearest, best, pick, cost;
+    EACH(u) nearest[u] = load(SUM(IPSM_SUM_NEAREST, u));
+    EACH(u) best[u] = load(SUM(IPSM_SUM_BEST, u));
+    EACH(u) pick[u] = load(SUM(IPSM_SUM_PICK, u));
+    size_t count = 0;
+    for (size_t j = first, end = TILE_MIN(first + BLOCK, evidence->cases.count); j < end; j++) {
+        const float *record = evidence->records + j * evidence->record_size;
+        if (!measure(w, n, kind, record, cost))
+            continue;
+        EACH(u)
+        {
+            nearest[u] = least(cost[u], nearest[u]);
+            vector priced = choose(cost[u] <= evidence->limit,
+                                   cost[u] + record[IPSM_RECORD_PENALTY], splat(INFINITY));
+            pick[u] = choose(priced < best[u], splat((float)(int32_t)j), pick[u]);
+            best[u] = least(priced, best[u]);
+            kept->costs[count][u] = priced;
+        }
+        kept->values[count++] = record[IPSM_RECORD_VALUE];
+    }
+    kept->count = count;
+    EACH(u) store(SUM(IPSM_SUM_NEAREST, u), nearest[u]);
+    EACH(u) store(SUM(IPSM_SUM_BEST, u), best[u]);
+    EACH(u) store(SUM(IPSM_SUM_PICK, u), pick[u]);
+}
+
+INLINE void rescale_and_add(float *sum, vector rescale, vector more)
+{
+    store(sum, multiply_add(load(sum), rescale, more));
+}
+
+// A block is summed by itself first, which keeps a million samples exact enough.
+INLINE void add_block(const work *w, int u, const block *kept, vector *anchor)
+{
+    size_t classes = w->evidence->class_count;
+    vector now = least(load(SUM(IPSM_SUM_BEST, u)), splat(FLT_MAX));
+    vector rescale = power_of_two(now - *anchor);
+    vector weights = {0}, squared_weights = {0}, values = {0}, squared_values = {0};
+    *anchor = now;
+    for (size_t c = 0; c < classes; c++)
+        rescale_and_add(SUM(IPSM_SUM_VOTES + c, u), rescale, splat(0));
+    for (size_t j = 0; j < kept->count; j++) {
+        vector weight = power_of_two(now - kept->costs[j][u]), value = splat(kept->values[j]);
+        weights += weight;
+        // The floor keeps the square from being a slow denormal number.
+        squared_weights = multiply_add(weight, most(weight, splat(0x1p-40f)), squared_weights);
+        if (classes) {
+            float *votes = SUM(IPSM_SUM_VOTES + (size_t)kept->values[j], u);
+            store(votes, load(votes) + weight);
+        } else {
+            values = multiply_add(weight, value, values);
+            squared_values = multiply_add(weight * value, value, squared_values);
+        }
+    }
+    rescale_and_add(SUM(IPSM_SUM_WEIGHTS, u), rescale, weights);
+    rescale_and_add(SUM(IPSM_SUM_SQUARED_WEIGHTS, u), rescale * rescale, squared_weights);
+    rescale_and_add(SUM(IPSM_SUM_VALUES, u), rescale, values);
+    rescale_and_add(SUM(IPSM_SUM_SQUARED_VALUES, u), rescale, squared_values);
+}
+
+INLINE void weigh(const work *w, const int n, const form kind)
+{
+    for (size_t row = 0; row < ipsm_sum_rows(w->evidence); row++)
+        EACH(u) store(SUM(row, u), splat(row <= IPSM_SUM_BEST ? INFINITY : 0));
+    group anchor;
+    EACH(u) anchor[u] = splat(FLT_MAX);
+    block kept;
+    for (size_t first = 0; first < w->evidence->cases.count; first += BLOCK) {
+        fill_block(w, n, kind, first, &kept);
+        for (int u = 0; u < n; u++)
+            add_block(w, u, &kept, &anchor[u]);
+    }
+}
+
+INLINE void weigh_all(const ipsm_evidence *evidence, const ipsm_batch *batch, const form kind)
+{
+    for (size_t at = 0; at < batch->results.count;) {
+        work w = {evidence, batch->cells + at, batch->sums + at, batch->results.stride,
+                  batch->leaves_out};
+        if (batch->results.count - at >= (size_t)WIDE * LANES) {
+            weigh(&w, WIDE, kind);
+            at += (size_t)WIDE * LANES;
+        } else {
+            weigh(&w, 1, kind);
+            at += LANES;
+        }
+    }
+}
+
+void TILE_TIERED(ipsm_batch_weigh)(const ipsm_evidence *evidence, const ipsm_batch *batch)
+{
+    if (!evidence->rule.tuned)
+        weigh_all(evidence, batch, PAPER);
+    else if (evidence->fill_gaps)
+        weigh_all(evidence, batch, TUNED_WITH_GAPS);
+    else
+        weigh_all(evidence, batch, TUNED);
+}
