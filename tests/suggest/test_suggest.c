@@ -19,9 +19,16 @@ typedef struct {
     test_raster layers[MOST_LAYERS];
     double mean[MOST_LAYERS], sd[MOST_LAYERS];
     int count, *cells, cell_count; // of the mapping area
+    bool tuned;                    // as in MODEL
 } area;
 
 static const char *const INPUTS = "soil.tif a.tif b.tif --categorical soil";
+static const char *const MODEL =
+    "{'format': 1, 'kind': 'model', 'targets': [{'target': 'clay', 'classes': false,"
+    " 'transform': 'none', 'reach': 150, 'decay': 0.7, 'prior': 0, 'covariates': ["
+    "{'name': 'soil', 'categorical': true, 'weight': 0.5, 'classes': [1], 'effects': [0]},"
+    "{'name': 'a', 'weight': 2, 'slope': 0, 'knots': [0, 4], 'ranks': [0, 1]},"
+    "{'name': 'b', 'weight': 1, 'slope': 0, 'knots': [900, 950], 'ranks': [0, 1]}]}]}";
 static const int sampled[SAMPLES] = {40, 77, 200, 333, 501, 640};
 
 static area read_area(const char *const *paths, int count)
@@ -53,6 +60,17 @@ static area small_area(void)
     return read_area((const char *[]){"soil.tif", "a.tif", "b.tif"}, 3);
 }
 
+static double tuned_similarity(const area *land, int cell, int site)
+{
+    const double *soil = land->layers[0].cells, *a = land->layers[1].cells,
+                 *b = land->layers[2].cells;
+    int rows = cell / WIDTH - site / WIDTH;
+    double metres = 10 * hypot(cell % WIDTH - site % WIDTH, rows);
+    double cost = (soil[cell] != soil[site] ? 0.5 : 0) + 2 * fabs(a[cell] - a[site]) / 4 +
+                  fabs(b[cell] - b[site]) / 50;
+    return exp(-cost) / pow(1 + pow(metres / 150, 2), 0.7);
+}
+
 // Lowers each cell's uncertainty by a sample at `site`, and returns the mean.
 static double add_sample(const area *land, int site, double *uncertainty)
 {
@@ -62,7 +80,9 @@ static double add_sample(const area *land, int site, double *uncertainty)
             pow(land->sd[k], 2) / hypot(land->sd[k], land->mean[k] - land->layers[k].cells[site]);
     for (int i = 0; i < land->cell_count; i++) {
         int cell = land->cells[i];
-        if (land->layers[0].cells[cell] == land->layers[0].cells[site]) {
+        if (land->tuned) {
+            uncertainty[i] = fmin(uncertainty[i], 1 - tuned_similarity(land, cell, site));
+        } else if (land->layers[0].cells[cell] == land->layers[0].cells[site]) {
             double far = 0;
             for (int k = 1; k < land->count; k++) {
                 double z = (land->layers[k].cells[cell] - land->layers[k].cells[site]) / widths[k];
@@ -125,6 +145,10 @@ static int write_inputs(void **state)
         text = test_format("%s%.1f,%.1f,%s\n", text, test_x(sampled[i] % WIDTH),
                            test_y(sampled[i] / WIDTH), i == SAMPLES - 1 ? "" : "5");
     test_write_text("samples.csv", text);
+    char *model = test_format("%s", MODEL);
+    for (char *quote = model; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    test_write_text("model.json", model);
     return 0;
 }
 
@@ -132,6 +156,7 @@ static int write_inputs(void **state)
 static void check_greedy(const char *options, int samples, int row)
 {
     area land = small_area();
+    land.tuned = strstr(options, "--model");
     json_t *report = suggest(INPUTS, test_format("--count 7 %s", options));
     double mean, *now = uncertainty_of(&land, sampled, samples, &mean), trial[CELLS];
     assert_near(test_number(report, "mean_uncertainty.before"), mean, 1e-6);
@@ -170,6 +195,16 @@ static void counts_only_samples_with_the_target(void **state)
 static void access_limits_the_sites_but_not_the_area(void **state)
 {
     check_greedy("--samples samples.csv --access road.tif", SAMPLES, 8);
+}
+
+static void lowers_the_uncertainty_of_a_tuned_model(void **state)
+{
+    for (const char *const *backend = test_backends(); *backend; backend++)
+        check_greedy(test_format("--model model.json --samples samples.csv --target clay "
+                                 "--access road.tif --backend %s",
+                                 *backend),
+                     SAMPLES - 1, 8);
+    check_greedy("--model model.json", 0, -1);
 }
 
 static void a_subset_is_the_same_for_any_tiles_and_its_totals_are_exact(void **state)
@@ -248,9 +283,21 @@ static void refuses_what_it_cannot_do(void **state)
     test_refuses(2, "--count takes", "ipsm suggest a.tif --count 0 --out no.csv");
     test_refuses(2, ".csv or .gpkg", "ipsm suggest a.tif --count 1 --out no.shp");
     test_refuses(1, "there.csv", "ipsm suggest a.tif --count 1 --out there.csv");
-    test_refuses(2, "would replace the samples",
+    test_refuses(2, "would replace samples.csv",
                  "ipsm suggest a.tif --count 1 --samples samples.csv --out ./samples.csv "
                  "--overwrite");
+    test_refuses(2, "--report would replace samples.csv",
+                 "ipsm suggest a.tif --count 1 --samples samples.csv --out no.csv "
+                 "--report samples.csv --overwrite");
+    test_refuses(2, "the file of --report",
+                 "ipsm suggest a.tif --count 1 --out no.csv --report no.csv --overwrite");
+    test_refuses(2, "--target needs --samples",
+                 "ipsm suggest a.tif --count 1 --target clay --out no.csv");
+    test_refuses(2, "choose one --target",
+                 "ipsm suggest %s --count 1 --model model.json --target clay,sand --out no.csv",
+                 INPUTS);
+    test_refuses(1, "no model for the target sand",
+                 "ipsm suggest %s --count 1 --model model.json --target sand --out no.csv", INPUTS);
     test_refuses(1, "closed.tif allows no cell",
                  "ipsm suggest a.tif --count 1 --access closed.tif --out no.csv");
     test_refuses(1, "mapping area",
@@ -305,6 +352,7 @@ int main(void)
         cmocka_unit_test(starts_without_samples),
         cmocka_unit_test(counts_only_samples_with_the_target),
         cmocka_unit_test(access_limits_the_sites_but_not_the_area),
+        cmocka_unit_test(lowers_the_uncertainty_of_a_tuned_model),
         cmocka_unit_test(a_subset_is_the_same_for_any_tiles_and_its_totals_are_exact),
         cmocka_unit_test(finds_the_class_that_no_sample_has),
         cmocka_unit_test(the_sites_serve_as_samples_in_their_own_crs),

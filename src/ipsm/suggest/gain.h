@@ -20,3 +20,7 @@ enum {
 typedef double ipsm_gain_kernel(const ipsm_cohort *cohort, const ipsm_term *terms, int layers,
                                 bool keep);
 TILE_DECLARE_TIERS(ipsm_gain_kernel, ipsm_gain);
+
+// The same for a block of cells whose similarity to the sample is 2^-cost.
+typedef double ipsm_rise_kernel(const float *costs, float *covered, bool keep);
+TILE_DECLARE_TIERS(ipsm_rise_kernel, ipsm_rise);

@@ -4,6 +4,7 @@
 #include "ipsm/job/json.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/stat.h>
 
 enum {
@@ -19,8 +20,8 @@ const ipsm_option_group ipsm_suggest_options = {
     (const ipsm_option[]){
         {"count", IPSM_INTEGER, "N", "how many sites to suggest", 1, 5000},
         {"access", IPSM_PATH, "FILE", "suggest only inside these polygons, or non-zero cells"},
-        {"poor", IPSM_NUMBER, "U",
-         "poor cover is uncertainty above this (default: halfway from mean to highest)", 0, 1},
+        {"model", IPSM_PATH, "FILE.json", "lower the uncertainty of a model from `ipsm tune`"},
+        {"poor", IPSM_NUMBER, "U", "cover is poor above this uncertainty", 0, 1},
         {"subset", IPSM_INTEGER, "CELLS", "cells that sites are judged on (default: 32768)", 100,
          1000000},
         {"seed", IPSM_INTEGER, "N", "draws another subset (default: 0)", 0, 1e9},
@@ -32,6 +33,7 @@ const ipsm_option_group ipsm_suggest_options = {
 
 typedef struct {
     ipsm_survey survey;
+    ipsm_yardstick yardstick;
     ma_node *access;             // null where no site may lie; NULL without --access
     ma_node *before, *reachable; // the uncertainty now, and the same where sites may lie
     const double *figures;       // of `before`, by ma_statistic
@@ -42,43 +44,13 @@ typedef struct {
     tile_draft out, report;
 } suggestion;
 
-// Uncertainty depends only on where samples are, so they get one target that none of them lacks.
-static tile_status model_sites(ipsm_survey *survey, ipsm_sample *sites, size_t count,
-                               ipsm_model **model)
-{
-    ipsm_target *target = TILE_NEW(&survey->arena, ipsm_target, 1);
-    double *values = TILE_NEW(&survey->arena, double, count);
-    ipsm_samples *samples = TILE_NEW(&survey->arena, ipsm_samples, 1);
-    *model = TILE_NEW(&survey->arena, ipsm_model, 1);
-    if (survey->arena.failed)
-        return tile_no_memory(&survey->job->error);
-    for (size_t i = 0; i < count; i++)
-        sites[i].weight = 1;
-    *target = (ipsm_target){.name = "sites", .values = values};
-    *samples = (ipsm_samples){.items = sites, .count = count, .targets = target, .target_count = 1};
-    return ipsm_model_build(*model, survey, samples);
-}
-
-static tile_status map_uncertainty(ipsm_survey *survey, ipsm_sample *sites, size_t count,
-                                   ma_node **uncertainty)
-{
-    ma_graph *graph = &survey->engine->graph;
-    if (count == 0) {
-        *uncertainty = ma_local(graph, MA_MASK, ma_constant(graph, 1), survey->area, NULL);
-        return TILE_OK;
-    }
-    ipsm_model *model;
-    TILE_TRY(model_sites(survey, sites, count, &model));
-    *uncertainty = ma_result(graph, ipsm_model_apply(model), model->target_count);
-    return TILE_OK;
-}
-
 static tile_status open_inputs(suggestion *work)
 {
     ipsm_job *job = work->survey.job;
     ma_engine *engine = work->survey.engine;
     const char *access = ipsm_job_text(job, "access");
     TILE_TRY(ipsm_survey_open(&work->survey));
+    TILE_TRY(ipsm_yardstick_open(&work->yardstick, &work->survey));
     if (!access)
         return TILE_OK;
     ma_graph *graph = &engine->graph;
@@ -98,7 +70,8 @@ static tile_status draw_cells(suggestion *work)
     ma_node **rasters = TILE_NEW(&survey->arena, ma_node *, survey->count + 1);
     if (!rasters)
         return tile_no_memory(&job->error);
-    TILE_TRY(map_uncertainty(survey, survey->samples.items, survey->samples.count, &work->before));
+    TILE_TRY(ipsm_yardstick_map(&work->yardstick, survey->samples.items, survey->samples.count,
+                                &work->before));
     work->reachable =
         work->access ? ma_local(graph, MA_MASK, work->before, work->access, NULL) : work->before;
     ma_hold(work->before);
@@ -116,7 +89,7 @@ static tile_status draw_cells(suggestion *work)
     rasters[survey->count] =
         ma_local(graph, MA_WHERE, open, work->reachable, ma_constant(graph, NAN));
     roots[2] = ipsm_subset_draw(graph, rasters, survey->count + 1, candidates, seed + 1);
-    survey->engine->label = "uncertainty";
+    survey->engine->label = "uncertainty before";
     TILE_TRY(ma_run(survey->engine, roots, TILE_COUNT(roots), &job->error));
     work->figures = roots[0]->call->results;
     work->subset = ipsm_subset_of(roots[1]);
@@ -140,10 +113,10 @@ static tile_status choose(suggestion *work)
     for (size_t i = 0; i < drawn.count; i++)
         candidates[i] = (ipsm_sample){.cell = drawn.cells[i],
                                       .covariates = drawn.values + i * ((size_t)survey->count + 1)};
-    ipsm_model *model;
-    TILE_TRY(model_sites(survey, candidates, drawn.count, &model));
+    ipsm_field field;
+    TILE_TRY(ipsm_field_open(&field, &work->yardstick, candidates, drawn.count, work->subset));
     size_t wanted = work->count;
-    TILE_TRY(ipsm_choose_sites(model, work->subset, work->sites, &work->count));
+    TILE_TRY(ipsm_choose_sites(&field, work->sites, &work->count));
     if (work->count < wanted)
         tile_note(&survey->job->observer,
                   "only %zu of %zu sites were found: no other candidate lowers the uncertainty%s",
@@ -162,11 +135,11 @@ static tile_status measure_outcome(suggestion *work)
     for (size_t i = 0; i < work->count; i++)
         sites[i] = *work->sites[i].candidate;
     ma_node *alone;
-    TILE_TRY(map_uncertainty(survey, sites, work->count, &alone));
+    TILE_TRY(ipsm_yardstick_map(&work->yardstick, sites, work->count, &alone));
     ma_node *summary =
         ma_summary(graph, ma_local(graph, MA_MINIMUM, work->before, alone, NULL), NULL);
     ipsm_survey_hold(survey, false);
-    survey->engine->label = "outcome";
+    survey->engine->label = "uncertainty after";
     TILE_TRY(ma_run(survey->engine, &summary, 1, &survey->job->error));
     work->after = summary->call->results[MA_MEAN];
     return TILE_OK;
@@ -257,15 +230,36 @@ static tile_status run(ipsm_job *job, ma_engine *engine)
     return status;
 }
 
+static bool same_file(const char *path, const char *other)
+{
+    struct stat first, second;
+    return path && other &&
+           (strcmp(path, other) == 0 ||
+            (stat(path, &first) == 0 && stat(other, &second) == 0 &&
+             first.st_dev == second.st_dev && first.st_ino == second.st_ino));
+}
+
+// Inputs and outputs are of the same kinds here, so one slip could cost the user a survey.
+static tile_status protect_inputs(ipsm_job *job, const char *output)
+{
+    for (const ipsm_setting *other = job->settings; other < job->settings + job->setting_count;
+         other++)
+        if (other->option->kind == IPSM_PATH && strcmp(other->option->name, output) != 0 &&
+            same_file(ipsm_job_text(job, output), other->values[0]))
+            return tile_misuse(&job->error, "--%s would replace %s, the file of --%s", output,
+                               other->values[0], other->option->name);
+    return TILE_OK;
+}
+
 tile_status ipsm_suggest(ipsm_job *job)
 {
     TILE_TRY(ipsm_job_require(job, "count"));
     TILE_TRY(ipsm_job_require(job, "out"));
-    const char *out = ipsm_job_text(job, "out"), *samples = ipsm_job_text(job, "samples");
-    TILE_TRY(ipsm_sites_check_format(out, &job->error));
-    struct stat first, second;
-    if (samples && stat(samples, &first) == 0 && stat(out, &second) == 0 &&
-        first.st_dev == second.st_dev && first.st_ino == second.st_ino)
-        return tile_misuse(&job->error, "--out would replace the samples in %s", samples);
+    if (ipsm_job_find(job, "target") && !ipsm_job_find(job, "samples") &&
+        !ipsm_job_find(job, "model"))
+        return tile_misuse(&job->error, "--target needs --samples or --model");
+    TILE_TRY(ipsm_sites_check_format(ipsm_job_text(job, "out"), &job->error));
+    TILE_TRY(protect_inputs(job, "out"));
+    TILE_TRY(protect_inputs(job, "report"));
     return ipsm_job_run(job, run);
 }

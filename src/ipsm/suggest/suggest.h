@@ -1,8 +1,7 @@
 // Where to sample next.
 #pragma once
 
-#include "ipsm/similarity/model.h"
-#include "ipsm/suggest/subset.h"
+#include "ipsm/suggest/field.h"
 #include "tiling/output/draft.h"
 
 extern const ipsm_option_group ipsm_suggest_options;
@@ -17,11 +16,9 @@ typedef struct {
     double fall; // in the mean uncertainty of the subset
 } ipsm_site;
 
-// Chooses up to *count of the model's samples, each time the one that lowers the subset's
-// uncertainty most, and stops early once none does. A row of the subset holds the covariates and
-// then the uncertainty.
-tile_status ipsm_choose_sites(const ipsm_model *candidates, ipsm_subset subset, ipsm_site *sites,
-                              size_t *count);
+// Chooses up to *count candidates, each time the one that lowers the subset's uncertainty most,
+// and stops early once none does.
+tile_status ipsm_choose_sites(const ipsm_field *field, ipsm_site *sites, size_t *count);
 
 // Adds the largest patches above the threshold, and the campaign's rectangle, to `findings`.
 // `reachable` is the uncertainty where sites may lie.
