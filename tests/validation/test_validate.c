@@ -208,6 +208,73 @@ static void predicts_test_samples_as_the_map_does_in_one_pass(void **state)
     assert_near(test_number(report_in("tested"), "engine.stages"), 1, 0);
 }
 
+// The Meuse samples in three folds, or without the first. Its zinc is multiplied by `factor`.
+static void write_meuse(const char *path, int factor)
+{
+    test_succeeds(
+        "awk -F, -v OFS=, -v factor=%d 'NR == 1 { print \"x,y,zinc,fold\" } "
+        "NR > 1 && (NR %% 3 || factor) { print $1, $2, NR %% 3 ? $6 : $6 * factor, NR %% 3 }' "
+        "%s >%s",
+        factor, test_source("data/samples/meuse/samples.csv"), path);
+}
+
+static double mapped_at(const test_raster *map, const row *site)
+{
+    const double *t = map->transform;
+    return map->cells[(int)((site->y - t[3]) / t[5]) * map->width + (int)((site->x - t[0]) / t[1])];
+}
+
+// The held-out values are spoilt, and still the fold gets what a map of the others says.
+static void tunes_and_calibrates_on_the_training_fold_alone(void **state)
+{
+    const char *inputs = test_format("%s --categorical ffreq,soil --target zinc --overwrite",
+                                     test_source("data/samples/meuse/covariates"));
+    write_meuse("training.csv", 0);
+    write_meuse("spoilt.csv", 50);
+    test_succeeds("ipsm tune %s --samples training.csv --transform log --out model.json", inputs);
+    static const char *const methods[] = {"--tune", "--tune --transform log", "--model model.json",
+                                          "--transform log"};
+    for (size_t m = 0; m < TILE_COUNT(methods); m++) {
+        test_succeeds("ipsm predict %s --samples training.csv %s --interval 0.8 --out map", inputs,
+                      methods[m]);
+        test_succeeds(
+            "ipsm validate %s --samples spoilt.csv %s --interval 0.8 --fold-column fold --out out",
+            inputs, methods[m]);
+        test_raster maps[] = {
+            test_read_raster("map/zinc.tif"), test_read_raster("map/zinc_lower.tif"),
+            test_read_raster("map/zinc_upper.tif"), test_read_raster("map/zinc_uncertainty.tif")};
+        row *rows;
+        size_t count = read_rows("out", &rows), compared = 0;
+        for (const row *at = rows; at < rows + count; at++) {
+            const double found[] = {at->predicted, at->lower, at->upper, at->uncertainty};
+            for (size_t i = 0; at->fold == 0 && i < TILE_COUNT(maps); i++)
+                assert_near(found[i], mapped_at(&maps[i], at), i < 3 ? 0.01 : 1e-6);
+            compared += at->fold == 0 && at->lower < at->upper;
+        }
+        assert_in_range(compared, 50, 52);
+    }
+}
+
+// Each profile is constant, so only a horizon of its own could give a prediction its value.
+static void keeps_profiles_whole(void **state)
+{
+    const char *table = "id,x,y,top,bottom,clay\n";
+    for (int top = 0; top < 60; top += 20)
+        for (int p = 0; p < 3; p++)
+            table = test_format("%sp%d,%.0f,%.0f,%d,%d,%d\n", table, p, test_x(p), test_y(0), top,
+                                top + 20, 10 << p);
+    test_write_text("horizons.csv", table);
+    test_succeeds(ZONES
+                  "--samples horizons.csv --target clay --depths 0,30,60 --profile id --folds 3");
+    row *rows;
+    assert_int_equal(read_rows("out", &rows), 6);
+    for (int i = 0; i < 6; i++) {
+        assert_near(rows[i].observed, 10 << i % 3, 1e-9);
+        assert_near(rows[i].predicted, (70 - rows[i].observed) / 2, 1e-4);
+        assert_near(rows[i].fold, rows[i % 3].fold, 0);
+    }
+}
+
 // The figures are those of a float64 prototype on the same folds.
 static void reproduces_the_known_accuracy_of_plain_ipsm(void **state)
 {
@@ -243,6 +310,8 @@ int main(void)
         cmocka_unit_test(keeps_the_rows_of_a_site_together_in_any_order),
         cmocka_unit_test(cuts_spatial_blocks_that_do_not_overlap),
         cmocka_unit_test(predicts_test_samples_as_the_map_does_in_one_pass),
+        cmocka_unit_test(tunes_and_calibrates_on_the_training_fold_alone),
+        cmocka_unit_test(keeps_profiles_whole),
         cmocka_unit_test(reproduces_the_known_accuracy_of_plain_ipsm),
     };
     return cmocka_run_group_tests(tests, write_zones, NULL);
