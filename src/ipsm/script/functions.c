@@ -92,12 +92,15 @@ static tile_status take_covariates(ma_invocation *call, ipsm_survey *survey)
                              ma_type_name(value));
         ma_node *node = NULL;
         TILE_TRY(ma_need_node(call, value, "a covariate", &node));
+        if (value.categorical)
+            TILE_TRY(ma_as_classes(call, &node));
         survey->covariates[survey->count++] = (ipsm_covariate){
             .name = node->layer && node->layer->name
                         ? node->layer->name
                         : tile_arena_format(&survey->arena, "covariate %zu", i + 1),
             .categorical = value.categorical,
-            .node = ma_solid(call->graph, node)};
+            .node = ma_solid(call->graph, node),
+            .layer = node->kind == MA_READ && !call->checking ? node->layer : NULL};
     }
     return survey->arena.failed ? tile_no_memory(call->error) : TILE_OK;
 }

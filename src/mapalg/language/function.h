@@ -26,6 +26,7 @@ typedef struct {
     // The default as a script would spell it: "4", "null", "\"byte\"", or "none" for an argument
     // that stays MA_IS_NOTHING with a NULL node. NULL if the argument is required.
     const char *otherwise;
+    const char *alias; // another keyword for it; may be NULL
 } ma_parameter;
 
 enum {
@@ -67,6 +68,10 @@ tile_status ma_need_node(ma_invocation *call, ma_value value, const char *what, 
 // The number may be null. If the data decides it, this runs the graph or, while checking, fails in
 // a way that the interpreter takes for an unknown result.
 tile_status ma_need_number(ma_invocation *call, ma_value value, const char *what, double *number);
+
+// For a raster whose cells are only told apart. If it comes straight from a file, this swaps it for
+// one in which codes stay distinct past 2^24; tile_layer_value gives them back. NULL stays NULL.
+tile_status ma_as_classes(ma_invocation *call, ma_node **raster);
 
 // A list of the items, and a copy of the text.
 tile_status ma_make_list(ma_script *script, const ma_value *items, size_t count, ma_value *list);

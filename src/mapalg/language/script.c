@@ -48,7 +48,11 @@ tile_status ma_import(ma_script *script, const ma_syntax *node)
     if (!path)
         return tile_no_memory(script->error);
     ma_module *module;
-    TILE_TRY(load_module(script, path, &module));
+    tile_status status = load_module(script, path, &module);
+    if (status != TILE_OK && !script->located &&
+        (EQUAL(node->text, "math.ma") || EQUAL(node->text, "numpy.ma")))
+        return tile_fail(script->error, "the usual maths is built in, and needs no import");
+    TILE_TRY(status);
     if (module->started && !module->finished)
         return tile_fail(script->error, "%s imports itself, directly or through others", path);
     if (!module->started)
@@ -72,6 +76,30 @@ tile_status ma_import(ma_script *script, const ma_syntax *node)
     return TILE_OK;
 }
 
+// Whether the name is given to a built-in function that wants a string there, as in read(a, 2).
+static bool serves_as_text(const ma_script *script, const ma_syntax *node, const ma_symbol *name)
+{
+    for (; node; node = node->next) {
+        const ma_function *function =
+            node->kind == MA_SYNTAX_CALL ? ma_builtin_called(script, node->first) : NULL;
+        const ma_syntax *argument = function ? node->second : NULL;
+        for (int i = 0; argument && i < MA_MAX_PARAMETERS; argument = argument->next, i++) {
+            const ma_parameter *parameter =
+                argument->symbol ? ma_parameter_called(function, argument->symbol->name)
+                                 : &function->parameters[i];
+            if (argument->first->kind == MA_SYNTAX_NAME && argument->first->symbol == name &&
+                parameter &&
+                (parameter->takes == MA_TAKES_TEXT || parameter->takes == MA_TAKES_INPUT))
+                return true;
+        }
+        const ma_syntax *const parts[] = {node->first, node->second, node->third, node->body};
+        for (size_t i = 0; i < TILE_COUNT(parts); i++)
+            if (serves_as_text(script, parts[i], name))
+                return true;
+    }
+    return false;
+}
+
 static tile_status bind(ma_script *script, const char *binding)
 {
     const char *equals = strchr(binding, '=');
@@ -90,7 +118,8 @@ static tile_status bind(ma_script *script, const char *binding)
         value.number = EQUAL(value.text, "true");
     else if (!ma_is_number(value.text, &value.number))
         value.type = MA_IS_TEXT;
-    if (value.type == MA_IS_TEXT && script->settings->expression)
+    if (value.type == MA_IS_TEXT && script->settings->expression &&
+        !serves_as_text(script, script->modules[0].tree, symbol))
         TILE_TRY(ma_read_band(script, value.text, (ma_value){MA_IS_NOTHING}, &value));
     return ma_scope_set(script, &script->bindings, symbol, value);
 }

@@ -10,6 +10,7 @@ typedef struct ma_scope ma_scope;
 enum {
     MA_MAX_ITEMS = 100000, // in a list, with those of the lists in it
     MA_MAX_LIST_DEPTH = 32,
+    MA_MAX_CHOICES = 1000, // where each item of a list is an operation on every cell
     MA_MAX_TEXT = 1 << 16,
     MA_MAX_ROUNDS = 1000000, // of one loop
 };
@@ -27,8 +28,15 @@ typedef enum {
     MA_IS_UNKNOWN, // while checking: the data will decide even what kind of value it is
 } ma_type;
 
+typedef enum {
+    MA_NO_AXIS,
+    MA_X_AXIS,
+    MA_Y_AXIS
+} ma_axis;
+
 typedef struct {
     ma_type type;
+    ma_axis axis;     // of a raster that is the cells' coordinates
     bool categorical; // a raster of classes
     bool transient;   // its text is on the script's heap
     double number;

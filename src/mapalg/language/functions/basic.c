@@ -1,4 +1,4 @@
-// The functions for files, printing, lists and strings.
+// The functions for files, printing, strings and the command line.
 #include "mapalg/language/run/interpreter.h"
 
 #include <cpl_string.h>
@@ -101,27 +101,6 @@ static tile_status spell(ma_invocation *call)
     return ma_make_text(call->script, padded, &call->result);
 }
 
-static tile_status range(ma_invocation *call)
-{
-    const ma_value *given = call->arguments;
-    bool both = given[1].type != MA_IS_NOTHING;
-    double first = both ? given[0].number : 0, step = given[2].number;
-    if (step == 0)
-        return tile_fail(call->error, "range: step must not be 0");
-    double count = fmax(0, ceil((given[both].number - first) / step));
-    if (count > MA_MAX_ROUNDS)
-        return tile_fail(call->error,
-                         "range: %.0f rounds are more than the %d that a loop may have", count,
-                         MA_MAX_ROUNDS);
-    return ma_make_range(call->script, first, step, (size_t)count, &call->result);
-}
-
-static tile_status length(ma_invocation *call)
-{
-    call->result = ma_number((double)call->arguments[0].list->count);
-    return TILE_OK;
-}
-
 static tile_status argument(ma_invocation *call)
 {
     const ma_scope *bindings = &call->script->bindings;
@@ -159,13 +138,6 @@ const ma_function ma_basic_functions[] = {
      {{"value", MA_TAKES_ANY}, {"width", MA_TAKES_INTEGER, "0"}},
      "The value as `print` shows it, padded with zeros to the width.",
      spell},
-    {"range",
-     {{"start", MA_TAKES_INTEGER},
-      {"stop", MA_TAKES_INTEGER, "none"},
-      {"step", MA_TAKES_INTEGER, "1"}},
-     "The whole numbers from `start` up to but without `stop`. `range(n)` starts at 0.",
-     range},
-    {"len", {{"items", MA_TAKES_LIST}}, "The number of items in a list.", length},
     {"argument",
      {{"name", MA_TAKES_TEXT}, {"default", MA_TAKES_ANY}},
      "What the command line binds to the name, or else the default.",

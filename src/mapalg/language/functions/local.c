@@ -3,10 +3,6 @@
 
 #include <math.h>
 
-enum {
-    MOST_CHOICES = 1000 // each is an operation on every cell
-};
-
 static tile_status local(ma_invocation *call)
 {
     const ma_value *given = call->arguments;
@@ -20,6 +16,30 @@ static tile_status convert_angle(ma_invocation *call)
     return ma_give(call, ma_binary(call->graph, MA_MULTIPLY, call->arguments[0].node, factor));
 }
 
+static tile_status round_to(ma_invocation *call)
+{
+    ma_graph *graph = call->graph;
+    ma_node *x = call->arguments[0].node;
+    double digits = call->arguments[1].number;
+    if (fabs(digits) > 15)
+        return tile_fail(call->error, "round: digits must be from -15 to 15");
+    if (digits == 0)
+        return ma_give(call, ma_local(graph, MA_ROUND, x, NULL, NULL));
+    ma_node *power = ma_constant(graph, pow(10, fabs(digits)));
+    x = ma_binary(graph, digits > 0 ? MA_MULTIPLY : MA_DIVIDE, x, power);
+    x = ma_local(graph, MA_ROUND, x, NULL, NULL);
+    return ma_give(call, ma_binary(graph, digits > 0 ? MA_DIVIDE : MA_MULTIPLY, x, power));
+}
+
+static tile_status logarithm(ma_invocation *call)
+{
+    ma_node *result = ma_local(call->graph, MA_LOG, call->arguments[0].node, NULL, NULL);
+    if (call->arguments[1].type != MA_IS_NOTHING)
+        result = ma_binary(call->graph, MA_DIVIDE, result,
+                           ma_local(call->graph, MA_LOG, call->arguments[1].node, NULL, NULL));
+    return ma_give(call, result);
+}
+
 // Over several arguments, or over one that is a list.
 static tile_status combine(ma_invocation *call, ma_op op, ma_node **result)
 {
@@ -31,9 +51,9 @@ static tile_status combine(ma_invocation *call, ma_op op, ma_node **result)
                          "%s compares rasters cell by cell, so it needs several; the "
                          "zonal_ functions sum up one raster",
                          call->function->name);
-    if (list->count == 0 || list->count > MOST_CHOICES)
+    if (list->count == 0 || list->count > MA_MAX_CHOICES)
         return tile_fail(call->error, "%s takes from 1 to %d values", call->function->name,
-                         MOST_CHOICES);
+                         MA_MAX_CHOICES);
     *result = op == MA_COUNT_VALID ? ma_constant(call->graph, 0) : NULL;
     for (size_t i = 0; i < list->count; i++) {
         ma_node *node = NULL;
@@ -60,10 +80,10 @@ static tile_status mean(ma_invocation *call)
 
 static tile_status check_choices(ma_invocation *call, const ma_list *list)
 {
-    if (list->count > 0 && list->count <= MOST_CHOICES)
+    if (list->count > 0 && list->count <= MA_MAX_CHOICES)
         return TILE_OK;
     return tile_fail(call->error, "%s takes a list of 1 to %d items", call->function->name,
-                     MOST_CHOICES);
+                     MA_MAX_CHOICES);
 }
 
 static tile_status pick(ma_invocation *call)
@@ -126,11 +146,14 @@ const ma_function ma_local_functions[] = {
     OF_X("sign", MA_SIGN, "-1, 0 or 1."),
     OF_X("floor", MA_FLOOR, "Rounds down."),
     OF_X("ceil", MA_CEIL, "Rounds up."),
-    OF_X("round", MA_ROUND, "The nearest whole number; halves go away from zero."),
+    {"round", {VALUE("x"), {"digits", MA_TAKES_INTEGER, "0"}},
+     "Rounds to so many decimals; halves go away from zero.", round_to},
     OF_X("trunc", MA_TRUNC, "Rounds towards zero."),
+    OF_X("int", MA_TRUNC, "The same as `trunc`."),
     OF_X("sqrt", MA_SQRT, "The square root; null below 0."),
     OF_X("exp", MA_EXP, "e to the power of `x`."),
-    OF_X("log", MA_LOG, "The natural logarithm; null unless `x` is above 0."),
+    {"log", {VALUE("x"), {"base", MA_TAKES_VALUE, "none"}},
+     "The logarithm, natural without a base; null unless `x` is above 0.", logarithm},
     OF_X("log2", MA_LOG2, "The logarithm to base 2."),
     OF_X("log10", MA_LOG10, "The logarithm to base 10."),
     OF_X("sin", MA_SIN, "The sine of an angle in radians."),

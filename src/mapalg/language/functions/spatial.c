@@ -67,13 +67,26 @@ static ma_node *build(const ma_invocation *call)
     }
 }
 
+static tile_status need_grid(const ma_invocation *call)
+{
+    if (call->script->engine->stack.count > 0 || call->script->settings->detached)
+        return TILE_OK;
+    return tile_fail(call->error, "%s needs a grid, so read() a raster first",
+                     call->function->name);
+}
+
 static tile_status on_grid(ma_invocation *call)
 {
-    return ma_give(call, build(call));
+    TILE_TRY(need_grid(call));
+    TILE_TRY(ma_give(call, build(call)));
+    int variant = call->function->variant;
+    call->result.axis = variant == X ? MA_X_AXIS : variant == Y ? MA_Y_AXIS : MA_NO_AXIS;
+    return TILE_OK;
 }
 
 static tile_status random_cells(ma_invocation *call)
 {
+    TILE_TRY(need_grid(call));
     if (call->arguments[1].type == MA_IS_RASTER)
         return tile_fail(call->error, "random: seed must be a number, not a raster");
     return ma_give(call, ma_random(call->graph, call->arguments[1].node));
@@ -176,23 +189,28 @@ static tile_status sample(ma_invocation *call)
 
 static tile_status zonal(ma_invocation *call)
 {
+    ma_node *zones = call->arguments[1].node;
+    TILE_TRY(ma_as_classes(call, &zones));
     return ma_give(call, ma_zonal(call->graph, (ma_statistic)call->function->variant,
-                                  call->arguments[0].node, call->arguments[1].node));
+                                  call->arguments[0].node, zones));
 }
 
 static tile_status zonal_table(ma_invocation *call)
 {
     const ma_value *given = call->arguments;
-    return ma_write_table(call->script, ma_zone_table(call->graph, given[0].node, given[1].node),
-                          given[2].text);
+    ma_node *zones = given[1].node;
+    TILE_TRY(ma_as_classes(call, &zones));
+    return ma_write_table(call->script, ma_zone_table(call->graph, given[0].node, zones),
+                          zones->layer, given[2].text);
 }
 
 // clang-format off
 #define RASTER(name) {name, MA_TAKES_RASTER}
-#define OF_GRID(name, variant, summary) {name, {RASTER("x")}, summary, on_grid, variant}
+#define ANY_RASTER {"x", MA_TAKES_RASTER, "none"}
+#define OF_GRID(name, variant, summary) {name, {ANY_RASTER}, summary, on_grid, variant}
 #define OF_DEM(name, variant, summary) {name, {RASTER("dem")}, summary, on_grid, variant}
 #define FOCAL(name, statistic, summary) \
-    {name, {RASTER("x"), {"window", MA_TAKES_ANY}}, summary, focal, statistic}
+    {name, {RASTER("x"), {"window", MA_TAKES_ANY, .alias = "radius"}}, summary, focal, statistic}
 #define ZONAL(name, statistic, summary) \
     {name, {RASTER("x"), {"zones", MA_TAKES_RASTER, "none"}}, summary, zonal, statistic}
 
@@ -206,7 +224,7 @@ const ma_function ma_spatial_functions[] = {
     OF_GRID("cell_width", WIDTH, "A number in map units; on a grid in degrees, a raster of metres."),
     OF_GRID("cell_height", HEIGHT, "The same from north to south."),
     OF_GRID("cell_area", AREA, "In square metres; a raster on a grid in degrees."),
-    {"random", {RASTER("x"), {"seed", MA_TAKES_VALUE, "0"}},
+    {"random", {ANY_RASTER, {"seed", MA_TAKES_VALUE, "0"}},
      "Uniform from 0 up to 1, from the seed and the cell's position alone.", random_cells},
 
     {"convolve", {RASTER("x"), {"matrix", MA_TAKES_LIST}},
@@ -219,7 +237,7 @@ const ma_function ma_spatial_functions[] = {
     FOCAL("focal_sd", MA_FOCAL_SD, "The population standard deviation in the window."),
     FOCAL("focal_count", MA_FOCAL_COUNT, "How many cells in the window have a value."),
     FOCAL("focal_majority", MA_FOCAL_MAJORITY, "The commonest value; the least wins a tie."),
-    {"sample", {RASTER("x"), {"row", MA_TAKES_VALUE}, {"col", MA_TAKES_VALUE},
+    {"sample", {RASTER("x"), {"row", MA_TAKES_VALUE}, {"col", MA_TAKES_VALUE, .alias = "column"},
                 {"reach", MA_TAKES_INTEGER}},
      "`x` read bilinearly at a position counted like `row` and `column`; null if that is more than "
      "`reach` cells away.", sample},

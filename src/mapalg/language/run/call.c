@@ -242,6 +242,18 @@ static tile_status refuse_argument(ma_invocation *call, const ma_syntax *argumen
     return tile_fail(call->error, "%s)", call->error->message);
 }
 
+const ma_parameter *ma_parameter_called(const ma_function *function, const char *keyword)
+{
+    for (size_t i = 0; i < parameter_count(function); i++) {
+        const ma_parameter *parameter = &function->parameters[i];
+        if (parameter->takes != MA_TAKES_REST &&
+            (strcmp(parameter->name, keyword) == 0 ||
+             (parameter->alias && strcmp(parameter->alias, keyword) == 0)))
+            return parameter;
+    }
+    return NULL;
+}
+
 // Sets given[i] to the argument for parameter i, and gathers the rest into a list.
 static tile_status bind_builtin(ma_invocation *call, const ma_syntax *arguments, size_t base,
                                 const ma_syntax **given)
@@ -252,10 +264,11 @@ static tile_status bind_builtin(ma_invocation *call, const ma_syntax *arguments,
     while (rest < count && parameters[rest].takes != MA_TAKES_REST)
         rest++;
     for (const ma_syntax *argument = arguments; argument; argument = argument->next, position++) {
-        size_t i = argument->symbol ? 0 : TILE_MIN(position, rest);
-        while (argument->symbol && i < count &&
-               (i == rest || strcmp(parameters[i].name, argument->symbol->name) != 0))
-            i++;
+        size_t i = TILE_MIN(position, rest);
+        if (argument->symbol) {
+            const ma_parameter *named = ma_parameter_called(call->function, argument->symbol->name);
+            i = named ? (size_t)(named - parameters) : count;
+        }
         if (i == count)
             return ma_locate(script, argument->place, refuse_argument(call, argument));
         if (i != rest && given[i])
@@ -314,24 +327,23 @@ static tile_status call_builtin(ma_script *script, const ma_function *function,
 }
 
 // A variable hides a built-in function only if it is a function itself: slope = slope(z).
-static tile_status find_callee(ma_script *script, const ma_syntax *callee,
-                               const ma_function **builtin)
+const ma_function *ma_builtin_called(const ma_script *script, const ma_syntax *callee)
 {
     if (callee->kind != MA_SYNTAX_NAME)
-        return ma_evaluate(script, callee);
+        return NULL;
     const ma_variable *variable = ma_lookup(script, callee->symbol);
-    if (!variable || variable->value.type != MA_IS_FUNCTION)
-        *builtin = ma_builtin(script, callee->symbol);
-    if (!variable && !*builtin)
-        return ma_undefined(script, callee->symbol, true);
-    return ma_push(script, *builtin ? (ma_value){MA_IS_NOTHING} : variable->value);
+    return variable && variable->value.type == MA_IS_FUNCTION ? NULL
+                                                              : ma_builtin(script, callee->symbol);
 }
 
 tile_status ma_evaluate_call(ma_script *script, const ma_syntax *node)
 {
     size_t base = script->top;
-    const ma_function *builtin = NULL;
-    TILE_TRY(find_callee(script, node->first, &builtin));
+    const ma_function *builtin = ma_builtin_called(script, node->first);
+    if (!builtin && node->first->kind == MA_SYNTAX_NAME && !ma_lookup(script, node->first->symbol))
+        return ma_undefined(script, node->first->symbol, true);
+    TILE_TRY(builtin ? ma_push(script, (ma_value){MA_IS_NOTHING})
+                     : ma_evaluate(script, node->first));
     for (const ma_syntax *argument = node->second; argument; argument = argument->next)
         TILE_TRY(ma_evaluate(script, argument->first));
     if (builtin)

@@ -2,6 +2,7 @@
 #include "mapalg/language/run/interpreter.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     DEEPEST = 2000 // calls, blocks and operators inside one another, which the C stack must hold
@@ -100,7 +101,10 @@ static tile_status comparison(ma_script *script, const ma_syntax *node)
         TILE_TRY(ma_push(script, *latest));
         TILE_TRY(ma_evaluate(script, link->first));
         *latest = *ma_top(script);
-        TILE_TRY(ma_locate(script, link->place, ma_operate(script, link->op, link->text)));
+        TILE_TRY(ma_locate(script, link->place,
+                           link->kind == MA_SYNTAX_MEMBERSHIP
+                               ? ma_look_among(script, link->op)
+                               : ma_operate(script, link->op, link->text)));
         if (link != node->second)
             TILE_TRY(ma_operate(script, MA_AND, "and"));
     }
@@ -195,6 +199,8 @@ static tile_status evaluate(ma_script *script, const ma_syntax *node)
         return ma_push(script, (ma_value){MA_IS_TEXT, .text = node->text});
     case MA_SYNTAX_NAME:
         variable = ma_lookup(script, node->symbol);
+        if (!variable && strcmp(node->symbol->name, "pi") == 0)
+            return ma_push(script, ma_number(M_PI));
         return variable ? ma_push(script, variable->value)
                         : ma_undefined(script, node->symbol, false);
     case MA_SYNTAX_LIST:
@@ -217,6 +223,12 @@ static tile_status evaluate(ma_script *script, const ma_syntax *node)
         TILE_TRY(ma_evaluate(script, node->first));
         TILE_TRY(evaluate_all(script, node->second));
         return ma_index(script, base);
+    case MA_SYNTAX_SLICE:
+        TILE_TRY(ma_evaluate(script, node->first));
+        TILE_TRY(node->second ? ma_evaluate(script, node->second) : ma_push(script, ma_number(0)));
+        TILE_TRY(node->third ? ma_evaluate(script, node->third)
+                             : ma_push(script, ma_number(MA_MAX_ROUNDS)));
+        return ma_slice(script);
     case MA_SYNTAX_MEMBER:
         return member(script, node);
     default:

@@ -55,6 +55,7 @@ typedef enum {
 typedef struct {
     const char *path;
     int first, count; // layers of the stack
+    bool classes;     // a second opening, for ma_as_classes
 } ma_input;
 
 typedef struct {
@@ -62,7 +63,8 @@ typedef struct {
     const char *identity;
     ma_place place;
     bool table, doubtful;
-    ma_node *node; // until it has run
+    const tile_layer *zones; // of a table, if they come straight from a file
+    ma_node *node;           // until it has run
     tile_writer *writer;
     tile_draft draft;
 } ma_output;
@@ -150,9 +152,21 @@ ma_node *ma_node_of(ma_script *script, ma_value value);
 tile_status ma_value_of(ma_script *script, ma_node *node, ma_value *value);
 // Replaces the operands on the stack with the result.
 tile_status ma_operate(ma_script *script, ma_op op, const char *sign);
+
+// items.c
 tile_status ma_index(ma_script *script, size_t base);
+// These replace a list and two ends, or a value and a list, with the result. `op` is MA_EQUAL for
+// `in` and MA_UNEQUAL for `not in`.
+tile_status ma_slice(ma_script *script);
+tile_status ma_look_among(ma_script *script, ma_op op);
+// These overwrite the first of two operands.
+tile_status ma_join_lists(ma_script *script, ma_value *lists);
+tile_status ma_repeat_list(ma_script *script, ma_value *operands);
 
 // call.c
+const ma_parameter *ma_parameter_called(const ma_function *function, const char *keyword);
+// NULL unless the callee names a built-in function.
+const ma_function *ma_builtin_called(const ma_script *script, const ma_syntax *callee);
 tile_status ma_evaluate_call(ma_script *script, const ma_syntax *node);
 
 // statement.c
@@ -181,18 +195,22 @@ tile_status ma_print(ma_script *script, ma_value line);
 // Gives a text, as print would show the value.
 tile_status ma_show(ma_script *script, ma_value value, ma_value *text);
 
-// files.c
+// inputs.c
 tile_status ma_open_input(ma_script *script, const char *path, ma_input *input);
 // `band` is nothing, a number from 1 or a name.
 tile_status ma_read_band(ma_script *script, const char *path, ma_value band, ma_value *raster);
+const tile_grid *ma_script_grid(const ma_script *script);
+
+// outputs.c
+bool ma_is_output(ma_script *script, const char *path);
 tile_status ma_write_raster(ma_script *script, ma_node *raster, tile_output output);
-tile_status ma_write_table(ma_script *script, ma_node *table, const char *path);
+tile_status ma_write_table(ma_script *script, ma_node *table, const tile_layer *zones,
+                           const char *path);
 // After the check: tries out the outputs.
 tile_status ma_prepare_files(ma_script *script);
 // Completes the outputs whose nodes have run.
 tile_status ma_finish_outputs(ma_script *script);
 tile_status ma_publish_outputs(ma_script *script);
 void ma_close_files(ma_script *script);
-const tile_grid *ma_script_grid(const ma_script *script);
 // One spelling for all paths to a file, in the forest's arena.
 const char *ma_file_identity(ma_script *script, const char *path);

@@ -1,6 +1,6 @@
-// Operators and indices, on values that are on the stack.
+// Operators, on values that are on the stack.
 #include "mapalg/language/run/interpreter.h"
-#include "mapalg/operations/focal/focal.h"
+#include "mapalg/operations/position/position.h"
 #include "mapalg/operations/zonal.h"
 
 #include <math.h>
@@ -31,6 +31,29 @@ tile_status ma_value_of(ma_script *script, ma_node *node, ma_value *value)
     return TILE_OK;
 }
 
+static bool is_scalar(ma_value value)
+{
+    return value.type == MA_IS_NUMBER || value.type == MA_IS_PENDING || value.type == MA_IS_UNKNOWN;
+}
+
+// A float holds a northing to a quarter of a metre, so the distance from a number is counted in
+// cells. `sign` is -1 for the number minus the coordinate.
+static ma_node *coordinate_from(ma_script *script, ma_axis axis, ma_value origin, double sign)
+{
+    ma_graph *graph = script->graph;
+    const double *transform = ma_script_grid(script)->transform;
+    double step = transform[axis == MA_X_AXIS ? 1 : 5];
+    ma_node *first = ma_constant(graph, transform[axis == MA_X_AXIS ? 0 : 3] + step / 2);
+    ma_node *place = ma_binary(graph, MA_DIVIDE,
+                               ma_binary(graph, MA_SUBTRACT, ma_node_of(script, origin), first),
+                               ma_constant(graph, step));
+    ma_node *whole = ma_local(graph, MA_ROUND, place, NULL, NULL);
+    ma_node *cells = axis == MA_X_AXIS ? ma_column(graph) : ma_row(graph);
+    cells = ma_binary(graph, MA_SUBTRACT, ma_binary(graph, MA_SUBTRACT, cells, whole),
+                      ma_binary(graph, MA_SUBTRACT, place, whole));
+    return ma_binary(graph, MA_MULTIPLY, cells, ma_constant(graph, sign * step));
+}
+
 static tile_status arithmetic(ma_script *script, ma_op op, ma_value *operands)
 {
     ma_type type = MA_IS_NUMBER;
@@ -45,6 +68,12 @@ static tile_status arithmetic(ma_script *script, ma_op op, ma_value *operands)
         operands[0] = ma_number(ma_ops[op].fold(numbers[0], numbers[1], numbers[2]));
     } else if (script->checking) {
         operands[0] = (ma_value){type};
+    } else if (op == MA_SUBTRACT && operands[0].axis && is_scalar(operands[1])) {
+        return ma_value_of(script, coordinate_from(script, operands[0].axis, operands[1], 1),
+                           operands);
+    } else if (op == MA_SUBTRACT && operands[1].axis && is_scalar(operands[0])) {
+        return ma_value_of(script, coordinate_from(script, operands[1].axis, operands[0], -1),
+                           operands);
     } else {
         ma_node *nodes[MA_MAX_ARITY] = {0};
         for (int i = 0; i < ma_ops[op].arity; i++)
@@ -63,17 +92,6 @@ static tile_status join_texts(ma_script *script, ma_value *operands)
     tile_status status = ma_make_text(script, text, operands);
     free(text);
     return status;
-}
-
-static tile_status join_lists(ma_script *script, ma_value *operands)
-{
-    size_t base = script->top;
-    for (int side = 0; side < 2; side++)
-        for (size_t i = 0; i < operands[side].list->count; i++)
-            TILE_TRY(ma_push(script, ma_item(operands[side].list, i)));
-    TILE_TRY(ma_gather(script, base));
-    operands[0] = script->stack[base];
-    return TILE_OK;
 }
 
 // A number from the command line also serves as the text that was typed: year=2020.
@@ -107,7 +125,10 @@ static tile_status operate(ma_script *script, ma_op op, const char *sign, ma_val
     if (texts && op == MA_ADD)
         return join_texts(script, operands);
     if (op == MA_ADD && operands[0].type == MA_IS_LIST && operands[1].type == MA_IS_LIST)
-        return join_lists(script, operands);
+        return ma_join_lists(script, operands);
+    if (op == MA_MULTIPLY && ((operands[0].type == MA_IS_LIST && is_scalar(operands[1])) ||
+                              (operands[1].type == MA_IS_LIST && is_scalar(operands[0]))))
+        return ma_repeat_list(script, operands);
     return tile_fail(script->error, "`%s` cannot take %s%s%s%s", sign, ma_type_name(operands[0]),
                      arity > 1 ? " and " : "", arity > 1 ? ma_type_name(operands[arity - 1]) : "",
                      !any_text      ? ""
@@ -120,64 +141,5 @@ tile_status ma_operate(ma_script *script, ma_op op, const char *sign)
     size_t base = script->top - (size_t)ma_ops[op].arity;
     TILE_TRY(operate(script, op, sign, script->stack + base));
     script->top = base + 1;
-    return TILE_OK;
-}
-
-static tile_status whole_index(ma_script *script, ma_value value, double *index)
-{
-    if (value.type != MA_IS_NUMBER && value.type != MA_IS_PENDING && value.type != MA_IS_UNKNOWN)
-        return tile_fail(script->error, "an index must be a number, not %s%s", ma_type_name(value),
-                         value.type == MA_IS_RASTER ? "; see pick(), sample() and where()" : "");
-    TILE_TRY(ma_force(script, value, index));
-    if (*index != floor(*index))
-        return tile_fail(script->error, "an index must be a whole number, not %g", *index);
-    return TILE_OK;
-}
-
-static tile_status offset(ma_script *script, ma_value *values, size_t count)
-{
-    if (count != 2)
-        return tile_fail(script->error, "a raster takes two offsets, as in x[-1, 0] for the north");
-    double rows, columns;
-    TILE_TRY(whole_index(script, values[1], &rows));
-    TILE_TRY(whole_index(script, values[2], &columns));
-    if (fmax(fabs(rows), fabs(columns)) > MA_MAX_REACH)
-        return tile_fail(script->error, "an offset may reach at most %d cells", MA_MAX_REACH);
-    if (script->checking)
-        return TILE_OK;
-    values->node = ma_offset(script->graph, values->node, (int)rows, (int)columns);
-    return values->node ? TILE_OK : tile_no_memory(script->error);
-}
-
-static tile_status element(ma_script *script, ma_value *values, size_t count)
-{
-    if (count != 1)
-        return tile_fail(script->error, "a list takes one index, as in rows[0][2]");
-    double index, size = (double)values->list->count;
-    TILE_TRY(whole_index(script, values[1], &index));
-    if (index < -size || index >= size)
-        return tile_fail(script->error, "there is no item %g in a list of %g; the first is 0",
-                         index, size);
-    *values = ma_item(values->list, (size_t)(index < 0 ? index + size : index));
-    return TILE_OK;
-}
-
-tile_status ma_index(ma_script *script, size_t base)
-{
-    ma_value *values = script->stack + base;
-    size_t count = script->top - base - 1;
-    tile_status status = TILE_OK;
-    if (values->type == MA_IS_RASTER)
-        status = offset(script, values, count);
-    else if (values->type == MA_IS_LIST)
-        status = element(script, values, count);
-    else if (values->type != MA_IS_UNKNOWN)
-        status = tile_fail(script->error, "%s cannot be indexed", ma_type_name(*values));
-    script->top = base + 1;
-    if (!script->undecided)
-        return status;
-    script->undecided = false;
-    if (values->type != MA_IS_RASTER)
-        *values = (ma_value){MA_IS_UNKNOWN};
     return TILE_OK;
 }

@@ -1,7 +1,7 @@
 // Variables, and finding what a name stands for.
 #include "mapalg/language/run/interpreter.h"
 
-#include <ctype.h>
+#include <cpl_port.h>
 #include <string.h>
 
 enum {
@@ -89,24 +89,67 @@ const ma_function *ma_builtin(const ma_script *script, ma_symbol *symbol)
     return symbol->function;
 }
 
-// Levenshtein's, without regard to case.
+// Levenshtein's, without regard to case, and with two letters that change places as one edit.
 static size_t edit_distance(const char *a, const char *b)
 {
-    size_t length = strlen(b), row[LONGEST_GUESS + 1];
-    if (strlen(a) > LONGEST_GUESS || length > LONGEST_GUESS)
+    size_t rows = strlen(a), columns = strlen(b), edits[LONGEST_GUESS + 1][LONGEST_GUESS + 1];
+    if (rows > LONGEST_GUESS || columns > LONGEST_GUESS)
         return LONGEST_GUESS;
-    for (size_t k = 0; k <= length; k++)
-        row[k] = k;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
-        for (size_t k = 1; k <= length; k++) {
-            size_t swap =
-                diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[k - 1]));
-            diagonal = row[k];
-            row[k] = TILE_MIN(swap, TILE_MIN(row[k], row[k - 1]) + 1);
+    size_t least = 0;
+    for (size_t i = 0; i <= rows; i++)
+        for (size_t k = 0; k <= columns; edits[i][k++] = least) {
+            least = i + k;
+            if (i == 0 || k == 0)
+                continue;
+            least = edits[i - 1][k - 1] + !EQUALN(a + i - 1, b + k - 1, 1);
+            least = TILE_MIN(least, TILE_MIN(edits[i - 1][k], edits[i][k - 1]) + 1);
+            if (i > 1 && k > 1 && a[i - 1] == b[k - 2] && a[i - 2] == b[k - 1])
+                least = TILE_MIN(least, edits[i - 2][k - 2] + 1);
         }
-    }
-    return row[length];
+    return least;
+}
+
+// What Python, NumPy, R, GRASS and ArcGIS call things.
+static const char *translate(const char *name, bool called)
+{
+    static const char *const functions[][2] = {{"con", "where"},
+                                               {"ifel", "where"},
+                                               {"ifelse", "where"},
+                                               {"setnull", "where"},
+                                               {"isnan", "isnull"},
+                                               {"coalesce", "cover"},
+                                               {"nansum", "sum"},
+                                               {"nanmean", "mean"},
+                                               {"nanmin", "lowest"},
+                                               {"nanmax", "highest"},
+                                               {"minimum", "min"},
+                                               {"maximum", "max"},
+                                               {"clip", "clamp"},
+                                               {"choose", "pick"},
+                                               {"reclass", "reclassify"},
+                                               {"classify", "reclassify"},
+                                               {"ln", "log"},
+                                               {"power", "pow"},
+                                               {"arcsin", "asin"},
+                                               {"arccos", "acos"},
+                                               {"arctan", "atan"},
+                                               {"arctan2", "atan2"},
+                                               {"col", "column"},
+                                               {"x", "cell_x"},
+                                               {"y", "cell_y"},
+                                               {"area", "cell_area"},
+                                               {"rand", "random"},
+                                               {"focal_mode", "focal_majority"},
+                                               {"curvature", "plan_curvature or profile_curvature"},
+                                               {NULL}};
+    static const char *const values[][2] = {
+        {"none", "null"},   {"nan", "null"},    {"na", "null"},
+        {"null", "null"},   {"nodata", "null"}, {"true", "true"},
+        {"false", "false"}, {"pi", "pi"},       {NULL}};
+    for (const char *const(*pair)[2] = called ? functions : values; **pair; pair++)
+        if (EQUAL(**pair, name))
+            return (*pair)[1];
+    return NULL;
 }
 
 typedef struct {
@@ -134,7 +177,13 @@ tile_status ma_undefined(ma_script *script, ma_symbol *symbol, bool called)
         for (const ma_function *function = table(script, i); function->name; function++)
             consider(&near, function->name);
 
+    if (near.distance > 0 && translate(name, called))
+        near.best = translate(name, called);
+
     tile_error *error = script->error;
+    if (!called && (EQUAL(name, "np") || EQUAL(name, "numpy") || EQUAL(name, "math")))
+        return tile_fail(error, "%s is not defined; the usual maths is built in, as in sqrt(x)",
+                         name);
     if (called)
         tile_error_set(error, "there is no function %s", name);
     else

@@ -105,11 +105,22 @@ static tile_status assertion(ma_script *script, const ma_syntax *node)
     return tile_fail(script->error, "%s", message.type == MA_IS_TEXT ? message.text : "failed");
 }
 
+// A built-in function that gives a value does nothing else.
+static tile_status effect(ma_script *script, const ma_syntax *call)
+{
+    TILE_TRY(ma_evaluate(script, call));
+    ma_type type = ma_top(script)->type;
+    if (type == MA_IS_NOTHING || type == MA_IS_UNKNOWN ||
+        (call->kind == MA_SYNTAX_CALL && !ma_builtin_called(script, call->first)))
+        return TILE_OK;
+    return tile_fail(script->error, "this value is not used; assign it, print it or write it");
+}
+
 static tile_status execute(ma_script *script, const ma_syntax *node)
 {
     switch (node->kind) {
     case MA_SYNTAX_EFFECT:
-        return ma_evaluate(script, node->first);
+        return effect(script, node->first);
     case MA_SYNTAX_ASSIGN:
         TILE_TRY(ma_evaluate(script, node->second));
         return ma_assign(script, node->first, *ma_top(script));

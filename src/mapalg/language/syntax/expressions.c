@@ -56,8 +56,19 @@ static ma_syntax *take_operator(ma_parser *parser, size_t index)
     return link;
 }
 
+// membership = "not"? "in"
+static ma_syntax *membership(ma_parser *parser)
+{
+    ma_syntax *link = ma_parser_node(parser, MA_SYNTAX_MEMBERSHIP);
+    link->op = ma_parser_accept(parser, "not") ? MA_UNEQUAL : MA_EQUAL;
+    ma_parser_expect(parser, "in");
+    return link;
+}
+
 static ma_syntax *next_link(ma_parser *parser, precedence level)
 {
+    if (level == COMPARISON && (ma_parser_sees(parser, "in") || ma_parser_sees(parser, "not")))
+        return membership(parser);
     for (size_t i = 0; i < TILE_COUNT(operators); i++)
         if (operators[i].level == level && ma_parser_sees(parser, operators[i].sign))
             return take_operator(parser, i);
@@ -193,7 +204,20 @@ static ma_syntax *arguments(ma_parser *parser)
     return first;
 }
 
-// postfix = atom ("(" arguments | "[" items "]" | "." NAME)*
+// subscript = (items | expression? ":" expression?) "]"
+static void subscript(ma_parser *parser, ma_syntax *node)
+{
+    node->kind = MA_SYNTAX_INDEX;
+    if (!ma_parser_sees(parser, ":"))
+        node->second = items_after(parser, ma_parser_expression(parser), "]");
+    if (!(node->second && node->second->next) && ma_parser_accept(parser, ":")) {
+        node->kind = MA_SYNTAX_SLICE;
+        node->third = ma_parser_sees(parser, "]") ? NULL : ma_parser_expression(parser);
+    }
+    ma_parser_expect(parser, "]");
+}
+
+// postfix = atom ("(" arguments | "[" subscript | "." NAME)*
 static ma_syntax *postfix(ma_parser *parser)
 {
     ma_syntax *node = atom(parser);
@@ -209,9 +233,7 @@ static ma_syntax *postfix(ma_parser *parser)
             outer->place = node->place;
             outer->second = arguments(parser);
         } else if (ma_parser_accept(parser, "[")) {
-            outer->kind = MA_SYNTAX_INDEX;
-            outer->second = items_after(parser, ma_parser_expression(parser), "]");
-            ma_parser_expect(parser, "]");
+            subscript(parser, outer);
         } else {
             ma_parser_expect(parser, ".");
             outer->symbol = ma_parser_name(parser);

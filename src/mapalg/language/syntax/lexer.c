@@ -191,6 +191,9 @@ static tile_status number(lexer *lex, size_t length)
 
 static tile_status word(lexer *lex, size_t length)
 {
+    if (starts_with(lex->at, "f\"") || starts_with(lex->at, "f'"))
+        return ma_fail_at(place_of(lex, lex->at), lex->error,
+                          "there are no f-strings; write \"ndvi_\" + str(year)");
     const char *reserved = keyword(lex->at, length);
     return emit(lex,
                 reserved ? (ma_token){MA_TOKEN_SIGN, .text = reserved}

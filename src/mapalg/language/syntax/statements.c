@@ -19,7 +19,20 @@ static void check_target(ma_parser *parser, const ma_syntax *target)
                            : "");
 }
 
-// assignment = items "=" items | NAME ("+=" | "-=" | ...) expression | call | STRING
+// a = b = c becomes b = c; a = b.
+static void more_targets(ma_parser *parser, ma_syntax *node)
+{
+    while (ma_parser_accept(parser, "=")) {
+        check_target(parser, node->second);
+        ma_syntax *later = ma_parser_node(parser, MA_SYNTAX_ASSIGN);
+        *later = *node;
+        node->next = later;
+        node->first = node->second;
+        node->second = ma_parser_expressions(parser);
+    }
+}
+
+// assignment = (items "=")+ items | NAME ("+=" | "-=" | ...) expression | call | STRING
 static void assignment(ma_parser *parser, ma_syntax *node)
 {
     node->first = ma_parser_expressions(parser);
@@ -34,6 +47,7 @@ static void assignment(ma_parser *parser, ma_syntax *node)
     } else if (ma_parser_accept(parser, "=")) {
         check_target(parser, node->first);
         node->second = ma_parser_expressions(parser);
+        more_targets(parser, node);
     } else {
         node->kind = node->first->kind == MA_SYNTAX_TEXT ? MA_SYNTAX_PASS : MA_SYNTAX_EFFECT;
         if (node->first->kind != MA_SYNTAX_TEXT && node->first->kind != MA_SYNTAX_CALL &&
@@ -104,7 +118,8 @@ static ma_syntax **line(ma_parser *parser, ma_syntax **next)
 {
     do {
         *next = simple(parser);
-        next = &(*next)->next;
+        while (*next && !parser->failed)
+            next = &(*next)->next;
     } while (ma_parser_accept(parser, ";") && parser->token->kind != MA_TOKEN_NEWLINE);
     if (!ma_parser_accept_kind(parser, MA_TOKEN_NEWLINE))
         ma_parser_wants(parser, "the end of the line");

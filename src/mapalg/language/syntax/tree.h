@@ -26,10 +26,12 @@ typedef enum {
     MA_SYNTAX_CHAIN,         // first, second: links, from left to right
     MA_SYNTAX_COMPARISON,    // the same, as in a < b < c
     MA_SYNTAX_LINK,          // op, text, first
+    MA_SYNTAX_MEMBERSHIP,    // a link for `in`, with MA_EQUAL, or `not in`, with MA_UNEQUAL
     MA_SYNTAX_CHOICE,        // second if first else third
     MA_SYNTAX_CALL,          // first, second: arguments
     MA_SYNTAX_ARGUMENT,      // symbol: keyword or parameter, first: value or default
     MA_SYNTAX_INDEX,         // first, second: indices
+    MA_SYNTAX_SLICE,         // first[second:third]; either end may be NULL
     MA_SYNTAX_MEMBER,        // first, symbol
 
     MA_SYNTAX_EFFECT, // first: a call

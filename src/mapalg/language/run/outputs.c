@@ -1,10 +1,11 @@
-// The files of a script. The check opens every input, and tries out every output that it can name.
+// The files that a script writes. The check tries out every one that it can name.
 #include "mapalg/global/global.h"
 #include "mapalg/language/run/interpreter.h"
 #include "mapalg/operations/write.h"
 #include "mapalg/operations/zones/zones.h"
 
 #include <cpl_conv.h>
+#include <cpl_string.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,13 +24,6 @@ GDALDataType ma_type_named(const char *name)
         if (EQUAL(*known, name))
             return GDALGetDataTypeByName(name);
     return EQUAL(name, "uint8") ? GDT_Byte : GDT_Unknown;
-}
-
-const tile_grid *ma_script_grid(const ma_script *script)
-{
-    static const tile_grid none = {100, 100, {0, 1, 0, 100, 0, -1}, ""};
-    const tile_stack *stack = &script->engine->stack;
-    return stack->count == 0 ? &none : &stack->grid;
 }
 
 // The file need not exist, nor its folder.
@@ -51,78 +45,9 @@ static const ma_output *find_output(const ma_script *script, const char *identit
     return NULL;
 }
 
-// The NAME of NAME=path on the command line, or NULL.
-static const char *binding_of(ma_script *script, const char *path)
+bool ma_is_output(ma_script *script, const char *path)
 {
-    for (char *const *binding = script->settings->bindings; binding && *binding; binding++) {
-        const char *equals = strchr(*binding, '=');
-        if (equals && strcmp(equals + 1, path) == 0)
-            return tile_arena_format(&script->engine->stack.arena, "%.*s", (int)(equals - *binding),
-                                     *binding);
-    }
-    return NULL;
-}
-
-static tile_status add_input(ma_script *script, const char *path, ma_input *input)
-{
-    tile_stack *stack = &script->engine->stack;
-    if (!script->checking)
-        return tile_fail(script->error, "the path %s depends on the data, which it must not", path);
-    *input = (ma_input){tile_arena_format(&script->forest.arena, "%s", path), stack->count};
-    TILE_TRY(tile_stack_add(stack, path, script->error));
-    input->count = stack->count - input->first;
-    if (input->count == 1)
-        stack->layers[input->first]->alias = binding_of(script, path);
-    tile_grid before = stack->grid;
-    TILE_TRY(tile_stack_align(stack, script->error));
-    script->grid_changed =
-        script->grid_changed || (input->first > 0 && (before.width != stack->grid.width ||
-                                                      before.height != stack->grid.height));
-    ma_input *inputs =
-        tile_buffer_reserve(&script->inputs, (script->input_count + 1) * sizeof *input);
-    if (!inputs || !input->path)
-        return tile_no_memory(script->error);
-    inputs[script->input_count++] = *input;
-    return TILE_OK;
-}
-
-tile_status ma_open_input(ma_script *script, const char *path, ma_input *input)
-{
-    *input = (ma_input){path, 0, 1};
-    if (script->checking && script->output_count > 0) {
-        TILE_TRY(ma_spend(script, 100 + script->output_count));
-        if (find_output(script, ma_file_identity(script, path)))
-            return tile_fail(script->error,
-                             "%s is written only when the script ends; use the value itself", path);
-    }
-    const ma_input *inputs = script->inputs.data;
-    for (size_t i = 0; i < script->input_count; i++)
-        if (strcmp(inputs[i].path, path) == 0) {
-            *input = inputs[i];
-            return TILE_OK;
-        }
-    return script->settings->detached ? TILE_OK : add_input(script, path, input);
-}
-
-tile_status ma_read_band(ma_script *script, const char *path, ma_value band, ma_value *raster)
-{
-    ma_input input;
-    TILE_TRY(ma_open_input(script, path, &input));
-    *raster = (ma_value){MA_IS_RASTER};
-    if (script->settings->detached || band.type == MA_IS_UNKNOWN)
-        return TILE_OK;
-    tile_layer **layers = script->engine->stack.layers + input.first;
-    for (int i = 0; i < input.count; i++)
-        if (band.type == MA_IS_NOTHING ? input.count == 1
-            : band.type == MA_IS_TEXT  ? EQUAL(band.text, layers[i]->name)
-                                       : band.number == i + 1)
-            return ma_value_of(script, ma_read(script->graph, layers[i]), raster);
-    tile_error_set(script->error, "%s has %d layer%s; choose with read(path, band=...) from", path,
-                   input.count, input.count == 1 ? "" : "s");
-    for (int i = 0; i < TILE_MIN(input.count, 20); i++)
-        tile_error_set(script->error, "%s%s %d or \"%s\"", script->error->message, i ? "," : "",
-                       i + 1, layers[i]->name);
-    return TILE_FAILED;
+    return find_output(script, ma_file_identity(script, path));
 }
 
 static tile_status open_output(ma_script *script, ma_output *file)
@@ -148,7 +73,8 @@ static void close_output(ma_output *file)
     file->writer = NULL;
 }
 
-static tile_status add_output(ma_script *script, ma_node *node, tile_output output, bool table)
+static tile_status add_output(ma_script *script, ma_node *node, tile_output output, bool table,
+                              const tile_layer *zones)
 {
     if (!output.path[0])
         return tile_fail(script->error, "the path is empty");
@@ -165,8 +91,8 @@ static tile_status add_output(ma_script *script, ma_node *node, tile_output outp
     if (!node || script->forest.arena.failed || !tile_buffer_reserve(&script->outputs, size))
         return tile_no_memory(script->error);
     ma_output *file = (ma_output *)script->outputs.data + script->output_count;
-    *file = (ma_output){output, ma_file_identity(script, output.path), script->place, table,
-                        .doubtful = script->doubt > 0};
+    *file = (ma_output){output, ma_file_identity(script, output.path), script->place,
+                        table,  .doubtful = script->doubt > 0,         .zones = zones};
     const ma_output *twin = find_output(script, file->identity);
     if (twin && !twin->doubtful && !file->doubtful)
         return tile_fail(script->error, "%s is already written, on line %d", output.path,
@@ -184,12 +110,24 @@ static tile_status add_output(ma_script *script, ma_node *node, tile_output outp
 
 tile_status ma_write_raster(ma_script *script, ma_node *raster, tile_output output)
 {
-    return add_output(script, raster, output, false);
+    // Other programs would take the file for what its name says.
+    static const char *const foreign[] = {"asc",  "bil",  "csv", "gpkg", "grd", "img",
+                                          "jp2",  "jpeg", "jpg", "nc",   "png", "rst",
+                                          "sdat", "shp",  "txt", "vrt",  "xyz", NULL};
+    const char *ending = CPLGetExtension(output.path);
+    if (CSLFindString((char **)foreign, ending) >= 0)
+        return tile_fail(script->error,
+                         "rasters are written as GeoTIFF, so %s should end in .tif; %s",
+                         output.path,
+                         EQUAL(ending, "csv") ? "zonal_table(x, zones, path) writes a table"
+                                              : "gdal_translate converts it");
+    return add_output(script, raster, output, false, NULL);
 }
 
-tile_status ma_write_table(ma_script *script, ma_node *table, const char *path)
+tile_status ma_write_table(ma_script *script, ma_node *table, const tile_layer *zones,
+                           const char *path)
 {
-    return add_output(script, table, (tile_output){.path = path}, true);
+    return add_output(script, table, (tile_output){.path = path}, true, zones);
 }
 
 tile_status ma_prepare_files(ma_script *script)
@@ -203,7 +141,7 @@ tile_status ma_prepare_files(ma_script *script)
                 ? open_output(script, file)
                 : tile_check_output(file->output.path, file->output.overwrite, script->error);
         close_output(file);
-        TILE_TRY(ma_locate(script, file->place, status));
+        TILE_TRY(script->settings->expression ? status : ma_locate(script, file->place, status));
     }
     script->output_count = 0;
     return TILE_OK;
@@ -216,27 +154,50 @@ static void put_figure(FILE *out, double figure)
         fprintf(out, "%.15g", figure);
 }
 
+typedef struct {
+    double code;
+    const ma_zone *zone;
+} table_row;
+
+static int compare_rows(const void *a, const void *b)
+{
+    double first = ((const table_row *)a)->code, second = ((const table_row *)b)->code;
+    return (first > second) - (first < second);
+}
+
+static void put_row(FILE *out, table_row row)
+{
+    static const ma_statistic columns[] = {MA_SUM, MA_MEAN, MA_SD, MA_MIN, MA_MAX};
+    fprintf(out, row.code == floor(row.code) ? "%.0f" : "%.9g", row.code);
+    put_figure(out, row.zone->figures[MA_COUNT]);
+    put_figure(out, row.zone->area);
+    for (size_t i = 0; i < TILE_COUNT(columns); i++)
+        put_figure(out, row.zone->figures[columns[i]]);
+    put_figure(out, row.zone->total);
+    fputc('\n', out);
+}
+
 static tile_status finish_table(ma_output *file, tile_error *error)
 {
     char *text = NULL;
     size_t size, count;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        return tile_no_memory(error);
-    static const ma_statistic columns[] = {MA_SUM, MA_MEAN, MA_SD, MA_MIN, MA_MAX};
     const ma_zone *zones = ma_zone_entries(file->node, &count);
-    fputs("zone,count,area,sum,mean,sd,min,max,total\n", out);
-    for (const ma_zone *zone = zones; count-- > 0; zone++) {
-        fprintf(out, "%.9g", (double)zone->zone);
-        put_figure(out, zone->figures[MA_COUNT]);
-        put_figure(out, zone->area);
-        for (size_t i = 0; i < TILE_COUNT(columns); i++)
-            put_figure(out, zone->figures[columns[i]]);
-        put_figure(out, zone->total);
-        fputc('\n', out);
+    table_row *rows = calloc(count + 1, sizeof *rows);
+    FILE *out = rows ? open_memstream(&text, &size) : NULL;
+    if (!out) {
+        free(rows);
+        return tile_no_memory(error);
     }
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (table_row){
+            file->zones ? tile_layer_value(file->zones, zones[i].zone) : zones[i].zone, &zones[i]};
+    qsort(rows, count, sizeof *rows, compare_rows);
+    fputs("zone,count,area,sum,mean,sd,min,max,total\n", out);
+    for (size_t i = 0; i < count; i++)
+        put_row(out, rows[i]);
     tile_status status = fclose(out) == 0 ? tile_draft_write(&file->draft, text, size, error)
                                           : tile_no_memory(error);
+    free(rows);
     free(text);
     return status;
 }
