@@ -1,6 +1,8 @@
 // ipsm predict
-#include "cli/cli.h"
+#include "cli/products.h"
 #include "ipsm/job/json.h"
+
+#include <cpl_conv.h>
 
 static void show_map(const json_t *map, double area)
 {
@@ -18,8 +20,34 @@ static void show_map(const json_t *map, double area)
     putchar('\n');
 }
 
+static void show_file(const char *before, const char *folder, const char *name, const char *after)
+{
+    fputs(before, stdout);
+    cli_put_text(stdout, name ? CPLFormFilename(folder, name, NULL) : folder);
+    puts(after);
+}
+
+static void show_shard(const json_t *report, const char *folder)
+{
+    printf("Shard %.0f/%.0f has %.0f of the %.0f bands of rows. ", ipsm_json_get(report, "shard"),
+           ipsm_json_get(report, "shards"), ipsm_json_get(report, "bands"),
+           ipsm_json_get(report, "all_bands"));
+    show_file("When all shards are done: ipsm merge ", folder, NULL, "");
+}
+
 void cli_show_prediction(const json_t *report)
 {
+    const json_t *settings = json_object_get(report, "settings");
+    const char *folder = json_string_value(json_object_get(settings, "out"));
+    const char *skipped = json_string_value(json_object_get(report, "skipped"));
+    if (skipped) {
+        show_file("Skipped ", skipped, NULL, ": it is finished.");
+        return;
+    }
+    if (json_object_get(report, "shard")) {
+        show_shard(report, folder);
+        return;
+    }
     const json_t *samples = json_object_get(report, "samples"),
                  *maps = json_object_get(report, "maps");
     const json_t *statistics = json_object_get(report, "statistics");
@@ -31,14 +59,22 @@ void cli_show_prediction(const json_t *report)
            json_string_value(json_object_get(report, "backend")));
     for (size_t i = 0; i < json_array_size(maps); i++)
         show_map(json_array_get(maps, i), area);
+    if (json_object_get(settings, "regions"))
+        show_file("  ", folder, "regions.csv", ": means and totals by region");
+    show_file("Open ", folder, "report.html", " to see the maps.");
+}
+
+tile_status cli_run_predict(ipsm_job *job, const tile_team *team)
+{
+    TILE_TRY(ipsm_predict_together(&(ipsm_request){&job, 1, team}));
+    if (job->report && !ipsm_job_flag(job, "quiet"))
+        cli_show_prediction(job->report);
+    return TILE_OK;
 }
 
 static tile_status run(ipsm_job *job)
 {
-    TILE_TRY((tile_status)ipsm_predict(job));
-    if (job->report && !ipsm_job_flag(job, "quiet"))
-        cli_show_prediction(job->report);
-    return TILE_OK;
+    return cli_run_predict(job, NULL);
 }
 
 const cli_command cli_predict = {
@@ -47,7 +83,7 @@ const cli_command cli_predict = {
     .summary = "map soil properties or classes, with their uncertainty",
     .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --out DIR",
     .description =
-        "Writes DIR/TARGET.tif, DIR/TARGET_uncertainty.tif and DIR/report.json.\n"
+        "Writes DIR/TARGET.tif, DIR/TARGET_uncertainty.tif, DIR/report.json and DIR/report.html.\n"
         "A COVARIATE is a raster, of which every band is a layer, or a folder of rasters.",
     .example = "ipsm predict covariates/ --categorical soil --samples samples.csv --target zinc "
                "--out maps",

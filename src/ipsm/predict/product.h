@@ -1,21 +1,100 @@
-// A product: the maps of one job and their report, in one folder.
+// A product is the maps of one job and their report, in one folder. Products that differ only in
+// their targets and files come from one study, and all studies of a run share its engine.
 #pragma once
 
 #include "ipsm/predict/maps.h"
-#include "tiling/output/draft.h"
+#include "ipsm/predict/predict.h"
+#include "ipsm/predict/resume/resume.h"
+#include "ipsm/regions/regions.h"
+#include "ipsm/report/report.h"
+
+enum {
+    IPSM_MOST_SHARDS = 100000
+};
 
 typedef struct {
+    ipsm_job *job; // of its product, or one of its own with the targets of several
+    bool owns_job;
+    bool needed; // by a product that is not finished
+    ipsm_survey survey;
+    ipsm_maps maps;
+    json_t *uncovered;
+} ipsm_study;
+
+typedef struct {
+    const ipsm_map *map;
     tile_output output;
-    tile_writer *writer;
-    ma_node *summary;
+    const char *draft; // where it is once it is whole
 } ipsm_product_file;
 
 typedef struct {
-    ipsm_survey survey;
-    ipsm_maps maps;
-    ipsm_product_file *files; // by map
-    tile_draft report;
+    ipsm_job *job;
+    ipsm_study *study;
+    ipsm_product_file *files;
+    size_t count;
+    ipsm_maps shown; // those of its files
+    ipsm_previews previews;
+    ipsm_regions regions;
+    ipsm_folder folder;
+    json_t *identity, *state;
+    ipsm_journal journal; // with the writers, by file
+    int64_t resumed;      // bands that were there already
+    bool begun;           // by this run
+    bool loaded;          // the journal knows of all earlier work
+    bool finished;
 } ipsm_product;
 
-// Sets the job's report, once the maps are computed.
-tile_status ipsm_product_report(ipsm_product *product);
+typedef struct {
+    const ipsm_request *request;
+    ma_engine *engine;
+    tile_error *error;
+    ipsm_product *products;
+    ipsm_study *studies;
+    ipsm_product **pending; // those that were not finished before
+    size_t count, study_count, pending_count;
+    int shard, shards; // from 1; 0 for a whole run
+    bool leads;        // it is on its own, or the first rank
+    tile_arena arena;
+} ipsm_run;
+
+// settings.c
+tile_status ipsm_read_shard(const ipsm_job *job, int *shard, int *shards, tile_error *error);
+// Whether `name` is the target, or the column of which it is one depth.
+bool ipsm_names_target(const char *name, const ipsm_target *target);
+
+// files.c: picks the product's maps from its study, and settles their names, types and metadata.
+tile_status ipsm_product_describe(ipsm_run *run, ipsm_product *product);
+// Of the cells as the file holds them, before its scale.
+void ipsm_product_figures(const ipsm_product *product, size_t file, double figures[MA_STATISTICS]);
+// Puts those into the file's metadata.
+tile_status ipsm_product_annotate(ipsm_run *run, ipsm_product *product, size_t file);
+
+// claim.c: locks the folder, settles what is left to do in it, and opens the writers.
+tile_status ipsm_product_claim(ipsm_run *run, ipsm_product *product);
+// Statistics that an earlier run saved spare this one a pass.
+void ipsm_product_recall_statistics(const ipsm_product *product);
+tile_status ipsm_product_save_statistics(ipsm_run *run, const ipsm_product *product);
+void ipsm_product_close(ipsm_run *run, ipsm_product *product);
+
+// finish.c: makes whole files of the parts, and publishes them with the report.
+tile_status ipsm_product_finish(ipsm_run *run, ipsm_product *product);
+// Moves whole files to their names. It can be repeated after a crash.
+tile_status ipsm_product_publish(ipsm_run *run, ipsm_product *product);
+// Fails if one of them exists, unless it may be replaced.
+tile_status ipsm_product_check_names(ipsm_run *run, const ipsm_product *product);
+
+// report.c
+tile_status ipsm_write_json(const char *path, const json_t *root, tile_error *error);
+// Adds to the error's message, and fails.
+tile_status ipsm_name_missing_shards(const ipsm_product *product, tile_error *error);
+// These set the job's report.
+tile_status ipsm_product_report(ipsm_run *run, ipsm_product *product);
+tile_status ipsm_shard_report(ipsm_run *run, ipsm_product *product);
+
+// Passes on the error of a call that left it with the study's job.
+static inline tile_status ipsm_relay(ipsm_run *run, const ipsm_study *study, tile_status status)
+{
+    if (status != TILE_OK)
+        *run->error = study->job->error;
+    return status;
+}

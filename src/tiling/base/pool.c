@@ -91,7 +91,7 @@ tile_status tile_pool_run(tile_pool *pool, const char *label, int64_t count, til
         tile_gdal_enter();
         for (int64_t index; outcome == TILE_OK && (index = next++) < count;) {
             tile_status status = TILE_CANCELLED, none = TILE_OK;
-            if (pool->observer && pool->observer->cancelled)
+            if (tile_cancelled(pool->observer))
                 tile_error_set(&own, "interrupted");
             else
                 status = task(context, worker, index, &own);

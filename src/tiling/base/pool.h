@@ -7,12 +7,20 @@
 #include <stdint.h>
 
 // How the engine reaches whoever started it. Any callback may be NULL. Calls never overlap.
-typedef struct {
+typedef struct tile_observer {
     void (*note)(void *context, const char *text);
     void (*progress)(void *context, const char *label, double share);
     void *context;
     atomic_bool cancelled;
+    const struct tile_observer *parent; // whose cancelling counts too; may be NULL
 } tile_observer;
+
+static inline bool tile_cancelled(const tile_observer *observer)
+{
+    while (observer && !observer->cancelled)
+        observer = observer->parent;
+    return observer;
+}
 
 void tile_note(tile_observer *observer, const char *format, ...) TILE_PRINTF(2, 3);
 // Does nothing without a label.

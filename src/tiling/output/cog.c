@@ -21,7 +21,7 @@ tile_status tile_cog_check(char **options, const char *path, tile_error *error)
 static int carry_on(double share, const char *message, void *observer)
 {
     (void)share, (void)message;
-    return !observer || !((tile_observer *)observer)->cancelled;
+    return !tile_cancelled(observer);
 }
 
 static char **with_defaults(const tile_output *output, char **given, int threads)

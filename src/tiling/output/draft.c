@@ -77,17 +77,26 @@ tile_status tile_draft_write(tile_draft *draft, const void *data, size_t size, t
     return TILE_OK;
 }
 
-tile_status tile_draft_publish(tile_draft *draft, tile_error *error)
+tile_status tile_publish(const char *from, const char *to, bool overwrite, tile_error *error)
 {
-    TILE_TRY(tile_check_output(draft->path, draft->overwrite, error));
+    TILE_TRY(tile_check_output(to, overwrite, error));
     // The statistics, overviews and mask of an earlier map would pass for those of this one.
     static const char *const sidecars[] = {".aux.xml", ".ovr", ".msk"};
     for (size_t i = 0; i < TILE_COUNT(sidecars); i++)
-        unlink(with_ending(draft->path, sidecars[i]));
-    const char *sidecar = with_ending(draft->temporary, sidecars[0]);
-    if ((rename(sidecar, with_ending(draft->path, sidecars[0])) != 0 && errno != ENOENT) ||
-        rename(draft->temporary, draft->path) != 0)
-        return tile_fail(error, "cannot write %s: %s", draft->path, strerror(errno));
+        unlink(with_ending(to, sidecars[i]));
+    // The sidecar is copied, so that it is still there for a second try.
+    bool has_sidecar = access(with_ending(from, sidecars[0]), F_OK) == 0;
+    if ((has_sidecar &&
+         CPLCopyFile(with_ending(to, sidecars[0]), with_ending(from, sidecars[0])) != 0) ||
+        rename(from, to) != 0)
+        return tile_fail(error, "cannot write %s: %s", to, strerror(errno));
+    unlink(with_ending(from, sidecars[0]));
+    return TILE_OK;
+}
+
+tile_status tile_draft_publish(tile_draft *draft, tile_error *error)
+{
+    TILE_TRY(tile_publish(draft->temporary, draft->path, draft->overwrite, error));
     CPLFree(draft->temporary);
     draft->temporary = NULL;
     return TILE_OK;

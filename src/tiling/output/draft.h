@@ -19,7 +19,8 @@ tile_status tile_make_folder(const char *path, tile_error *error);
 tile_status tile_draft_open(tile_draft *draft, const char *path, bool overwrite, tile_error *error);
 // Replaces what the temporary file holds.
 tile_status tile_draft_write(tile_draft *draft, const void *data, size_t size, tile_error *error);
-// Moves the file to its name, with GDAL's sidecar if it has one.
+// Moves a whole file to its name, with GDAL's sidecar if it has one.
+tile_status tile_publish(const char *from, const char *to, bool overwrite, tile_error *error);
 tile_status tile_draft_publish(tile_draft *draft, tile_error *error);
 // Removes the file unless it was published. Safe on a zeroed draft.
 void tile_draft_close(tile_draft *draft);

@@ -1,0 +1,95 @@
+// The ipsm-mpi program: `predict` and `batch` on all ranks together. Only the first rank speaks,
+// but for another's own failure.
+#include "cli/mpi/team.h"
+#include "cli/products.h"
+
+#include <mpi.h>
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+static cli_command predict, batch;
+const cli_command *const cli_commands[] = {&predict, &batch, NULL};
+
+static const tile_team *team;
+static bool started; // the first rank has found the arguments good, and the others have joined it
+
+typedef struct {
+    int argc;
+    char **argv;
+    int status;
+} invocation;
+
+static void note_binding(ipsm_job *job)
+{
+    cpu_set_t cores;
+    if (!ipsm_job_find(job, "threads") && sched_getaffinity(0, sizeof cores, &cores) == 0 &&
+        CPU_COUNT(&cores) * team->size < sysconf(_SC_NPROCESSORS_ONLN) && CPU_COUNT(&cores) <= 2)
+        tile_note(&job->observer,
+                  "this rank is bound to one core; give mpirun --bind-to none to use them all");
+}
+
+static tile_status join(ipsm_job *job, tile_status (*run)(ipsm_job *, const tile_team *))
+{
+    if (job->explain)
+        return run(job, NULL);
+    if (team->rank == 0) {
+        started = true;
+        tile_team_unite(team, &started, sizeof started);
+        note_binding(job);
+    } else {
+        ipsm_job_observe(job, NULL, NULL, NULL);
+    }
+    return run(job, team);
+}
+
+static tile_status run_predict(ipsm_job *job)
+{
+    return join(job, cli_run_predict);
+}
+
+static tile_status run_batch(ipsm_job *job)
+{
+    return join(job, cli_run_batch);
+}
+
+static void *work(void *context)
+{
+    invocation *call = context;
+    if (team->rank == 0)
+        call->status = cli_main(call->argc, call->argv);
+    if (!started)
+        tile_team_unite(team, &started, sizeof started);
+    if (team->rank != 0 && started)
+        call->status = cli_main(call->argc, call->argv);
+    // The first rank may have long to go, and MPI_Finalize would spin meanwhile.
+    if (call->status == 0)
+        tile_team_wait(started ? team : NULL);
+    mpi_team_leave();
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    int threading;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
+    team = mpi_team_start();
+    predict = cli_predict;
+    predict.run = run_predict;
+    batch = cli_batch;
+    batch.run = run_batch;
+
+    invocation call = {argc, argv, 0};
+    pthread_t thread;
+    if (threading < MPI_THREAD_FUNNELED || pthread_create(&thread, NULL, work, &call) != 0) {
+        fputs("ipsm: this MPI cannot run beside threads\n", stderr);
+        return MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+    mpi_team_serve();
+    pthread_join(thread, NULL);
+    // The others would wait for this rank for ever.
+    if (call.status != 0 && started && team->size > 1)
+        MPI_Abort(MPI_COMM_WORLD, call.status);
+    MPI_Finalize();
+    return call.status;
+}

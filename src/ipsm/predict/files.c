@@ -1,0 +1,171 @@
+// The files of a product: their names, types and metadata.
+#include "ipsm/predict/product.h"
+#include "tiling/output/cog.h"
+
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <ctype.h>
+#include <time.h>
+
+// In the order of --type's choices. Uncertainty runs from 0 to 1 whatever the property does, so
+// it has a step of its own.
+static const struct {
+    GDALDataType type;
+    double uncertainty_step;
+} types[] = {
+    {GDT_Float32, 1}, {GDT_Int16, 1e-4}, {GDT_UInt16, 1e-4}, {GDT_Int32, 1e-6}, {GDT_Byte, 0.004}};
+
+// A column such as "Ca/Mg" must not lead out of the folder.
+static const char *map_path(ipsm_run *run, ipsm_product *product, const char *description)
+{
+    char *name = tile_arena_format(&run->arena, "%s.tif", description);
+    if (!name)
+        return NULL;
+    for (char *c = name; *c; c++)
+        if (*c == '/' || *c == '\\' || iscntrl((unsigned char)*c) || (c == name && *c == '.'))
+            *c = '_';
+    return ipsm_folder_output(&product->folder, name);
+}
+
+// The units that an item of --units gives to the target, or NULL.
+static const char *units_for(tile_arena *arena, const char *item, const ipsm_target *target)
+{
+    const char *sign = strrchr(item, '=');
+    if (!sign)
+        return item;
+    const char *name = tile_arena_format(arena, "%.*s", (int)(sign - item), item);
+    return name && ipsm_names_target(name, target) ? sign + 1 : NULL;
+}
+
+static tile_status set_units(ipsm_run *run, ipsm_product *product, const char *item)
+{
+    bool named = strchr(item, '='), used = !named;
+    for (ipsm_product_file *file = product->files; file < product->files + product->count; file++) {
+        const char *units = units_for(&run->arena, item, file->map->target);
+        if (units && file->map->kind == IPSM_IN_UNITS && (named || !file->output.units))
+            file->output.units = units;
+        used = used || units;
+    }
+    return used ? TILE_OK : tile_misuse(run->error, "--units %s names no target", item);
+}
+
+static char **provenance(ipsm_run *run, const ipsm_product *product, const ipsm_map *map)
+{
+    const ipsm_survey *survey = &product->study->survey;
+    tile_arena *arena = &run->arena;
+    char *layers = "", created[32];
+    for (int i = 0; i < survey->count && layers; i++)
+        layers =
+            tile_arena_format(arena, "%s%s%s", layers, i ? "," : "", survey->covariates[i].name);
+    time_t now = time(NULL);
+    strftime(created, sizeof created, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &(struct tm){0}));
+    const char *const items[][2] = {
+        {"TIFFTAG_SOFTWARE", "ipsm " IPSM_VERSION},
+        {"IPSM_CREATED", created},
+        {"IPSM_COMMAND", product->job->command},
+        {"IPSM_TARGET", map->target->name},
+        {"IPSM_COVARIATES", layers},
+        {"IPSM_SAMPLES", ipsm_job_text(product->job, "samples")},
+        {"IPSM_SAMPLES_FINGERPRINT",
+         json_string_value(json_object_get(product->identity, "--samples"))},
+    };
+    char **metadata = TILE_NEW(arena, char *, TILE_COUNT(items) + 1);
+    for (size_t i = 0, count = 0; metadata && i < TILE_COUNT(items); i++)
+        if (items[i][1])
+            metadata[count++] = tile_arena_format(arena, "%s=%s", items[i][0], items[i][1]);
+    return metadata;
+}
+
+static void choose_type(tile_output *output, const ipsm_job *job, const ipsm_map *map)
+{
+    size_t choice = (size_t)ipsm_job_number(job, "type", 0);
+    output->type = GDT_Float32;
+    output->scale = 1;
+    if (map->kind == IPSM_CLASSES) {
+        output->categories = map->target->categories;
+        output->category_count = map->target->category_count;
+        output->type = tile_category_type(output->categories, output->category_count);
+    } else if (map->kind == IPSM_IN_UNITS) {
+        output->type = types[choice].type;
+        output->scale = ipsm_job_number(job, "scale", 1);
+    } else if (strcmp(map->suffix, "_uncertainty") == 0) {
+        output->type = types[choice].type;
+        output->scale = types[choice].uncertainty_step;
+    }
+}
+
+static tile_status add_file(ipsm_run *run, ipsm_product *product, const ipsm_map *map)
+{
+    const ipsm_job *job = product->job;
+    const char *description =
+        tile_arena_format(&run->arena, "%s%s", map->target->name, map->suffix);
+    if (!description)
+        return tile_no_memory(run->error);
+    bool cog = ipsm_job_number(job, "format", 0) != 0;
+    tile_output output = {.path = map_path(run, product, description),
+                          .description = description,
+                          .options = cog ? NULL : ipsm_job_list(job, "co"),
+                          .metadata = provenance(run, product, map)};
+    choose_type(&output, job, map);
+    // Only the process that has part 0 finishes files.
+    const char *draft = ipsm_folder_work(
+        &product->folder, CPLSPrintf(cog ? "%zu.cog" : "0.%zu.blocks", product->count));
+    if (run->arena.failed || product->folder.arena.failed)
+        return tile_no_memory(run->error);
+    if (cog)
+        TILE_TRY(tile_cog_check(ipsm_job_list(job, "co"), output.path, run->error));
+    for (size_t i = 0; i < product->count; i++)
+        if (EQUAL(product->files[i].output.path, output.path))
+            return tile_fail(run->error, "the targets %s and %s would both write %s",
+                             product->files[i].map->target->name, map->target->name, output.path);
+    product->files[product->count++] = (ipsm_product_file){map, output, draft};
+    return TILE_OK;
+}
+
+tile_status ipsm_product_describe(ipsm_run *run, ipsm_product *product)
+{
+    const ipsm_study *study = product->study;
+    const ipsm_maps *maps = &study->maps;
+    product->folder.path = ipsm_job_text(product->job, "out");
+    product->files = TILE_NEW(&run->arena, ipsm_product_file, maps->count);
+    product->journal.maps = TILE_NEW(&run->arena, ipsm_journal_map, maps->count);
+    if (run->arena.failed)
+        return tile_no_memory(run->error);
+    if (!study->owns_job)
+        for (size_t i = 0; i < maps->count; i++)
+            TILE_TRY(add_file(run, product, &maps->items[i]));
+    for (char **name = ipsm_job_list(product->job, "target"); study->owns_job && *name; name++)
+        for (size_t i = 0; i < maps->count; i++)
+            if (ipsm_names_target(*name, maps->items[i].target))
+                TILE_TRY(add_file(run, product, &maps->items[i]));
+    if (product->count == 0)
+        return tile_fail(run->error, "there is no map to write into %s", product->folder.path);
+    for (; product->journal.count < product->count; product->journal.count++)
+        product->journal.maps[product->journal.count].output =
+            &product->files[product->journal.count].output;
+    for (char **item = ipsm_job_list(product->job, "units"); item && *item; item++)
+        TILE_TRY(set_units(run, product, *item));
+    return TILE_OK;
+}
+
+void ipsm_product_figures(const ipsm_product *product, size_t file, double figures[MA_STATISTICS])
+{
+    ma_moments_figures(&product->journal.maps[file].moments, figures);
+}
+
+tile_status ipsm_product_annotate(ipsm_run *run, ipsm_product *product, size_t file)
+{
+    static const char *const names[] = {"MINIMUM", "MAXIMUM", "MEAN", "STDDEV", "VALID_PERCENT"};
+    double figures[MA_STATISTICS];
+    ipsm_product_figures(product, file, figures);
+    if (figures[MA_COUNT] == 0 || product->files[file].output.categories)
+        return TILE_OK;
+    double cells = (double)tile_cells(tile_whole(product->journal.bands.raster));
+    const double values[] = {figures[MA_MIN], figures[MA_MAX], figures[MA_MEAN], figures[MA_SD],
+                             100 * figures[MA_COUNT] / cells};
+    char **items = TILE_NEW(&run->arena, char *, TILE_COUNT(names) + 1);
+    for (size_t i = 0; items && i < TILE_COUNT(names); i++)
+        items[i] = tile_arena_format(&run->arena, "STATISTICS_%s=%.14g", names[i], values[i]);
+    tile_writer_annotate(product->journal.maps[file].writer, items);
+    return run->arena.failed ? tile_no_memory(run->error) : TILE_OK;
+}
