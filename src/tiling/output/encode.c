@@ -41,6 +41,8 @@ static bool convert_quickly(const tile_layout *layout, const float *cells, size_
 {
     const tile_output *output = &layout->output;
     const tile_cell_loops *loops = TILE_DISPATCH(tile_loops);
+    if (output->own_nodata)
+        return false;
     if (output->labels && output->scale == 1 && output->type == GDT_UInt32)
         return tile_labels_export((uint32_t *)raw, cells, count);
     if (output->scale != 1 || output->categories || output->labels)
@@ -65,11 +67,14 @@ tile_status tile_layout_convert(const tile_layout *layout, tile_window window,
             if (fit < count)
                 return tile_fail(error,
                                  "%s: the value %.9g at row %d, column %d does not fit %s with "
-                                 "scale %g and nodata %.9g",
+                                 "scale %g and nodata %.9g%s",
                                  layout->output.path, cells[start + fit], window.row + row,
                                  window.column + start + fit,
                                  GDALGetDataTypeName(layout->output.type), layout->output.scale,
-                                 layout->nodata);
+                                 layout->nodata,
+                                 round(cells[start + fit] / layout->output.scale) == layout->nodata
+                                     ? "; choose another nodata value, or a wider type"
+                                     : "");
         }
     }
     return TILE_OK;

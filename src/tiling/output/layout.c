@@ -209,6 +209,13 @@ tile_status tile_layout_choose(tile_layout *layout, const tile_output *output, t
         }
     if (layout->cell_size == 0)
         return tile_misuse(error, "cannot write cells of type %s", GDALGetDataTypeName(type));
+    if (output->own_nodata) {
+        layout->nodata = GDALAdjustValueToDataType(type, output->nodata, NULL, NULL);
+        if (!(fabs(layout->nodata - output->nodata) <=
+              (type == GDT_Float32 ? FLT_EPSILON * fabs(output->nodata) : 0)))
+            return tile_fail(error, "the nodata value %.12g does not fit %s", output->nodata,
+                             GDALGetDataTypeName(type));
+    }
     return choose_options(layout, error);
 }
 

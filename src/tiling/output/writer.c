@@ -255,8 +255,8 @@ bool tile_writer_follow(tile_writer *follower, tile_writer *leader)
 {
     const tile_output *own = &follower->layout.output, *other = &leader->layout.output;
     if (own->type != other->type || own->scale != other->scale ||
-        own->categories != other->categories || own->options != other->options ||
-        follower->file.checked != leader->file.checked ||
+        follower->layout.nodata != leader->layout.nodata || own->categories != other->categories ||
+        own->options != other->options || follower->file.checked != leader->file.checked ||
         follower->layout.blocks.tile.height != leader->layout.blocks.tile.height)
         return false;
     follower->follower = leader->follower;

@@ -34,6 +34,8 @@ typedef struct {
     // If set, this file is written in place of a draft and blocks get checksums. It keeps what it
     // holds, and the caller publishes or removes it.
     const char *part;
+    bool own_nodata; // `nodata` stands for null, in place of the end of the type's range
+    double nodata;
 } tile_output;
 
 // The smallest type that holds the codes beside its nodata value.
