@@ -1,5 +1,5 @@
 #!/bin/sh
-# Maps zinc in the topsoil of the Meuse flood plain.
+# Maps zinc in the topsoil of the Meuse flood plain, with a 90% prediction interval.
 # usage: demo.sh [IPSM [OUT_DIR]]
 set -eu
 
@@ -7,5 +7,5 @@ data=$(dirname "$0")/../data/samples/meuse
 out=${2:-meuse-maps}
 
 "${1:-ipsm}" predict "$data/covariates" --categorical ffreq,soil \
-    --samples "$data/samples.csv" --target zinc --out "$out" --overwrite
-echo "The maps are in $out; open zinc.tif in QGIS or any other GIS."
+    --samples "$data/samples.csv" --target zinc --units mg/kg \
+    --tune --transform log --interval 0.9 --out "$out" --overwrite

@@ -13,19 +13,24 @@ enum {
     MOST_TARGETS_IN_FULL = 6
 };
 
+enum {
+    AS_RMSE = -1 // the decimals that give the RMSE four digits
+};
+
 typedef struct {
-    const char *key, *heading, *format;
+    const char *key, *heading;
+    int decimals;
 } column;
 
-static const column property_columns[] = {{"n", "n", " %9.0f"},
-                                          {"me", "ME", " %9.3g"},
-                                          {"mae", "MAE", " %9.4g"},
-                                          {"rmse", "RMSE", " %9.4g"},
-                                          {"r2", "R2", " %9.3f"},
-                                          {"concordance", "CCC", " %9.3f"},
+static const column property_columns[] = {{"n", "n", 0},
+                                          {"me", "ME", AS_RMSE},
+                                          {"mae", "MAE", AS_RMSE},
+                                          {"rmse", "RMSE", AS_RMSE},
+                                          {"r2", "R2", 3},
+                                          {"concordance", "CCC", 3},
                                           {0}};
 static const column class_columns[] = {
-    {"n", "n", " %9.0f"}, {"accuracy", "accuracy", " %9.3f"}, {"kappa", "kappa", " %9.3f"}, {0}};
+    {"n", "n", 0}, {"accuracy", "accuracy", 3}, {"kappa", "kappa", 3}, {0}};
 
 static void put_string(const json_t *string)
 {
@@ -42,13 +47,17 @@ static void show_headings(const char *label, const column *columns)
 
 static void show_scores(const char *label, const json_t *scores, const column *columns)
 {
+    double rmse = ipsm_json_get(scores, "rmse"), power = rmse > 0 ? floor(log10(rmse)) : 3;
     printf("  %-19s", label);
     for (; columns->key; columns++) {
         double value = ipsm_json_get(scores, columns->key);
+        int decimals = columns->decimals == AS_RMSE ? (int)fmax(0, 3 - power) : columns->decimals;
         if (isnan(value))
             printf(" %9s", "-");
+        else if (decimals > 6 || fabs(value) >= 1e8)
+            printf(" %9.3g", value);
         else
-            printf(columns->format, value);
+            printf(" %9.*f", decimals, fabs(value) < pow(10, -decimals) / 2 ? 0 : value);
     }
     putchar('\n');
 }

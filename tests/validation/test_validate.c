@@ -273,6 +273,9 @@ static void keeps_profiles_whole(void **state)
         assert_near(rows[i].predicted, (70 - rows[i].observed) / 2, 1e-4);
         assert_near(rows[i].fold, rows[i % 3].fold, 0);
     }
+    test_refuses(
+        1, "line 5: the profile p0 has more than one value in the fold column top",
+        ZONES "--samples horizons.csv --target clay --depths 0,60 --profile id --fold-column top");
 }
 
 // The figures are those of a float64 prototype on the same folds.

@@ -151,7 +151,7 @@ static tile_status write_page(ipsm_run *run, ipsm_product *product)
         tile_draft_open(&page, ipsm_folder_work(&product->folder, "report.html"), true, run->error);
     if (status == TILE_OK) {
         status = ipsm_report_prediction(&page, product->job, &product->study->survey,
-                                        &product->previews, files);
+                                        product->study->maps.left_out, &product->previews, files);
         if (status != TILE_OK)
             *run->error = product->job->error;
     }

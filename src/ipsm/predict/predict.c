@@ -184,7 +184,8 @@ static ma_node *watch(ipsm_run *run, ipsm_product *product)
         return NULL;
     for (size_t i = 0; i < product->count; i++)
         product->shown.items[i] = *product->files[i].map;
-    return ipsm_previews_watch(&product->previews, &product->study->survey, &product->shown);
+    return ipsm_previews_watch(&product->previews, &product->study->survey, &product->shown,
+                               run->pending_count);
 }
 
 // Each pixel of a preview is set by one process and zero in the others.

@@ -3,6 +3,7 @@
 #include "ipsm/report/sections.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     MOST_BARS = 20,
@@ -24,7 +25,15 @@ static const char *percent(ipsm_page *page, const json_t *object, const char *ke
     return ipsm_page_percent(page, ipsm_json_get(object, key));
 }
 
-static void show_scatter(ipsm_page *page, const ipsm_trial *trial, size_t most_points)
+// To the digits of the RMSE, beside which a smaller bias means nothing.
+static const char *bias(ipsm_page *page, const json_t *scores)
+{
+    double rmse = ipsm_json_get(scores, "rmse");
+    return ipsm_page_fixed(page, ipsm_json_get(scores, "me"),
+                           rmse > 0 ? (int)fmax(0, 2 - floor(log10(rmse))) : 0);
+}
+
+static void show_scatter(ipsm_page *page, const ipsm_trial *trial, size_t most_points, bool logged)
 {
     ipsm_outcome *pairs = TILE_NEW(&page->arena, ipsm_outcome, TILE_MIN(most_points, trial->count));
     size_t count = 0, shown = 0;
@@ -40,8 +49,10 @@ static void show_scatter(ipsm_page *page, const ipsm_trial *trial, size_t most_p
         ends[0] = fmin(ends[0], fmin(pair.observed, pair.predicted));
         ends[1] = fmax(ends[1], fmax(pair.observed, pair.predicted));
     }
-    ipsm_chart chart = ipsm_chart_open(page, (ipsm_axis){"Predicted", ends[0], ends[1]},
-                                       (ipsm_axis){"Observed", ends[0], ends[1]});
+    logged = logged && ends[0] > 0;
+    ipsm_chart chart = ipsm_chart_open(
+        page, (ipsm_axis){logged ? "Predicted (log scale)" : "Predicted", ends[0], ends[1], logged},
+        (ipsm_axis){logged ? "Observed (log scale)" : "Observed", ends[0], ends[1], logged});
     ipsm_chart_line(&chart, ends, ends, 2, 0x645F55, true);
     bool missed = false;
     for (const ipsm_outcome *pair = pairs; pair < pairs + shown; pair++) {
@@ -93,20 +104,22 @@ static void show_recall(ipsm_page *page, const json_t *confusion)
 }
 
 void ipsm_show_agreement(ipsm_page *page, const ipsm_trial *trial, const json_t *scores,
-                         size_t most_points, const char *note)
+                         size_t most_points, bool logged, const char *note)
 {
     const json_t *metrics = json_object_get(scores, "metrics");
     if (of_classes(scores)) {
         ipsm_page_put(page, "<figure><figcaption>Samples whose class was found</figcaption>\n");
         show_recall(page, json_object_get(scores, "confusion"));
-        ipsm_page_put(page, "<p>Accuracy <b>%s</b> &ensp; Kappa <b>%s</b></p>\n",
+        ipsm_page_put(page, "<p class=\"scores\">Accuracy <b>%s</b> &ensp; Kappa <b>%s</b></p>\n",
                       percent(page, metrics, "accuracy"), fixed(page, metrics, "kappa"));
     } else {
         ipsm_page_put(page, "<figure><figcaption>Observed against predicted</figcaption>\n");
-        show_scatter(page, trial, most_points);
-        ipsm_page_put(page, "<p>R² <b>%s</b> &ensp; RMSE <b>%s</b> &ensp; ME <b>%s</b></p>\n",
-                      fixed(page, metrics, "r2"), ipsm_show_number(page, metrics, "rmse"),
-                      ipsm_show_number(page, metrics, "me"));
+        show_scatter(page, trial, most_points, logged);
+        ipsm_page_put(
+            page,
+            "<p class=\"scores\">R² <b>%s</b> &ensp; RMSE <b>%s</b> &ensp; ME <b>%s</b></p>\n",
+            fixed(page, metrics, "r2"), ipsm_show_number(page, metrics, "rmse"),
+            bias(page, metrics));
     }
     const char *key = of_classes(scores) ? "accuracy" : "r2";
     if (ipsm_json_get(json_object_get(scores, "with_fallback"), key) <=
@@ -127,15 +140,59 @@ void ipsm_show_importance(ipsm_page *page, const json_t *importance)
     for (size_t i = 0; i < count; i++) {
         const json_t *entry = json_array_get(importance, i);
         double share = ipsm_json_get(entry, "share");
-        bars[i] = (ipsm_bar){json_string_value(json_object_get(entry, "name")), share, IPSM_BLUE,
-                             tile_arena_format(&page->arena, "%.0f%%", 100 * share)};
+        const char *name = json_string_value(json_object_get(entry, "name"));
+        bool ground = name && strcmp(name, "(distance)") == 0;
+        bars[i] =
+            (ipsm_bar){ground ? "distance to samples" : name, share, ground ? IPSM_GREY : IPSM_BLUE,
+                       tile_arena_format(&page->arena, "%.0f%%", 100 * share)};
     }
-    ipsm_page_put(page, "<figure><figcaption>Importance</figcaption>\n");
+    ipsm_page_put(page, "<figure><figcaption>Importance in the tuned model</figcaption>\n");
     ipsm_chart_bars(page, bars, count);
     if (count < total)
         ipsm_page_put(page, "<p class=\"note\">And %zu lesser ones.</p>\n", total - count);
-    ipsm_page_put(page, "<p class=\"note\">Each one's share in the tuned model. "
-                        "“(distance)” is the distance on the ground.</p></figure>\n");
+    ipsm_page_put(page, "</figure>\n");
+}
+
+void ipsm_show_headline(ipsm_page *page, const json_t *scores)
+{
+    const json_t *metrics = json_object_get(scores, "metrics");
+    if (of_classes(scores)) {
+        ipsm_page_fact(page, percent(page, metrics, "accuracy"), "accuracy");
+        ipsm_page_fact(page, fixed(page, metrics, "kappa"), "kappa");
+    } else {
+        ipsm_page_fact(page, fixed(page, metrics, "r2"), "R²");
+        ipsm_page_fact(page, ipsm_show_number(page, metrics, "rmse"), "RMSE");
+    }
+}
+
+void ipsm_show_overview(ipsm_page *page, const json_t *targets, size_t linked)
+{
+    const json_t *first = json_array_get(targets, 0);
+    bool classes = of_classes(first);
+    ipsm_page_table(page, classes ? "Target|Samples|Unpredicted|Accuracy|Kappa"
+                          : json_object_get(first, "interval")
+                              ? "Target|Samples|Unpredicted|RMSE|R²|Interval covers"
+                              : "Target|Samples|Unpredicted|RMSE|R²");
+    for (size_t t = 0; t < json_array_size(targets); t++) {
+        const json_t *scores = json_array_get(targets, t);
+        const json_t *metrics = json_object_get(scores, "metrics");
+        const json_t *interval = json_object_get(scores, "interval");
+        const char *name = ipsm_show_text(page, scores, "name");
+        if (t < linked)
+            ipsm_page_put(page, "<tr><td><a href=\"#target%zu\">%s</a>", t + 1, name);
+        else
+            ipsm_page_put(page, "<tr><td>%s", name);
+        ipsm_page_put(page, "<td>%s<td>%s<td>%s<td>%s", ipsm_show_number(page, scores, "n"),
+                      ipsm_show_number(page, scores, "unpredicted"),
+                      classes ? ipsm_page_percent(page, ipsm_json_get(metrics, "accuracy"))
+                              : ipsm_show_number(page, metrics, "rmse"),
+                      ipsm_page_fixed(page, ipsm_json_get(metrics, classes ? "kappa" : "r2"), 3));
+        if (interval)
+            ipsm_page_put(page, "<td>%s",
+                          ipsm_page_percent(page, ipsm_json_get(interval, "coverage")));
+        ipsm_page_put(page, "</tr>\n");
+    }
+    ipsm_page_end_table(page);
 }
 
 static void start_scores(ipsm_page *page, const char *first, bool classes, const char *more)
@@ -153,7 +210,7 @@ static void put_scores(ipsm_page *page, const json_t *row, bool classes)
         ipsm_page_put(page, "<td>%s<td>%s", percent(page, row, "accuracy"),
                       fixed(page, row, "kappa"));
     else
-        ipsm_page_put(page, "<td>%s<td>%s<td>%s<td>%s<td>%s", ipsm_show_number(page, row, "me"),
+        ipsm_page_put(page, "<td>%s<td>%s<td>%s<td>%s<td>%s", bias(page, row),
                       ipsm_show_number(page, row, "mae"), ipsm_show_number(page, row, "rmse"),
                       fixed(page, row, "r2"), fixed(page, row, "concordance"));
 }

@@ -82,8 +82,12 @@ static void draw_ticks(const ipsm_chart *chart, const ipsm_axis *axis)
         for (int exponent = (int)floor(axis->low); exponent <= axis->high; exponent += stride) {
             double power = pow(10, exponent);
             draw_tick(chart, axis, power, power);
-            if (span < 3)
+            if (span < 2) {
+                draw_tick(chart, axis, 2 * power, power);
+                draw_tick(chart, axis, 5 * power, power);
+            } else if (span < 3) {
                 draw_tick(chart, axis, 3 * power, power);
+            }
         }
         return;
     }

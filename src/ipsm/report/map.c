@@ -61,8 +61,12 @@ void ipsm_map_stretch(ipsm_map_view *view, const float *values, size_t count)
 
 static double ramp_share(const ipsm_map_view *view, double value)
 {
-    double share = view->high > view->low ? (value - view->low) / (view->high - view->low) : 0.5;
-    return share < 0 ? 0 : share > 1 ? 1 : share;
+    if (!(view->high > view->low))
+        return 0.5;
+    if (value <= view->low || value >= view->high)
+        return value >= view->high;
+    return view->logarithmic ? log(value / view->low) / log(view->high / view->low)
+                             : (value - view->low) / (view->high - view->low);
 }
 
 static frame points_extent(const ipsm_map_view *view)
@@ -289,16 +293,21 @@ static void draw_ramp(ipsm_page *page, const ipsm_map_view *view)
                       "<path d=\"M%.2f 20h%.2fv11h-%.2f\" fill=\"#%06x\"/>\n",
                       LEFT + i * step, 18 * counts[i] / most, step, LEFT + i * step, step, step,
                       ipsm_ramp_colour(view->ramp, (i + 0.5) / BINS));
-    double range = view->high - view->low,
-           values[] = {view->low, view->low + range / 2, view->high};
+    double range = view->high - view->low;
+    double middle = view->logarithmic ? sqrt(view->low * view->high) : view->low + range / 2;
+    double values[] = {view->low, middle, view->high};
     const char *anchors[] = {"start", "middle", "end"};
     const char *signs[] = {under ? "≤ " : "", "", over ? "≥ " : ""};
     for (int i = 0; i < 3; i++)
         if (range > 0 || i == 1)
-            ipsm_page_put(page, "<text x=\"%d\" y=\"44\" text-anchor=\"%s\">%s%s</text>\n",
-                          LEFT + i * (WIDTH - LEFT) / 2, anchors[i], signs[i],
-                          range > 0 ? ipsm_tick_label(page, values[i], range / 20)
-                                    : ipsm_page_number(page, values[i]));
+            ipsm_page_put(
+                page, "<text x=\"%d\" y=\"44\" text-anchor=\"%s\">%s%s%s</text>\n",
+                LEFT + i * (WIDTH - LEFT) / 2, anchors[i], signs[i],
+                range > 0
+                    ? ipsm_tick_label(page, values[i],
+                                      view->logarithmic ? fmin(range, values[i]) / 20 : range / 20)
+                    : ipsm_page_number(page, values[i]),
+                i == 1 && view->logarithmic ? " (log scale)" : "");
     ipsm_page_put(page, "</g></svg>\n");
 }
 

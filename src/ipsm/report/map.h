@@ -22,6 +22,7 @@ typedef struct {
 
     ipsm_ramp ramp;
     double low, high; // the ends of the ramp
+    bool logarithmic; // needs `low` above 0
     // In place of a ramp: an array of labels, into which the values are indices.
     const json_t *labels;
 } ipsm_map_view;

@@ -33,7 +33,8 @@ static int rank(const char *suffix)
     return strcmp(suffix, "_nearest") == 0 ? NEVER : DETAIL;
 }
 
-static bool choose(ipsm_previews *previews, const int *ranks, size_t count, tile_arena *arena)
+static bool choose(ipsm_previews *previews, const int *ranks, size_t count, size_t pages,
+                   tile_arena *arena)
 {
     size_t of_rank[NEVER + 1] = {0};
     for (size_t i = 0; i < count; i++)
@@ -47,7 +48,7 @@ static bool choose(ipsm_previews *previews, const int *ranks, size_t count, tile
             previews->of[previews->count++] = i;
 
     double width = previews->grid.width, height = previews->grid.height;
-    double step = fmax(1, fmax(width, height) / (previews->count <= FEW ? LARGE : SMALL));
+    double step = fmax(1, fmax(width, height) / (previews->count * pages <= FEW ? LARGE : SMALL));
     previews->shape = (tile_shape){(int)ceil(width / step), (int)ceil(height / step)};
     for (size_t i = 0; i < previews->count; i++)
         previews->cells[i] = TILE_NEW(arena, float, tile_cells(tile_whole(previews->shape)));
@@ -96,14 +97,15 @@ static const ma_operation operation = {
     .tile = thin,
 };
 
-ma_node *ipsm_previews_watch(ipsm_previews *previews, ipsm_survey *survey, const ipsm_maps *maps)
+ma_node *ipsm_previews_watch(ipsm_previews *previews, ipsm_survey *survey, const ipsm_maps *maps,
+                             size_t pages)
 {
     ma_graph *graph = &survey->engine->graph;
     *previews = (ipsm_previews){.maps = maps, .grid = survey->engine->stack.grid};
     int *ranks = TILE_NEW(&survey->arena, int, maps->count);
     for (size_t i = 0; ranks && i < maps->count; i++)
         ranks[i] = rank(maps->items[i].suffix);
-    if (!ranks || !choose(previews, ranks, maps->count, &survey->arena))
+    if (!ranks || !choose(previews, ranks, maps->count, pages, &survey->arena))
         return NULL;
     ma_node *rasters[IPSM_MAX_PREVIEWS];
     for (size_t i = 0; i < previews->count; i++)
@@ -187,7 +189,7 @@ tile_status ipsm_previews_read(ipsm_previews *previews, const json_t *maps,
     int *ranks = TILE_NEW(arena, int, count);
     for (size_t i = 0; ranks && i < count; i++)
         ranks[i] = rank(ipsm_report_suffix(json_array_get(maps, i)));
-    if (!ranks || !choose(previews, ranks, count, arena))
+    if (!ranks || !choose(previews, ranks, count, 1, arena))
         return tile_no_memory(error);
     for (size_t i = 0; i < previews->count; i++) {
         const char *path = file_of(maps, files, previews->of[i]);

@@ -18,14 +18,18 @@ typedef struct {
     float *cells[IPSM_MAX_PREVIEWS];
 } ipsm_previews;
 
-// One more root for a pass over the whole grid, which fills the previews on its way.
-ma_node *ipsm_previews_watch(ipsm_previews *previews, ipsm_survey *survey, const ipsm_maps *maps);
+// One more root for a pass over the whole grid, which fills the previews on its way. They are
+// smaller if the pass serves many `pages`.
+ma_node *ipsm_previews_watch(ipsm_previews *previews, ipsm_survey *survey, const ipsm_maps *maps,
+                             size_t pages);
 
-// Writes the page of the job's report. Without a survey it has no samples. Previews that are NULL
-// or were not watched are read from the finished maps: from `files`, which has a path for each of
-// the report's maps, or if that is NULL from the paths in the report.
+// Writes the page of the job's report. Without a survey it has no samples. `left_out` is that of
+// the survey's maps. Previews that are NULL or were not watched are read from the finished maps:
+// from `files`, which has a path for each of the report's maps, or if that is NULL from the paths
+// in the report.
 tile_status ipsm_report_prediction(tile_draft *draft, ipsm_job *job, ipsm_survey *survey,
-                                   const ipsm_previews *previews, const char *const *files);
+                                   const ipsm_estimate *left_out, const ipsm_previews *previews,
+                                   const char *const *files);
 
 tile_status ipsm_report_validation(tile_draft *draft, const ipsm_trials *trials);
 

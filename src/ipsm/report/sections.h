@@ -25,10 +25,15 @@ void ipsm_show_thinning(ipsm_page *page, size_t shown, size_t count);
 // Figures. `scores` is a target's section of a validation's report.
 // Observed against predicted; for classes, how often each is found.
 void ipsm_show_agreement(ipsm_page *page, const ipsm_trial *trial, const json_t *scores,
-                         size_t most_points, const char *note);
+                         size_t most_points, bool logged, const char *note);
 void ipsm_show_importance(ipsm_page *page, const json_t *importance);
 
+// The two main scores, as facts.
+void ipsm_show_headline(ipsm_page *page, const json_t *scores);
+
 // Tables.
+// A row for each target's scores. The first few link to #target1, #target2 and so on.
+void ipsm_show_overview(ipsm_page *page, const json_t *targets, size_t linked);
 void ipsm_show_scores(ipsm_page *page, const json_t *scores);
 void ipsm_show_uncertainty_classes(ipsm_page *page, const json_t *scores);
 void ipsm_show_confusion(ipsm_page *page, const json_t *scores);

@@ -13,18 +13,10 @@ enum {
 
 static void show_facts(ipsm_page *page, const json_t *scores)
 {
-    const json_t *metrics = json_object_get(scores, "metrics");
     const json_t *interval = json_object_get(scores, "interval");
     ipsm_page_put(page, "<div class=\"facts\">\n");
     ipsm_page_fact(page, ipsm_show_number(page, scores, "n"), "samples held out");
-    if (json_is_true(json_object_get(scores, "classes"))) {
-        ipsm_page_fact(page, ipsm_page_percent(page, ipsm_json_get(metrics, "accuracy")),
-                       "accuracy");
-        ipsm_page_fact(page, ipsm_page_fixed(page, ipsm_json_get(metrics, "kappa"), 3), "kappa");
-    } else {
-        ipsm_page_fact(page, ipsm_page_fixed(page, ipsm_json_get(metrics, "r2"), 3), "R²");
-        ipsm_page_fact(page, ipsm_show_number(page, metrics, "rmse"), "RMSE");
-    }
+    ipsm_show_headline(page, scores);
     if (interval) {
         ipsm_page_fact(
             page, ipsm_page_percent(page, ipsm_json_get(interval, "coverage")),
@@ -76,7 +68,7 @@ static void show_folds(ipsm_page *page, const ipsm_trials *trials, size_t most_p
     const ipsm_samples *held = trials->held;
     size_t shown = TILE_MIN(most_points, held->count);
     ipsm_point *points = TILE_NEW(&page->arena, ipsm_point, shown);
-    if (!points || trials->folds.count < 2 || trials->folds.count > MOST_FOLDS_MAPPED)
+    if (!points)
         return;
     for (size_t n = 0; n < shown; n++) {
         size_t i = ipsm_nth_shown(n, shown, held->count);
@@ -95,36 +87,6 @@ static void show_folds(ipsm_page *page, const ipsm_trials *trials, size_t most_p
     json_decref(labels);
 }
 
-static void show_overview(ipsm_page *page, const json_t *targets)
-{
-    const json_t *first = json_array_get(targets, 0);
-    bool classes = json_is_true(json_object_get(first, "classes"));
-    ipsm_page_table(page, classes ? "Target|Samples|Unpredicted|Accuracy|Kappa"
-                          : json_object_get(first, "interval")
-                              ? "Target|Samples|Unpredicted|RMSE|R²|Interval covers"
-                              : "Target|Samples|Unpredicted|RMSE|R²");
-    for (size_t t = 0; t < json_array_size(targets); t++) {
-        const json_t *scores = json_array_get(targets, t);
-        const json_t *metrics = json_object_get(scores, "metrics");
-        const json_t *interval = json_object_get(scores, "interval");
-        const char *name = ipsm_show_text(page, scores, "name");
-        if (t < MOST_TARGETS_IN_FULL)
-            ipsm_page_put(page, "<tr><td><a href=\"#target%zu\">%s</a>", t + 1, name);
-        else
-            ipsm_page_put(page, "<tr><td>%s", name);
-        ipsm_page_put(page, "<td>%s<td>%s<td>%s<td>%s", ipsm_show_number(page, scores, "n"),
-                      ipsm_show_number(page, scores, "unpredicted"),
-                      classes ? ipsm_page_percent(page, ipsm_json_get(metrics, "accuracy"))
-                              : ipsm_show_number(page, metrics, "rmse"),
-                      ipsm_page_fixed(page, ipsm_json_get(metrics, classes ? "kappa" : "r2"), 3));
-        if (interval)
-            ipsm_page_put(page, "<td>%s",
-                          ipsm_page_percent(page, ipsm_json_get(interval, "coverage")));
-        ipsm_page_put(page, "</tr>\n");
-    }
-    ipsm_page_end_table(page);
-}
-
 static void show_target(ipsm_page *page, const ipsm_trials *trials, const json_t *targets,
                         size_t index)
 {
@@ -135,12 +97,16 @@ static void show_target(ipsm_page *page, const ipsm_trials *trials, const json_t
         ipsm_page_put(page, "<h2 id=\"target%zu\">%s</h2>\n", index + 1,
                       ipsm_show_text(page, scores, "name"));
     show_facts(page, scores);
-    ipsm_page_put(page, "<div class=\"figures\">\n");
+    bool with_folds =
+        index == 0 && trials->folds.count > 1 && trials->folds.count <= MOST_FOLDS_MAPPED;
+    ipsm_page_put(page, "<div class=\"figures%s\">\n",
+                  with_folds && json_object_get(scores, "importance") ? " four" : "");
     ipsm_show_agreement(page, &trials->trials[index], scores, most_points,
+                        ipsm_job_number(trials->survey->job, "transform", 0) != 0,
                         "No sample took part in its own prediction.");
     show_errors(page, trials, &trials->trials[index], most_points);
     ipsm_show_importance(page, json_object_get(scores, "importance"));
-    if (index == 0)
+    if (with_folds)
         show_folds(page, trials, most_points);
     ipsm_page_put(page, "</div>\n");
     ipsm_show_scores(page, scores);
@@ -161,7 +127,7 @@ tile_status ipsm_report_validation(tile_draft *draft, const ipsm_trials *trials)
                              &job->error));
     ipsm_show_warnings(&page, job->notes);
     if (json_array_size(targets) > 1)
-        show_overview(&page, targets);
+        ipsm_show_overview(&page, targets, MOST_TARGETS_IN_FULL);
     for (size_t t = 0; t < json_array_size(targets) && t < MOST_TARGETS_IN_FULL; t++)
         show_target(&page, trials, targets, t);
     ipsm_show_provenance(&page, job->report, &trials->survey->engine->stack.grid);

@@ -194,6 +194,30 @@ static tile_status deal_sites(ipsm_folds *folds, ipsm_job *job, const ipsm_sampl
     return TILE_OK;
 }
 
+// A profile is one sample, so its horizons cannot go to different folds.
+static tile_status check_profiles(ipsm_job *job, const ipsm_table *table, const ipsm_target *labels)
+{
+    size_t column;
+    TILE_TRY(ipsm_table_column(table, ipsm_job_text(job, "profile"), &column, &job->error));
+    json_t *seen = json_object();
+    tile_status status = TILE_OK;
+    for (size_t row = 0; row < table->rows && status == TILE_OK; row++) {
+        const char *profile = ipsm_table_text(table, row, column);
+        if (!profile || isnan(labels->values[row]))
+            continue;
+        const json_t *fold = json_object_get(seen, profile);
+        if (!fold)
+            json_object_set_new_nocheck(seen, profile, json_real(labels->values[row]));
+        else if (json_real_value(fold) != labels->values[row])
+            status = tile_fail(
+                &job->error,
+                "%s, line %lld: the profile %s has more than one value in the fold column %s",
+                table->path, (long long)ipsm_table_line(table, row), profile, labels->name);
+    }
+    json_decref(seen);
+    return status;
+}
+
 // The column is read like one of classes. Those that only dropped rows have are no folds.
 static tile_status read_column(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
                                tile_arena *arena)
@@ -204,6 +228,8 @@ static tile_status read_column(ipsm_folds *folds, ipsm_job *job, const ipsm_samp
     if (arena->failed)
         return tile_no_memory(&job->error);
     TILE_TRY(ipsm_target_read_classes(&labels, samples->table, folds->column, job, arena));
+    if (ipsm_job_find(job, "depths"))
+        TILE_TRY(check_profiles(job, samples->table, &labels));
     for (size_t i = 0; i < samples->count; i++) {
         double label = labels.values[samples->items[i].row];
         if (isnan(label))

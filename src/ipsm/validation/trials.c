@@ -2,7 +2,6 @@
 #include "ipsm/validation/trials.h"
 
 #include "ipsm/job/json.h"
-#include "ipsm/tuning/fit.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,8 +14,8 @@ typedef struct {
     tile_arena arena;
 } fold;
 
-// The weighted mean, or the heaviest class and the first of equals. NaN if no value has weight.
-static double baseline(const ipsm_samples *samples, const ipsm_target *target, tile_arena *arena)
+double ipsm_trials_baseline(const ipsm_samples *samples, const ipsm_target *target,
+                            tile_arena *arena)
 {
     double *votes = TILE_NEW(arena, double, target->category_count);
     double total = 0, mean = 0;
@@ -59,7 +58,7 @@ static bool split(const ipsm_trials *trials, size_t number, fold *part)
     part->training.target_count = 0;
     for (int t = 0; t < all->target_count; t++) {
         ipsm_target target = part->training.targets[t];
-        double plain = baseline(&part->training, &target, &part->arena);
+        double plain = ipsm_trials_baseline(&part->training, &target, &part->arena);
         for (size_t i = 0; i < part->count; i++)
             trials->trials[t].outcomes[part->indices[i]].baseline = plain;
         if (isnan(plain))

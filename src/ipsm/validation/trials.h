@@ -1,7 +1,7 @@
 // Trains on some samples and predicts at the others, fold by fold.
 #pragma once
 
-#include "ipsm/survey/survey.h"
+#include "ipsm/tuning/fit.h"
 #include "ipsm/validation/folds.h"
 #include "ipsm/validation/metrics.h"
 #include "tiling/output/draft.h"
@@ -20,10 +20,16 @@ typedef struct {
 
 tile_status ipsm_trials_run(ipsm_trials *trials);
 
-// A validation of the survey's first `targets` that costs little beside a map: ten random folds,
-// or among many samples one fold of about a thousand. Where it cannot be had, `trials->trials`
-// stays NULL. Only an interruption makes it fail.
-tile_status ipsm_trials_quick(ipsm_trials *trials, ipsm_survey *survey, int targets);
+// The weighted mean, or the heaviest class and the first of equals. NaN if no value has weight.
+double ipsm_trials_baseline(const ipsm_samples *samples, const ipsm_target *target,
+                            tile_arena *arena);
+
+// A validation of some of the survey's targets that costs little beside a map. It takes the
+// estimates of ipsm_fit_leave_out if there are any, and then has no folds. Otherwise it runs ten
+// random folds, or among many samples one fold of about a thousand. Where it cannot be had,
+// `trials->trials` stays NULL. Only an interruption makes it fail.
+tile_status ipsm_trials_quick(ipsm_trials *trials, ipsm_survey *survey, const int *targets,
+                              int count, const ipsm_estimate *left_out);
 
 // The "targets" of a validation's report; NULL without memory.
 json_t *ipsm_trials_json(const ipsm_trials *trials);

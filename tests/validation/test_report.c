@@ -1,0 +1,204 @@
+// report.html: what its pictures hold, and that users' text stays text.
+#include "ipsm/report/page.h"
+#include "ipsm/report/report.h"
+#include "tests/support/support.h"
+
+#include <cpl_string.h>
+
+enum {
+    WIDTH = 1500,
+    HEIGHT = 30
+};
+
+static int occurrences(const char *text, const char *part)
+{
+    int count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+// The n-th picture of a page, in base 64.
+static char *picture(const char *page, int n)
+{
+    for (int i = 0; i <= n; i++) {
+        page = strstr(page, "base64,");
+        assert_non_null(page);
+        page += strlen("base64,");
+    }
+    return test_format("%.*s", (int)strcspn(page, "\""), page);
+}
+
+// Its cells as 0xRRGGBB, and -1 where it is clear.
+static test_raster decode(char *text)
+{
+    int size = CPLBase64DecodeInPlace((GByte *)text);
+    VSIFCloseL(VSIFileFromMemBuffer("/vsimem/picture.png", (GByte *)text, size, FALSE));
+    GDALAllRegister();
+    GDALDatasetH file = GDALOpen("/vsimem/picture.png", GA_ReadOnly);
+    assert_non_null(file);
+    int width = GDALGetRasterXSize(file), height = GDALGetRasterYSize(file);
+    double *cells = test_memory(width * height, sizeof *cells);
+    GDALRasterBandH band = GDALGetRasterBand(file, 1);
+    assert_int_equal(
+        GDALRasterIO(band, GF_Read, 0, 0, width, height, cells, width, height, GDT_Float64, 0, 0),
+        CE_None);
+    for (int i = 0; i < width * height; i++) {
+        const GDALColorEntry *c = GDALGetColorEntry(GDALGetRasterColorTable(band), (int)cells[i]);
+        cells[i] = c->c4 ? c->c1 << 16 | c->c2 << 8 | c->c3 : -1;
+    }
+    GDALClose(file);
+    VSIUnlink("/vsimem/picture.png");
+    return (test_raster){width, height, .cells = cells};
+}
+
+// Zones 1 and 2 have a sample each, zone 3 has none, and the rest is nodata.
+static int zone_at(int column, int row)
+{
+    return (column / 7 + row * row / 11) % 4;
+}
+
+#define ZONES "zone.tif --categorical zone --samples zones.csv --overwrite "
+
+static int write_zones(void **state)
+{
+    double *cells = test_memory(WIDTH * HEIGHT, sizeof *cells);
+    for (int i = 0; i < WIDTH * HEIGHT; i++)
+        cells[i] = zone_at(i % WIDTH, i / WIDTH) ? (double)zone_at(i % WIDTH, i / WIDTH) : NAN;
+    test_write_raster("zone.tif", (test_raster){WIDTH, HEIGHT, .cells = cells, .nodata = -9999});
+    test_write_text("zones.csv", test_format("x,y,clay,soil\n%.1f,%.1f,10,7\n%.1f,%.1f,30,40\n",
+                                             test_x(7), test_y(0), test_x(14), test_y(0)));
+    return 0;
+}
+
+static void shows_the_cells_of_the_map_on_every_back_end(void **state)
+{
+    // Clear, the two ends of viridis, and grey.
+    static const double colours[] = {-1, 0x440154, 0xFDE725, 0xBBBBBB};
+    for (const char *const *backend = test_backends(); *backend; backend++) {
+        test_succeeds("ipsm predict " ZONES "--target clay --out map --tile 112x16 --backend %s",
+                      *backend);
+        const char *page = test_read_text("map/report.html");
+        test_raster shown = decode(picture(page, 0));
+        assert_int_equal(shown.width, 720);
+        assert_int_equal(shown.height, 15);
+        for (int y = 0; y < shown.height; y++)
+            for (int x = 0; x < shown.width; x++)
+                assert_near(shown.cells[y * shown.width + x],
+                            colours[zone_at((2 * x + 1) * WIDTH / 1440, 2 * y + 1)], 0);
+        assert_contains(page, "no sample has class 3 of zone");
+        assert_contains(page, "<pre>ipsm predict zone.tif");
+        assert_contains(page, ">5 km<");
+    }
+}
+
+static void reads_the_same_pictures_from_finished_maps(void **state)
+{
+    static const char *const targets[] = {"clay", "soil --classes"};
+    for (size_t t = 0; t < TILE_COUNT(targets); t++) {
+        test_succeeds("ipsm predict " ZONES "--target %s --out map", targets[t]);
+        ipsm_job job = {.report = test_read_json("map/report.json")};
+        tile_draft draft;
+        GDALAllRegister();
+        assert_ok(tile_draft_open(&draft, "again.html", true, &job.error), &job.error);
+        assert_ok(ipsm_report_prediction(&draft, &job, NULL, NULL, NULL, NULL), &job.error);
+        const char *again = test_read_text(draft.temporary);
+        tile_draft_close(&draft);
+        for (int i = 0; i < 2; i++)
+            assert_string_equal(picture(again, i), picture(test_read_text("map/report.html"), i));
+    }
+}
+
+static void keeps_users_text_as_text(void **state)
+{
+    const char *table = "x,y,<u>soil,<u>part\n";
+    for (int i = 0; i < 12; i++)
+        table = test_format("%s%.1f,%.1f,<u>a&b%d,<u>%d\n", table, test_x(7 + i), test_y(0), i / 7,
+                            i % 2);
+    test_write_text("<u>.csv", table);
+    test_succeeds("cp zone.tif '<u>.tif'");
+    static const char *const commands[] = {"predict", "validate --fold-column '<u>part'"};
+    for (size_t i = 0; i < TILE_COUNT(commands); i++) {
+        test_succeeds(
+            "ipsm %s '<u>.tif' --categorical '<u>' --samples '<u>.csv' --target '<u>soil' "
+            "--classes --out text --overwrite",
+            commands[i]);
+        const char *page = test_read_text("text/report.html");
+        assert_contains(page, "of &lt;u&gt;soil</h1>");
+        assert_contains(page, "&lt;u&gt;a&amp;b1");
+        assert_null(strstr(page, "<u>"));
+        assert_null(strstr(page, "http:"));
+        assert_null(strstr(page, "<script"));
+    }
+}
+
+static void scores_a_prediction_as_validate_does(void **state)
+{
+    static const char *const commands[] = {"predict", "validate"};
+    for (size_t i = 0; i < TILE_COUNT(commands); i++)
+        test_succeeds("ipsm %s %s --categorical ffreq,soil --samples %s --target zinc --out %s",
+                      commands[i], test_source("data/samples/meuse/covariates"),
+                      test_source("data/samples/meuse/samples.csv"), commands[i]);
+    double r2 = test_number(test_read_json("validate/report.json"), "targets.0.metrics.r2");
+    for (size_t i = 0; i < TILE_COUNT(commands); i++) {
+        const char *page = test_read_text(test_format("%s/report.html", commands[i]));
+        assert_contains(page, test_format("R² <b>%.3f</b>", r2));
+        assert_int_equal(occurrences(page, "<circle"), 3 * 155);
+    }
+}
+
+static void stays_small_with_many_targets_and_samples(void **state)
+{
+    const char *targets = "t0";
+    for (int t = 1; t < 30; t++)
+        targets = test_format("%s,t%d", targets, t);
+    FILE *table = fopen("many.csv", "w");
+    assert_non_null(table);
+    fprintf(table, "x,y,%s", targets);
+    for (int i = 0; i < 6000; i++) {
+        fprintf(table, "\n%.1f,%.1f", test_x(i % WIDTH), test_y(i / WIDTH));
+        for (int t = 0; t < 30; t++)
+            fprintf(table, ",%d", (i + t) % 50);
+    }
+    fclose(table);
+    test_succeeds(
+        "ipsm predict zone.tif --categorical zone --samples many.csv --target %s --out many "
+        "--backend openmp",
+        targets);
+    const char *page = test_read_text("many/report.html");
+    assert_int_equal(occurrences(page, "<image"), 24);
+    assert_in_range(occurrences(page, "<circle"), 1000, 24000);
+    assert_contains(page, "The first 24 of 30 targets");
+    assert_contains(page, "t29_uncertainty.tif");
+
+    test_succeeds(
+        "ipsm predict zone.tif --categorical zone --samples many.csv --target t0 --out one "
+        "--backend openmp");
+    assert_contains(test_read_text("one/report.html"), "Sites held out at random");
+}
+
+static void writes_numbers_for_people(void **state)
+{
+    ipsm_page page = {0};
+    assert_string_equal(ipsm_page_number(&page, 1234567.8), "1,234,568");
+    assert_string_equal(ipsm_page_number(&page, -0.012345), "−0.0123");
+    assert_string_equal(ipsm_page_number(&page, 3e38), "3e+38");
+    assert_string_equal(ipsm_page_number(&page, 1.5e-12), "1.5e-12");
+    assert_string_equal(ipsm_page_number(&page, NAN), "–");
+    assert_string_equal(ipsm_page_fixed(&page, -0.0001, 3), "0.000");
+    assert_string_equal(ipsm_page_percent(&page, 0.99999), "&gt;99.9%");
+    tile_arena_clear(&page.arena);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shows_the_cells_of_the_map_on_every_back_end),
+        cmocka_unit_test(reads_the_same_pictures_from_finished_maps),
+        cmocka_unit_test(keeps_users_text_as_text),
+        cmocka_unit_test(scores_a_prediction_as_validate_does),
+        cmocka_unit_test(stays_small_with_many_targets_and_samples),
+        cmocka_unit_test(writes_numbers_for_people),
+    };
+    return cmocka_run_group_tests(tests, write_zones, NULL);
+}
