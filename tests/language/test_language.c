@@ -260,6 +260,9 @@ static void mistakes_are_found_before_a_cell_is_read(void **state)
         {"break", "not inside a loop"},
         {"y = yaer", "did you mean year?"},
         {"y = Con(x, 1, 2)", "did you mean where?"},
+        {"def unused(): return slop(x)", "s.ma:3:22: there is no function slop; did you mean slope?"},
+        {"def f(): pass\nif n > 5: F()", "did you mean f?"},
+        {"y = clamp(x, '0,5', 1)", "decimal point"},
         {"y = None", "did you mean null?"},
         {"y = np.sqrt(x)", "maths is built in"},
         {"import math", "needs no import"},
@@ -390,6 +393,7 @@ static void the_commands(void **state)
         "w = columns(read(z))\ny = read('small.tif')\nif w == 2: print(zonal_sum(read('q.tif')))",
         "3\n");
     assert_string_equal(test_succeeds("ipsm calc 'zonal_min(read(a, 2))' a=two.tif").out, "7\n");
+    test_refuses(1, "0,5 is not a number", "ipsm calc 'a * k' a=z.tif k=0,5 --out o2.tif");
     test_refuses(1, "rows needs a grid", "ipsm calc 'rows()'");
     test_refuses(1, "ipsm: q.tif exists; --overwrite", "ipsm calc a a=z.tif --out q.tif");
     test_refuses(2, "--out is required", "ipsm calc a a=z.tif");

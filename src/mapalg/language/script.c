@@ -118,7 +118,7 @@ static tile_status bind(ma_script *script, const char *binding)
         value.number = EQUAL(value.text, "true");
     else if (!ma_is_number(value.text, &value.number))
         value.type = MA_IS_TEXT;
-    if (value.type == MA_IS_TEXT && script->settings->expression &&
+    if (value.type == MA_IS_TEXT && script->settings->expression && !ma_has_decimal_comma(value) &&
         !serves_as_text(script, script->modules[0].tree, symbol))
         TILE_TRY(ma_read_band(script, value.text, (ma_value){MA_IS_NOTHING}, &value));
     return ma_scope_set(script, &script->bindings, symbol, value);
@@ -189,6 +189,7 @@ static tile_status check(ma_script *script)
         script->output_count = 0;
         TILE_TRY(interpret(script));
     } while (script->grid_changed);
+    TILE_TRY(ma_check_unreached(script));
     for (size_t i = 0; i < script->bindings.count; i++)
         if (!script->bindings.variables[i].used)
             tile_note(script->engine->pool.observer, "%s= is given but never used",

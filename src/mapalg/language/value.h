@@ -89,3 +89,5 @@ static inline bool ma_has_list(ma_value value)
 
 // "a raster", "a list", ...
 const char *ma_type_name(ma_value value);
+// Whether it is a string such as 0,5, which was meant as a number.
+bool ma_has_decimal_comma(ma_value value);

@@ -130,6 +130,9 @@ static tile_status mismatch(ma_invocation *call, const char *what, const char *w
 {
     if (value.type == MA_IS_UNKNOWN)
         return give_up(call->script);
+    if (ma_has_decimal_comma(value))
+        return tile_fail(call->error, "%s: %s must be %s, not %.40s; numbers take a decimal point",
+                         call->function->name, what, wanted, value.text);
     return tile_fail(call->error, "%s: %s must be %s, not %s%s", call->function->name, what, wanted,
                      ma_type_name(value),
                      value.type == MA_IS_TEXT && strstr(wanted, "raster") ? "; read() opens a path"

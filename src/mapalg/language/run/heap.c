@@ -26,6 +26,12 @@ const char *ma_type_name(ma_value value)
     return names[value.type];
 }
 
+bool ma_has_decimal_comma(ma_value value)
+{
+    return value.type == MA_IS_TEXT && strchr(value.text, ',') &&
+           !value.text[strspn(value.text, "+-0123456789,")];
+}
+
 static void *allocate(ma_script *script, size_t size)
 {
     ma_object *object = malloc(sizeof *object + size);

@@ -136,6 +136,8 @@ tile_status ma_scope_set(ma_script *script, ma_scope *scope, ma_symbol *symbol, 
 tile_status ma_assign(ma_script *script, const ma_syntax *target, ma_value value);
 const ma_function *ma_builtin(const ma_script *script, ma_symbol *symbol);
 tile_status ma_undefined(ma_script *script, ma_symbol *symbol, bool called);
+// After the check: finds calls of unknown functions in the parts that it did not reach.
+tile_status ma_check_unreached(ma_script *script);
 
 // expression.c
 // Pushes the value.

@@ -141,6 +141,8 @@ tile_status ma_prepare_files(ma_script *script)
                 ? open_output(script, file)
                 : tile_check_output(file->output.path, file->output.overwrite, script->error);
         close_output(file);
+        if (status == TILE_MISUSED && !script->settings->output.options)
+            status = TILE_FAILED; // the option is the script's, not the command line's
         TILE_TRY(script->settings->expression ? status : ma_locate(script, file->place, status));
     }
     script->output_count = 0;

@@ -196,3 +196,45 @@ tile_status ma_undefined(ma_script *script, ma_symbol *symbol, bool called)
         return tile_fail(error, "%s; the function is called as %s(...)", error->message, name);
     return TILE_FAILED;
 }
+
+static bool calls_by_name(const ma_syntax *node)
+{
+    return node->kind == MA_SYNTAX_CALL && node->first->kind == MA_SYNTAX_NAME;
+}
+
+// Stamps each name that occurs other than in being called, and so may stand for a function.
+static void stamp_names(const ma_syntax *node, size_t stamp)
+{
+    for (; node; node = node->next) {
+        if (node->symbol)
+            node->symbol->stamp = stamp;
+        const ma_syntax *const parts[] = {node->first, node->second, node->third, node->body};
+        for (size_t i = calls_by_name(node); i < TILE_COUNT(parts); i++)
+            stamp_names(parts[i], stamp);
+    }
+}
+
+static tile_status check_callees(ma_script *script, const ma_syntax *node)
+{
+    for (; node; node = node->next) {
+        ma_symbol *callee = calls_by_name(node) ? node->first->symbol : NULL;
+        if (callee && callee->stamp != script->stamp && !ma_builtin(script, callee))
+            return ma_locate(script, node->place, ma_undefined(script, callee, true));
+        const ma_syntax *const parts[] = {node->first, node->second, node->third, node->body};
+        for (size_t i = 0; i < TILE_COUNT(parts); i++)
+            TILE_TRY(check_callees(script, parts[i]));
+    }
+    return TILE_OK;
+}
+
+tile_status ma_check_unreached(ma_script *script)
+{
+    script->stamp++;
+    for (int i = 0; i < script->module_count; i++)
+        stamp_names(script->modules[i].tree, script->stamp);
+    for (int i = 0; i < script->module_count; i++) {
+        script->scope = &script->modules[i].scope;
+        TILE_TRY(check_callees(script, script->modules[i].tree));
+    }
+    return TILE_OK;
+}

@@ -42,7 +42,7 @@ static const struct {
                  {"~", "write `not`"},
                  {"^", "write ** for a power"},
                  {"?", "write where(condition, a, b)"},
-                 {"{", "a block starts with a colon and is indented"},
+                 {"{", "a list takes square brackets, and a block a colon and indentation"},
                  {"\xE2\x80\x9C", "write plain quotes"},
                  {"\xE2\x80\x98", "write plain quotes"},
                  {"\xE2\x80\x93", "write a plain minus"},
