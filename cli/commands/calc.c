@@ -19,6 +19,8 @@ static const ipsm_option_group output = {
         {"out", IPSM_PATH, "FILE", "the GeoTIFF to write; without it, a number is printed"},
         {"type", IPSM_CHOICE, "NAME", "the type of its cells", .choices = ma_type_names},
         {"scale", IPSM_NUMBER, "S", "store each value divided by S (default: 1)", 1e-30, 1e30},
+        {"out-nodata", IPSM_NUMBER, "VALUE",
+         "what it stores for null (default: an end of the type)", -1e308, 1e308},
         {"overwrite", IPSM_FLAG, NULL, "replace the file if it exists"},
         {"co", IPSM_REPEATED, "KEY=VALUE", "a GeoTIFF creation option; may be repeated"},
         {0},

@@ -1,6 +1,7 @@
 // Terrain, areas and random numbers on grids whose cells are not square metres, against geometry.
 #include "tests/support/support.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 enum {
@@ -75,12 +76,14 @@ static void a_table_of_the_globe_has_its_area(void **state)
                                              .transform = {-180, 180, 0, 90, 0, -45}});
     test_succeeds("ipsm calc 'zonal_table(z, z, t)' z=z.tif t=globe.csv");
     const char *south = strstr(test_read_text("globe.csv"), "\n2,4,");
-    assert_near(south ? strtod(south + 5, NULL) : 0, 510065621.724e6 / 2, 1e4);
+    // The surface of WGS 84, to the digits of the cells' areas, which are floats.
+    assert_near(south ? strtod(south + 5, NULL) / 510065621.724e6 : 0, 0.5, 0.5 * FLT_EPSILON);
 }
 
 static void random_numbers_follow_seed_and_position(void **state)
 {
-    test_write_raster("large.tif", (test_raster){200, 200, .cells = test_memory(40000, sizeof(double))});
+    test_write_raster("large.tif",
+                      (test_raster){200, 200, .cells = test_memory(40000, sizeof(double))});
     test_write_text("random.ma",
                     "z = read('large.tif')\nr = random(z, 7) - 0.5\nwrite(r, 'large_r.tif')\n"
                     "others = [1, r, r[0, 1], r[1, 0], random(z, 8) - 0.5]\n"

@@ -1,62 +1,7 @@
-// The language as its users meet it: what scripts print and write, and how they are refused.
-#include "mapalg/language/script.h"
-#include "tests/support/support.h"
+// The language as its users meet it: what scripts print, and how they are refused.
+#include "tests/language/scripts.h"
 
 #include <sys/resource.h>
-
-typedef struct {
-    tile_status status;
-    const char *printed;
-    tile_error error;
-    int stages;
-    size_t nodes; // left in the graph
-} outcome;
-
-static void collect(void *context, const char *line)
-{
-    outcome *result = context;
-    result->printed = test_format("%s%s\n", result->printed, line);
-}
-
-static outcome run(const char *text)
-{
-    outcome result = {.printed = ""};
-    ma_script_settings script = {"s.ma",
-                                 text,
-                                 strlen(text),
-                                 .output.overwrite = true,
-                                 .bindings = (char *[]){"n=3", "year=007", "z=z.tif", NULL},
-                                 .print = collect,
-                                 .context = &result};
-    ma_engine engine;
-    tile_observer observer = {0};
-    assert_ok(ma_engine_start(&engine, &(ma_settings){MA_OPENMP}, &observer, &result.error),
-              &result.error);
-    result.status = ma_script_run(&engine, &script, &result.error);
-    result.stages = engine.stages;
-    result.nodes = engine.graph.count;
-    ma_engine_stop(&engine);
-    return result;
-}
-
-static outcome prints(const char *text, const char *expected)
-{
-    outcome result = run(text);
-    assert_ok(result.status, &result.error);
-    assert_string_equal(result.printed, expected);
-    return result;
-}
-
-// Before any cell is read, although the script first asks for some.
-static void refused(const char *text, const char *cause)
-{
-    outcome result = run(test_format("x = read(z)\nif zonal_max(x) > 0: print(1)\n%s", text));
-    if (result.status == TILE_OK)
-        fail_msg("accepted: %.200s", text);
-    assert_contains(result.error.message, cause);
-    assert_int_equal(result.stages, 0);
-    assert_string_equal(result.printed, "");
-}
 
 static const char *repeat(const char *text, size_t times)
 {
@@ -106,64 +51,6 @@ static void habits_from_python(void **state)
     prints("x = read(z)\nprint(zonal_max(focal_sum(x, radius=1)), zonal_max(row()), columns(), "
            "zonal_min(random(seed=4) == random(x, 4)))",
            "21 1 3 1\n");
-}
-
-static void distances_from_a_point_keep_their_digits(void **state)
-{
-    // A float holds these northings to a quarter of a metre.
-    test_write_raster("fine.tif", (test_raster){2, 2, .cells = (double[]){1, 1, 1, 1},
-                                                .transform = {500000, 0.1, 0, 4000000, 0, -0.1}});
-    prints("x = read('fine.tif')\nnorth = cell_y(x) - 3999999.9\nwest = 500000.01 - cell_x(x)\n"
-           "print([round(f, 6) for f in [zonal_min(north), zonal_max(north), zonal_min(west)]], "
-           "zonal_count(cell_x(x)[0, 1] - 1))",
-           "[-0.05, 0.05, -0.14] 2\n");
-}
-
-static void large_codes_stay_distinct(void **state)
-{
-    enum {
-        A = 268435398,
-        B = A + 1,
-        C = 20000001
-    };
-    test_write_raster("ids.tif", (test_raster){3, 2, .cells = (double[]){B, A, A, C, C - 1, 7},
-                                               .type = GDT_Int32});
-    prints("x, ids = read(z), read('ids.tif')\nif zonal_max(x):\n zonal_table(x, ids, 'ids.csv')\n"
-           "print(zonal_max(zonal_count(x, ids)), zonal_min(ids), zonal_sum(ids > 1e8))",
-           "2 7 3\n");
-    assert_string_equal(test_read_text("ids.csv"),
-                        "zone,count,area,sum,mean,sd,min,max,total\n7,1,100,6,6,0,6,6,600\n"
-                        "20000000,1,100,5,5,0,5,5,500\n20000001,1,100,4,4,0,4,4,400\n"
-                        "268435398,2,200,5,2.5,0.5,2,3,500\n268435399,1,100,1,1,0,1,1,100\n");
-    test_write_text("two.csv", test_format("x,y,clay\n%f,%f,10\n%f,%f,30\n", test_x(0), test_y(0),
-                                           test_x(1), test_y(0)));
-    test_succeeds("ipsm calc 'ipsm([categorical(g)], samples(s), c)[0]' g=ids.tif s=two.csv c=clay "
-                  "--out clay.tif");
-    const double *clay = test_read_raster("clay.tif").cells;
-    for (int i = 0; i < 6; i++)
-        assert_near(clay[i], i == 0 ? 10 : i < 3 ? 30 : NAN, 0);
-}
-
-static void layers_meet_on_one_grid(void **state)
-{
-    test_write_raster("east.tif",
-                      (test_raster){3, 2, .cells = (double[]){10, 20, 30, 40, 0, 60},
-                                    .transform = {test_x(1) - 5, 10, 0, test_y(0) + 5, 0, -10}});
-    test_write_raster("wide.tif",
-                      (test_raster){1, 1, .cells = (double[]){2.5},
-                                    .transform = {test_x(0) - 5, 20, 0, test_y(0) + 5, 0, -20}});
-    test_write_text("sum.ma", "s = read(a) + read(b)\nprint(zonal_count(s), zonal_sum(s))\n");
-    test_result overlap = test_succeeds("ipsm run sum.ma a=z.tif b=east.tif");
-    assert_string_equal(overlap.out, "4 86\n");
-    assert_contains(overlap.err, "intersection");
-    assert_string_equal(test_succeeds("ipsm run sum.ma a=z.tif b=east.tif --nodata b=0").out,
-                        "3 80\n");
-    assert_string_equal(test_succeeds("ipsm run sum.ma a=z.tif b=east.tif --nodata east=0").out,
-                        "3 80\n");
-    test_refuses(1, "matches no layer", "ipsm run sum.ma a=z.tif b=east.tif --nodata c=0");
-    test_refuses(1, "--grid", "ipsm run sum.ma a=z.tif b=wide.tif");
-    assert_string_equal(test_succeeds("ipsm run sum.ma a=wide.tif b=z.tif --grid z.tif").out,
-                        "4 22\n");
 }
 
 static void functions_and_loops(void **state)
@@ -260,7 +147,8 @@ static void mistakes_are_found_before_a_cell_is_read(void **state)
         {"break", "not inside a loop"},
         {"y = yaer", "did you mean year?"},
         {"y = Con(x, 1, 2)", "did you mean where?"},
-        {"def unused(): return slop(x)", "s.ma:3:22: there is no function slop; did you mean slope?"},
+        {"def unused(): return slop(x)",
+         "s.ma:3:22: there is no function slop; did you mean slope?"},
         {"def f(): pass\nif n > 5: F()", "did you mean f?"},
         {"y = clamp(x, '0,5', 1)", "decimal point"},
         {"y = None", "did you mean null?"},
@@ -358,66 +246,6 @@ static void a_long_loop_takes_bounded_memory(void **state)
 #endif
 }
 
-static void outputs_appear_together_or_not_at_all(void **state)
-{
-    test_write_text("late.ma",
-                    "x = read('z.tif')\nwrite(x, 'kept/a.tif')\nassert zonal_max(x) < top\n"
-                    "write(x * k, 'kept/b.tif', type='byte')\n");
-    test_refuses(1, "late.ma:3:1: this does not hold", "ipsm run late.ma top=2 k=1");
-    test_refuses(1, "kept/b.tif", "ipsm run late.ma top=9 k=100");
-    assert_string_equal(test_succeeds("ls -A kept").out, "");
-    assert_contains(test_succeeds("ipsm run late.ma top=9 k=1 spare=1").err,
-                    "spare= is given but never used");
-    test_same_rasters("kept/b.tif", "z.tif", 0);
-    test_refuses(1, "late.ma:2:1: kept/a.tif exists", "ipsm run late.ma top=9 k=1");
-    prints("x = read(z)\nfor i in range(70): write(x + i, 'many/' + str(i, 2) + '.tif')", "");
-    prints("all = read_all('many')\nprint(len(all), zonal_max(all[69]), zonal_max(read('two.tif', "
-           "2)))",
-           "70 75 12\n");
-}
-
-static void the_commands(void **state)
-{
-    test_succeeds(
-        "ipsm calc 'a / k' a=z.tif k=4 --out q.tif --type int16 --scale 0.25 --co COMPRESS=LZW");
-    test_raster found = test_read_raster("q.tif");
-    assert_int_equal(found.type, GDT_Int16);
-    assert_near(found.cells[4], 1.25, 0);
-    assert_string_equal(test_succeeds("ipsm calc ' zonal_count(a)' a=z.tif --nodata a=6").out,
-                        "5\n");
-    assert_string_equal(
-        test_succeeds("ipsm calc 'zonal_sum(a) * (2 + 1)' a=z.tif --disable all").out, "63\n");
-    // The grid is the inputs' overlap, even for what comes before the second is read.
-    test_write_raster("small.tif", (test_raster){2, 2, .cells = (double[]){1, 1, 1, 1}});
-    prints(
-        "w = columns(read(z))\ny = read('small.tif')\nif w == 2: print(zonal_sum(read('q.tif')))",
-        "3\n");
-    assert_string_equal(test_succeeds("ipsm calc 'zonal_min(read(a, 2))' a=two.tif").out, "7\n");
-    test_refuses(1, "0,5 is not a number", "ipsm calc 'a * k' a=z.tif k=0,5 --out o2.tif");
-    test_refuses(1, "rows needs a grid", "ipsm calc 'rows()'");
-    test_refuses(1, "ipsm: q.tif exists; --overwrite", "ipsm calc a a=z.tif --out q.tif");
-    test_refuses(2, "--out is required", "ipsm calc a a=z.tif");
-    test_refuses(2, "expected NAME=VALUE", "ipsm calc a z.tif --out o2.tif");
-    test_refuses(2, "a is given twice", "ipsm calc a a=z.tif a=z.tif --out o2.tif");
-    test_refuses(2, "it takes sharing,", "ipsm calc 1 --disable speed");
-    test_refuses(2, "no script", "ipsm run");
-    test_refuses(1, "no grid", "ipsm calc 1 --out o2.tif");
-    test_refuses(1, "give b=FILE", "ipsm calc 'a + b' a=z.tif --out o2.tif");
-    test_succeeds("ipsm run '%s' dem=z.tif out=o2.tif --explain",
-                  test_source("examples/pit_fill.ma"));
-    assert_false(test_exists("o2.tif"));
-}
-
-static int write_inputs(void **state)
-{
-    const double cells[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
-    test_write_raster("z.tif", (test_raster){3, 2, .cells = cells});
-    test_write_raster("two.tif", (test_raster){3, 2, 2, .cells = cells});
-    test_write_raster("coarse.tif", (test_raster){3, 2, .cells = cells,
-                                                  .transform = {500000, 17, 0, 4000000, 0, -17}});
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -425,9 +253,6 @@ int main(void)
         cmocka_unit_test(numbers_follow_python),
         cmocka_unit_test(lists_strings_and_bindings),
         cmocka_unit_test(habits_from_python),
-        cmocka_unit_test(distances_from_a_point_keep_their_digits),
-        cmocka_unit_test(large_codes_stay_distinct),
-        cmocka_unit_test(layers_meet_on_one_grid),
         cmocka_unit_test(functions_and_loops),
         cmocka_unit_test(scripts_as_editors_save_them),
         cmocka_unit_test(imports),
@@ -436,8 +261,6 @@ int main(void)
         cmocka_unit_test(an_error_points_at_its_cause),
         cmocka_unit_test(mistakes_are_found_before_a_cell_is_read),
         cmocka_unit_test(limits_are_refused),
-        cmocka_unit_test(outputs_appear_together_or_not_at_all),
-        cmocka_unit_test(the_commands),
     };
     tile_gdal_enter();
     int failed = cmocka_run_group_tests(tests, write_inputs, NULL);

@@ -49,6 +49,8 @@ tile_status ipsm_script(ipsm_job *job, ma_engine *engine, bool expression, FILE 
         .output = {.path = ipsm_job_text(job, "out"),
                    .type = type ? ma_type_named(type) : GDT_Unknown,
                    .scale = ipsm_job_number(job, "scale", 1),
+                   .own_nodata = ipsm_job_text(job, "out-nodata") != NULL,
+                   .nodata = ipsm_job_number(job, "out-nodata", 0),
                    .options = ipsm_job_list(job, "co"),
                    .overwrite = ipsm_job_flag(job, "overwrite")},
         .print = print,

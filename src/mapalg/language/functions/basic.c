@@ -59,7 +59,10 @@ static tile_status creation_options(ma_invocation *call, ma_value given, char **
 static tile_status write_raster(ma_invocation *call)
 {
     const ma_value *given = call->arguments;
-    tile_output output = {.path = given[1].text, .scale = given[3].number};
+    tile_output output = {.path = given[1].text,
+                          .scale = given[3].number,
+                          .own_nodata = given[5].type != MA_IS_NOTHING,
+                          .nodata = given[5].number};
     if (given[2].type == MA_IS_TEXT &&
         (output.type = ma_type_named(given[2].text)) == GDT_Unknown) {
         tile_error_set(call->error, "write: the type cannot be \"%s\"; there are", given[2].text);
@@ -127,7 +130,8 @@ const ma_function ma_basic_functions[] = {
       {"path", MA_TAKES_TEXT},
       {"type", MA_TAKES_TEXT, "none"},
       {"scale", MA_TAKES_NUMBER, "1"},
-      {"options", MA_TAKES_ANY, "none"}},
+      {"options", MA_TAKES_ANY, "none"},
+      {"nodata", MA_TAKES_NUMBER, "none"}},
      "Writes a GeoTIFF that holds `x / scale`, with a list of creation options.",
      write_raster},
     {"print",

@@ -131,7 +131,8 @@ static tile_status operate(ma_script *script, ma_op op, const char *sign, ma_val
         return ma_repeat_list(script, operands);
     for (int i = 0; i < arity; i++)
         if (ma_has_decimal_comma(operands[i]))
-            return tile_fail(script->error, "%.40s is not a number; write a decimal point", operands[i].text);
+            return tile_fail(script->error, "%.40s is not a number; write a decimal point",
+                             operands[i].text);
     return tile_fail(script->error, "`%s` cannot take %s%s%s%s", sign, ma_type_name(operands[0]),
                      arity > 1 ? " and " : "", arity > 1 ? ma_type_name(operands[arity - 1]) : "",
                      !any_text      ? ""
