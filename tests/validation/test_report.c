@@ -1,5 +1,5 @@
 // report.html: what its pictures hold, and that users' text stays text.
-#include "ipsm/report/page.h"
+#include "ipsm/report/drawing/page.h"
 #include "ipsm/report/report.h"
 #include "tests/support/support.h"
 
@@ -147,6 +147,91 @@ static void scores_a_prediction_as_validate_does(void **state)
     }
 }
 
+static const char *meuse(void)
+{
+    return test_format("%s --categorical ffreq,soil --samples %s --overwrite",
+                       test_source("data/samples/meuse/covariates"),
+                       test_source("data/samples/meuse/samples.csv"));
+}
+
+// All that lies between the headline figures and the list of files.
+static char *figures_in(const char *folder)
+{
+    char *page = test_read_text(test_format("%s/report.html", folder));
+    assert_contains(page, "<h2>Files");
+    *strstr(page, "<h2>Files") = 0;
+    return strstr(page, "<div class=\"figures");
+}
+
+static void shows_a_tuned_map_with_its_interval(void **state)
+{
+    test_succeeds("ipsm tune %s --target zinc --transform log --out model.json", meuse());
+    test_succeeds("ipsm validate %s --target zinc --model model.json --folds loo --out loo",
+                  meuse());
+    test_succeeds("ipsm predict %s --target zinc --model model.json --interval 0.8 --diagnostics "
+                  "--units '<u>' --out tuned",
+                  meuse());
+    const char *page = figures_in("tuned");
+    double r2 = test_number(test_read_json("loo/report.json"), "targets.0.metrics.r2");
+    assert_near(strtod(strstr(page, "R² <b>") + strlen("R² <b>"), NULL), r2, 0.002);
+    assert_int_equal(occurrences(page, "<image"), 7);
+    assert_contains(page, "80% interval: lower end <small>&lt;u&gt;</small>");
+    assert_contains(page, "Observed (log scale)");
+    assert_contains(page, "<span>distance to samples</span>");
+    assert_contains(test_read_text("loo/report.html"), "<span>distance to samples</span>");
+}
+
+static void names_each_probability(void **state)
+{
+    test_write_text("soils.csv", test_format("x,y,plain,odd\n%.1f,%.1f,2a,a/b\n%.1f,%.1f,1,c\n",
+                                             test_x(7), test_y(0), test_x(14), test_y(0)));
+    test_succeeds("ipsm predict zone.tif --categorical zone --samples soils.csv --target plain,odd "
+                  "--classes --probabilities --out soils");
+    const char *page = figures_in("soils");
+    static const char *const labels[] = {"1", "2a", "a/b", "c"};
+    for (size_t i = 0; i < TILE_COUNT(labels); i++)
+        assert_int_equal(occurrences(page, test_format("Probability of %s <", labels[i])), 1);
+}
+
+static void is_the_same_from_a_batch_shards_or_a_resumed_run(void **state)
+{
+    static const char *const methods[][2] = {
+        {"", ""}, {"--tune --interval 0.9", "tune = true\ninterval = 0.9\n"}};
+    for (size_t m = 0; m < TILE_COUNT(methods); m++) {
+        const char *command =
+            test_format("ipsm predict %s --target lead %s", meuse(), methods[m][0]);
+        test_succeeds("%s --out alone", command);
+        test_write_text(
+            "job.ini",
+            test_format("covariates = %s\nsamples = %s\ncategorical = ffreq,soil\nout = batch\n%s"
+                        "[zinc]\ntarget = zinc\n[lead]\ntarget = lead\n",
+                        test_source("data/samples/meuse/covariates"),
+                        test_source("data/samples/meuse/samples.csv"), methods[m][1]));
+        test_succeeds("ipsm batch job.ini --overwrite");
+        assert_string_equal(figures_in("batch/lead"), figures_in("alone"));
+        test_succeeds("%s --shard 1/1 --out merged%zu && ipsm merge merged%zu", command, m, m);
+        assert_string_equal(figures_in(test_format("merged%zu", m)), figures_in("alone"));
+        test_succeeds("%s --shard 1/2 --out resumed%zu", command, m);
+        test_succeeds("%s --resume --out resumed%zu", command, m);
+        assert_string_equal(figures_in(test_format("resumed%zu", m)), figures_in("alone"));
+    }
+}
+
+static void gives_the_depths_of_a_property_one_ramp(void **state)
+{
+    const char *table = "id,x,y,top,bottom,clay,clay_b\n";
+    for (int i = 0; i < 4; i++)
+        table = test_format("%s%d,%.1f,%.1f,%d,%d,%d,%d\n", table, i % 2, test_x(7 + i % 2 * 7),
+                            test_y(0), i / 2 * 10, i / 2 * 10 + 10, 100 + 100 * i, 700 + 100 * i);
+    test_write_text("horizons.csv", table);
+    test_succeeds(
+        "ipsm predict zone.tif --categorical zone --samples horizons.csv --target clay,clay_b "
+        "--depths 0,10,20 --profile id --lambda 0 --out depths");
+    const char *page = figures_in("depths");
+    assert_int_equal(occurrences(page, "\"middle\">250</text>"), 2);
+    assert_int_equal(occurrences(page, "\"middle\">850</text>"), 2);
+}
+
 static void stays_small_with_many_targets_and_samples(void **state)
 {
     const char *targets = "t0";
@@ -166,10 +251,11 @@ static void stays_small_with_many_targets_and_samples(void **state)
         "--backend openmp",
         targets);
     const char *page = test_read_text("many/report.html");
-    assert_int_equal(occurrences(page, "<image"), 24);
+    assert_int_equal(occurrences(page, "<image"), 2 + 24);
     assert_in_range(occurrences(page, "<circle"), 1000, 24000);
     assert_contains(page, "The first 24 of 30 targets");
     assert_contains(page, "t29_uncertainty.tif");
+    assert_contains(page, "<tr><td>t29<td>");
 
     test_succeeds(
         "ipsm predict zone.tif --categorical zone --samples many.csv --target t0 --out one "
@@ -197,6 +283,10 @@ int main(void)
         cmocka_unit_test(reads_the_same_pictures_from_finished_maps),
         cmocka_unit_test(keeps_users_text_as_text),
         cmocka_unit_test(scores_a_prediction_as_validate_does),
+        cmocka_unit_test(shows_a_tuned_map_with_its_interval),
+        cmocka_unit_test(names_each_probability),
+        cmocka_unit_test(is_the_same_from_a_batch_shards_or_a_resumed_run),
+        cmocka_unit_test(gives_the_depths_of_a_property_one_ramp),
         cmocka_unit_test(stays_small_with_many_targets_and_samples),
         cmocka_unit_test(writes_numbers_for_people),
     };

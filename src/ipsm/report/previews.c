@@ -41,11 +41,15 @@ static bool choose(ipsm_previews *previews, const int *ranks, size_t count, size
         of_rank[ranks[i]]++;
     int last = PREDICTION;
     for (size_t total = of_rank[last];
-         last < DETAIL && total + of_rank[last + 1] <= IPSM_MAX_PREVIEWS;)
+         last < DETAIL && total + of_rank[last + 1] <= IPSM_USUAL_PREVIEWS;)
         total += of_rank[++last];
-    for (size_t i = 0; i < count && previews->count < IPSM_MAX_PREVIEWS; i++)
-        if (ranks[i] <= last)
+    for (size_t i = 0, targets = 0; i < count; i++) {
+        targets += ranks[i] == PREDICTION;
+        if (targets <= IPSM_USUAL_PREVIEWS &&
+            (ranks[i] <= last || (targets == 1 && ranks[i] <= INTERVAL)) &&
+            previews->count < IPSM_MAX_PREVIEWS)
             previews->of[previews->count++] = i;
+    }
 
     double width = previews->grid.width, height = previews->grid.height;
     double step = fmax(1, fmax(width, height) / (previews->count * pages <= FEW ? LARGE : SMALL));

@@ -5,7 +5,9 @@
 #include "ipsm/validation/trials.h"
 
 enum {
-    IPSM_MAX_PREVIEWS = 24
+    IPSM_USUAL_PREVIEWS = 24,
+    // However many targets there are, the first has its uncertainty and its interval.
+    IPSM_MAX_PREVIEWS = IPSM_USUAL_PREVIEWS + 4
 };
 
 // Thinned copies of the maps that the page shows. Starts zeroed.

@@ -1,7 +1,7 @@
 // The parts that the pages of a prediction and of a validation share, made from report.json.
 #pragma once
 
-#include "ipsm/report/map.h"
+#include "ipsm/report/drawing/map.h"
 #include "ipsm/validation/metrics.h"
 
 // A member of an object as markup.

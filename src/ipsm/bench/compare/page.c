@@ -1,7 +1,7 @@
 // The comparison as an HTML page.
 #include "ipsm/bench/bench.h"
 #include "ipsm/bench/compare/compare.h"
-#include "ipsm/report/chart.h"
+#include "ipsm/report/drawing/chart.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // Draws plots as SVG, and bars as HTML so that long labels can wrap.
-#include "ipsm/report/chart.h"
+#include "ipsm/report/drawing/chart.h"
 
 #include <math.h>
 

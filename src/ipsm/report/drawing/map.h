@@ -1,7 +1,7 @@
 // Maps on a page: cells, sample points, coordinates, a scale bar and a legend.
 #pragma once
 
-#include "ipsm/report/chart.h"
+#include "ipsm/report/drawing/chart.h"
 #include "tiling/grid.h"
 
 #include <jansson.h>

@@ -1,5 +1,5 @@
 // Writes the frame, text and tables of a page.
-#include "ipsm/report/page.h"
+#include "ipsm/report/drawing/page.h"
 
 #include "ipsm/ipsm.h"
 

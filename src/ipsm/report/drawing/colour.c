@@ -1,5 +1,5 @@
 // Colour ramps: viridis, and ColorBrewer's YlOrBr and RdBu.
-#include "ipsm/report/colour.h"
+#include "ipsm/report/drawing/colour.h"
 
 #include "tiling/output/writer.h"
 

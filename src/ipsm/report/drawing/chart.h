@@ -1,8 +1,8 @@
 // Charts on a page. Put each in a <figure>, after its <figcaption>. All text here is plain.
 #pragma once
 
-#include "ipsm/report/colour.h"
-#include "ipsm/report/page.h"
+#include "ipsm/report/drawing/colour.h"
+#include "ipsm/report/drawing/page.h"
 
 // `low` and `high` are those of the data; the chart adds a margin.
 typedef struct {

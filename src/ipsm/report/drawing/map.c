@@ -1,5 +1,5 @@
 // Draws a map as SVG around a PNG with a palette.
-#include "ipsm/report/map.h"
+#include "ipsm/report/drawing/map.h"
 
 #include <cpl_string.h>
 #include <gdal.h>
