@@ -13,6 +13,7 @@ const char *const ma_backend_names[MA_BACKENDS + 1] = {"auto", "openmp", "opencl
 // Starting a GPU, building its kernels and feeding it costs a little over a second, and operations
 // estimate their time for a fast core.
 static const double GPU_START_SECONDS = 0.8;
+static const double GPU_FEED_SECONDS = 0.4; // once it has started
 
 size_t ma_engine_scratch_share(const ma_engine *engine)
 {
@@ -49,10 +50,25 @@ tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile
         engine->used = MA_HYBRID;
         return ma_hybrid_open(&engine->hybrid, &engine->pool, error);
     }
-    if (settings->backend == MA_OPENCL_CPU || settings->backend == MA_OPENCL_GPU)
-        return ma_device_open(&engine->device, settings->backend == MA_OPENCL_GPU, settings->device,
-                              engine->pool.size, error);
-    return TILE_OK;
+    if (settings->backend != MA_OPENCL_CPU && settings->backend != MA_OPENCL_GPU)
+        return TILE_OK;
+    // That a device asked for by name is missing should not wait for the end of a pass.
+    bool gpu = settings->backend == MA_OPENCL_GPU;
+    ma_device_info found;
+    TILE_TRY(ma_device_find(gpu, settings->device, &found, error));
+    return ma_device_open(&engine->device, gpu, settings->device, engine->pool.size, error);
+}
+
+// Merely loading an OpenCL driver takes longer than a small job, so `auto` looks for a GPU only
+// where one would pay.
+bool ma_engine_foresee(ma_engine *engine, double core_seconds)
+{
+    double threshold = engine->device ? GPU_FEED_SECONDS : GPU_START_SECONDS;
+    if (engine->settings.backend != MA_AUTO || core_seconds / engine->pool.size <= threshold)
+        return false;
+    tile_error ignored;
+    return engine->device || ma_device_open(&engine->device, true, engine->settings.device,
+                                            engine->pool.size, &ignored) == TILE_OK;
 }
 
 void ma_engine_stop(ma_engine *engine)
@@ -90,8 +106,6 @@ static tile_status start_call(ma_engine *engine, ma_call *call, tile_error *erro
     return call->operation->start(call, error);
 }
 
-// Merely loading an OpenCL driver takes longer than a small job, so `auto` looks for a GPU only
-// once it knows that one would pay.
 static tile_status choose_device(ma_engine *engine, ma_stage *stage, tile_error *error)
 {
     for (size_t i = 0; engine->hybrid && i < stage->call_count && !engine->settings.explain; i++)
@@ -103,11 +117,9 @@ static tile_status choose_device(ma_engine *engine, ma_stage *stage, tile_error 
         for (size_t i = 0; i < stage->call_count && !engine->settings.explain; i++)
             if (stage->calls[i]->operation->core_seconds)
                 seconds += stage->calls[i]->operation->core_seconds(stage->calls[i]);
-        wanted = seconds / engine->pool.size > GPU_START_SECONDS;
         tile_error absent;
-        if (wanted && !engine->device)
-            wanted = ma_device_open(&engine->device, true, engine->settings.device,
-                                    engine->pool.size, &absent) == TILE_OK;
+        wanted = ma_engine_foresee(engine, seconds) &&
+                 ma_device_ready(engine->device, &absent) == TILE_OK;
     }
     if (!wanted || engine->surveying)
         return TILE_OK;

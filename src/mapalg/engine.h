@@ -54,6 +54,10 @@ tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile
                             tile_error *error);
 void ma_engine_stop(ma_engine *engine);
 
+// Tells of work to come, in seconds of one core, so that `auto` can start a GPU meanwhile.
+// Returns whether it would use one for that work.
+bool ma_engine_foresee(ma_engine *engine, double core_seconds);
+
 // Evaluates the roots: a scalar gets its value, a call is run, and a solid raster gets a store,
 // which stays while the raster is held. After a failure the engine can only be stopped.
 tile_status ma_run(ma_engine *engine, ma_node *const *roots, size_t count, tile_error *error);

@@ -19,6 +19,7 @@ struct ma_hybrid {
     pthread_mutex_t lock;
     member cpu, gpus[MA_MAX_DEVICES];
     int count;
+    bool listed;
     double device_cells, all_cells;
 };
 
@@ -29,15 +30,28 @@ tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *erro
         return tile_no_memory(error);
     own->pool = pool;
     pthread_mutex_init(&own->lock, NULL);
+    own->count = 1;
+    return ma_device_open(&own->gpus[0].device, true, 0, pool->size, error);
+}
+
+// The first GPU is sought in the background. Once the drivers are loaded, the rest are found fast.
+static void list_gpus(ma_hybrid *hybrid)
+{
+    if (hybrid->listed)
+        return;
+    hybrid->listed = true;
     tile_error no_more;
-    while (own->count < MA_MAX_DEVICES &&
-           ma_device_open(&own->gpus[own->count].device, true, own->count, pool->size, &no_more) ==
-               TILE_OK)
-        own->count++;
-    if (own->count == 0)
-        tile_note(pool->observer,
+    ma_device_info info;
+    ma_device_ready(hybrid->gpus[0].device, &no_more);
+    if (ma_device_find(true, 0, &info, &no_more) != TILE_OK) {
+        hybrid->gpus[0].retired = true;
+        tile_note(hybrid->pool->observer,
                   "there is no OpenCL GPU here, so the hybrid back end has only the CPU");
-    return TILE_OK;
+    }
+    while (ma_device_find(true, hybrid->count, &info, &no_more) == TILE_OK &&
+           ma_device_open(&hybrid->gpus[hybrid->count].device, true, hybrid->count,
+                          hybrid->pool->size, &no_more) == TILE_OK)
+        hybrid->count++;
 }
 
 void ma_hybrid_close(ma_hybrid *hybrid)
@@ -62,8 +76,9 @@ void ma_hybrid_retire(ma_hybrid *hybrid, const ma_device *device, const tile_err
                   cause->message);
 }
 
-ma_device *ma_hybrid_device(const ma_hybrid *hybrid)
+ma_device *ma_hybrid_device(ma_hybrid *hybrid)
 {
+    list_gpus(hybrid);
     for (int i = 0; i < hybrid->count; i++)
         if (!hybrid->gpus[i].retired)
             return hybrid->gpus[i].device;
@@ -72,6 +87,7 @@ ma_device *ma_hybrid_device(const ma_hybrid *hybrid)
 
 void ma_hybrid_attach(ma_hybrid *hybrid, ma_call *call)
 {
+    list_gpus(hybrid);
     // The operation's own estimate counts as one tile's experience until the CPU has some.
     double cells = (double)tile_cells(tile_whole(tile_grid_shape(&call->engine->stack.grid)));
     double estimate = call->operation->core_seconds ? call->operation->core_seconds(call) : 0;

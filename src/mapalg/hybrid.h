@@ -16,7 +16,7 @@ void ma_hybrid_attach(ma_hybrid *hybrid, ma_call *call);
 tile_status ma_hybrid_tile(ma_hybrid *hybrid, ma_call *call, ma_tile *tile, tile_error *error);
 
 // The first device that still works, or NULL.
-ma_device *ma_hybrid_device(const ma_hybrid *hybrid);
+ma_device *ma_hybrid_device(ma_hybrid *hybrid);
 void ma_hybrid_retire(ma_hybrid *hybrid, const ma_device *device, const tile_error *cause);
 
 // The longest that any device was busy. Both take NULL.

@@ -13,6 +13,8 @@ struct ma_lane {
     _Alignas(64) ma_device *device;
     cl_command_queue queue;
     ma_buffer buffers[MA_BUFFERS];
+    cl_mem pinned; // all transfers pass through it
+    void *staging; // where it is mapped
     cl_event pending[MA_PENDING_KERNELS];
     cl_uint pending_count;
     double waited, kernel_seconds;
@@ -22,8 +24,9 @@ struct ma_device {
     ma_device_info info;
     int number;
     pthread_t starter;
-    bool starting;
-    cl_int start_code;
+    bool starting, gpu;
+    tile_status start_status;
+    tile_error start_error;
     cl_context context;
     cl_command_queue kernels;
     pthread_mutex_t launching; // a kernel's arguments are shared state

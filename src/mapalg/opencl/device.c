@@ -56,33 +56,44 @@ int ma_device_list(ma_device_info devices[MA_MAX_DEVICES])
     return count;
 }
 
-static void *start(void *argument)
-{
-    ma_device *device = argument;
-    device->context = clCreateContext(NULL, 1, &device->info.id, NULL, NULL, &device->start_code);
-    if (device->context)
-        device->kernels = clCreateCommandQueue(device->context, device->info.id,
-                                               CL_QUEUE_PROFILING_ENABLE, &device->start_code);
-    return NULL;
-}
-
-tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers, tile_error *error)
+tile_status ma_device_find(bool gpu, int index, ma_device_info *info, tile_error *error)
 {
     ma_device_info devices[MA_MAX_DEVICES];
-    const ma_device_info *chosen = NULL;
     int count = ma_device_list(devices), of_kind = 0;
     for (int i = 0; i < count; i++)
-        if (devices[i].gpu == gpu && of_kind++ == index)
-            chosen = &devices[i];
+        if (devices[i].gpu == gpu && of_kind++ == index) {
+            *info = devices[i];
+            return TILE_OK;
+        }
     const char *kind = gpu ? "GPU" : "CPU";
     if (of_kind == 0)
         return tile_fail(error,
                          "there is no OpenCL %s device%s; `ipsm devices` lists the back ends", kind,
                          count ? "" : ", and no OpenCL driver");
-    if (!chosen)
-        return tile_fail(error, "there is no OpenCL %s device %d; `ipsm devices` lists 0 to %d",
-                         kind, index, of_kind - 1);
+    return tile_fail(error, "there is no OpenCL %s device %d; `ipsm devices` lists 0 to %d", kind,
+                     index, of_kind - 1);
+}
 
+static tile_status start(ma_device *device, tile_error *error)
+{
+    TILE_TRY(ma_device_find(device->gpu, device->number, &device->info, error));
+    cl_int code;
+    device->context = clCreateContext(NULL, 1, &device->info.id, NULL, NULL, &code);
+    if (device->context)
+        device->kernels = clCreateCommandQueue(device->context, device->info.id,
+                                               CL_QUEUE_PROFILING_ENABLE, &code);
+    return ma_device_check(device, code, "start", error);
+}
+
+static void *start_apart(void *argument)
+{
+    ma_device *device = argument;
+    device->start_status = start(device, &device->start_error);
+    return NULL;
+}
+
+tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers, tile_error *error)
+{
     tile_arena arena = {0};
     ma_device *fresh = TILE_NEW(&arena, ma_device, 1);
     ma_lane *lanes = TILE_NEW(&arena, ma_lane, workers);
@@ -91,12 +102,12 @@ tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers,
         return tile_no_memory(error);
     }
     *fresh = (ma_device){
-        .info = *chosen, .number = index, .lanes = lanes, .lane_count = workers, .arena = arena};
+        .gpu = gpu, .number = index, .lanes = lanes, .lane_count = workers, .arena = arena};
     pthread_mutex_init(&fresh->launching, NULL);
     // A GPU's context takes most of a second, which the first pass over the inputs hides.
-    fresh->starting = pthread_create(&fresh->starter, NULL, start, fresh) == 0;
+    fresh->starting = pthread_create(&fresh->starter, NULL, start_apart, fresh) == 0;
     if (!fresh->starting)
-        start(fresh);
+        start_apart(fresh);
     *device = fresh;
     return TILE_OK;
 }
@@ -106,7 +117,9 @@ tile_status ma_device_ready(ma_device *device, tile_error *error)
     if (device->starting)
         pthread_join(device->starter, NULL);
     device->starting = false;
-    return ma_device_check(device, device->start_code, "start", error);
+    if (device->start_status != TILE_OK)
+        *error = device->start_error;
+    return device->start_status;
 }
 
 void ma_device_close(ma_device *device)

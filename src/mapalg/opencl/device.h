@@ -21,7 +21,9 @@ enum {
 // Returns how many there are; without a driver, none.
 int ma_device_list(ma_device_info devices[MA_MAX_DEVICES]);
 
-// Finds the device, and starts it in the background until ma_device_ready.
+// Loads the drivers, which takes a while, and picks among the devices of one kind.
+tile_status ma_device_find(bool gpu, int index, ma_device_info *info, tile_error *error);
+// Finds and starts the device in the background. Use it only after ma_device_ready.
 tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers, tile_error *error);
 tile_status ma_device_ready(ma_device *device, tile_error *error);
 void ma_device_close(ma_device *device);
@@ -46,9 +48,9 @@ tile_status ma_table_upload(ma_device *device, const void *data, size_t size, cl
                             tile_error *error);
 void ma_table_free(cl_mem table);
 
-// Device memory and its twin in pinned host memory.
+// Device memory and its twin on the host.
 typedef struct {
-    cl_mem memory, pinned;
+    cl_mem memory;
     void *host;
     size_t size;
 } ma_buffer;

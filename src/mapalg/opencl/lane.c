@@ -1,13 +1,30 @@
 // One worker's buffers, transfers and launches.
 #include "mapalg/opencl/context.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+// Pinning whole buffers would take longer than most jobs' kernels, and one lane at a time. A
+// copy through a piece that stays in the core's cache costs less.
+enum {
+    STAGING_BYTES = 1 << 20
+};
+
 tile_status ma_device_lane(ma_device *device, int worker, ma_lane **lane, tile_error *error)
 {
     *lane = &device->lanes[worker];
+    ma_lane *own = *lane;
     cl_int code = CL_SUCCESS;
-    (*lane)->device = device;
-    if (!(*lane)->queue)
-        (*lane)->queue = clCreateCommandQueue(device->context, device->info.id, 0, &code);
+    own->device = device;
+    if (!own->queue)
+        own->queue = clCreateCommandQueue(device->context, device->info.id, 0, &code);
+    if (own->queue && !own->pinned)
+        own->pinned =
+            clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, STAGING_BYTES, NULL, &code);
+    if (own->pinned && !own->staging)
+        own->staging =
+            clEnqueueMapBuffer(own->queue, own->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                               STAGING_BYTES, 0, NULL, NULL, &code);
     return ma_device_check(device, code, "make a queue", error);
 }
 
@@ -40,13 +57,9 @@ static tile_status wait_for_kernels(ma_lane *lane, tile_error *error)
     return ma_device_check(lane->device, code, "run a kernel", error);
 }
 
-static void free_buffer(ma_lane *lane, ma_buffer *buffer)
+static void free_buffer(ma_buffer *buffer)
 {
-    if (buffer->host) {
-        clEnqueueUnmapMemObject(lane->queue, buffer->pinned, buffer->host, 0, NULL, NULL);
-        clFinish(lane->queue);
-    }
-    ma_table_free(buffer->pinned);
+    free(buffer->host);
     ma_table_free(buffer->memory);
     *buffer = (ma_buffer){0};
 }
@@ -58,7 +71,11 @@ void ma_lane_close(ma_lane *lane)
     tile_error ignored;
     wait_for_kernels(lane, &ignored);
     for (int i = 0; i < MA_BUFFERS; i++)
-        free_buffer(lane, &lane->buffers[i]);
+        free_buffer(&lane->buffers[i]);
+    if (lane->staging)
+        clEnqueueUnmapMemObject(lane->queue, lane->pinned, lane->staging, 0, NULL, NULL);
+    clFinish(lane->queue);
+    ma_table_free(lane->pinned);
     clReleaseCommandQueue(lane->queue);
 }
 
@@ -73,40 +90,42 @@ tile_status ma_lane_buffer(ma_lane *lane, ma_buffer_use use, size_t size, ma_buf
         return tile_fail(error, "%s cannot allocate %zu bytes at once; lower --tile or --chunk",
                          device->info.name, size);
     TILE_TRY(wait_for_kernels(lane, error));
-    // Pinning is slow, so a buffer that has to grow takes some more.
     size = TILE_MIN(TILE_MAX(size, own->size + own->size / 2 + 4), device->info.largest_buffer);
-    free_buffer(lane, own);
+    free_buffer(own);
     cl_int code;
     own->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, size, NULL, &code);
-    if (own->memory)
-        own->pinned = clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &code);
-    if (own->pinned)
-        own->host = clEnqueueMapBuffer(lane->queue, own->pinned, CL_TRUE,
-                                       CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL, NULL, &code);
+    TILE_TRY(ma_device_check(device, code, "allocate memory", error));
     own->size = size;
-    return ma_device_check(device, code, "allocate memory", error);
+    return (own->host = tile_large_block(size)) ? TILE_OK : tile_no_memory(error);
 }
 
 tile_status ma_lane_upload(ma_lane *lane, const ma_buffer *buffer, size_t offset, size_t size,
                            tile_error *error)
 {
     TILE_TRY(wait_for_kernels(lane, error));
-    if (size == 0)
-        return TILE_OK;
-    // A blocking write only promises that the source is free again; kernels use another queue.
-    cl_int code = clEnqueueWriteBuffer(lane->queue, buffer->memory, CL_FALSE, offset, size,
-                                       (char *)buffer->host + offset, 0, NULL, NULL);
-    return ma_device_check(lane->device, code ? code : clFinish(lane->queue), "take data", error);
+    cl_int code = CL_SUCCESS;
+    for (size_t end = offset + size; offset < end && code == CL_SUCCESS; offset += STAGING_BYTES) {
+        size_t part = TILE_MIN(end - offset, STAGING_BYTES);
+        memcpy(lane->staging, (char *)buffer->host + offset, part);
+        // A blocking write only promises that the source is free again; kernels use another queue.
+        code = clEnqueueWriteBuffer(lane->queue, buffer->memory, CL_FALSE, offset, part,
+                                    lane->staging, 0, NULL, NULL);
+        code = code ? code : clFinish(lane->queue);
+    }
+    return ma_device_check(lane->device, code, "take data", error);
 }
 
 tile_status ma_lane_download(ma_lane *lane, const ma_buffer *buffer, size_t offset, size_t size,
                              tile_error *error)
 {
     TILE_TRY(wait_for_kernels(lane, error));
-    if (size == 0)
-        return TILE_OK;
-    cl_int code = clEnqueueReadBuffer(lane->queue, buffer->memory, CL_TRUE, offset, size,
-                                      (char *)buffer->host + offset, 0, NULL, NULL);
+    cl_int code = CL_SUCCESS;
+    for (size_t end = offset + size; offset < end && code == CL_SUCCESS; offset += STAGING_BYTES) {
+        size_t part = TILE_MIN(end - offset, STAGING_BYTES);
+        code = clEnqueueReadBuffer(lane->queue, buffer->memory, CL_TRUE, offset, part,
+                                   lane->staging, 0, NULL, NULL);
+        memcpy((char *)buffer->host + offset, lane->staging, part);
+    }
     return ma_device_check(lane->device, code, "return data", error);
 }
 

@@ -6,9 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
-    CACHE_LINE = 64
+    CACHE_LINE = 64,
+    HUGE_PAGE = 2 << 20
 };
 
 struct tile_allocation {
@@ -78,6 +80,17 @@ void tile_buffer_free(tile_buffer *buffer)
 {
     free(buffer->data);
     *buffer = (tile_buffer){0};
+}
+
+void *tile_large_block(size_t size)
+{
+    size_t unit = size < HUGE_PAGE ? 4096 : HUGE_PAGE;
+    void *block = aligned_alloc(unit, tile_round_up(size, unit));
+#ifdef MADV_HUGEPAGE
+    if (block && unit == HUGE_PAGE)
+        madvise(block, size, MADV_HUGEPAGE);
+#endif
+    return block;
 }
 
 const char *tile_format_bytes(double bytes, char text[32])
