@@ -10,10 +10,9 @@
 const char *const ma_backend_names[MA_BACKENDS + 1] = {"auto", "openmp", "opencl-cpu", "opencl-gpu",
                                                        "hybrid"};
 
-// Starting a GPU, building its kernels and feeding it costs a little over a second, and operations
-// estimate their time for a fast core.
-static const double GPU_START_SECONDS = 0.8;
-static const double GPU_FEED_SECONDS = 0.4; // once it has started
+// A GPU adds some 0.6 s to a run even if it starts during an earlier pass, and operations estimate
+// their time for a fast core.
+static const double GPU_START_SECONDS = 0.35;
 
 size_t ma_engine_scratch_share(const ma_engine *engine)
 {
@@ -63,8 +62,8 @@ tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile
 // where one would pay.
 bool ma_engine_foresee(ma_engine *engine, double core_seconds)
 {
-    double threshold = engine->device ? GPU_FEED_SECONDS : GPU_START_SECONDS;
-    if (engine->settings.backend != MA_AUTO || core_seconds / engine->pool.size <= threshold)
+    if (engine->settings.backend != MA_AUTO ||
+        core_seconds / engine->pool.size <= GPU_START_SECONDS)
         return false;
     tile_error ignored;
     return engine->device || ma_device_open(&engine->device, true, engine->settings.device,

@@ -13,10 +13,17 @@
 #include <unistd.h>
 
 enum {
-    SLAB_SIZE = 2 << 20,
+    SMALLEST_SLAB = 2 << 20,
+    SLAB_DOUBLINGS = 6,
     SMALLEST_PAGE = 256,
     LARGEST_PAGE = 16 << 10
 };
+
+// Slabs grow, so that gigabytes take few calls to the system. Unused pages are not resident.
+static size_t slab_size(size_t number)
+{
+    return (size_t)SMALLEST_SLAB << TILE_MIN(number, SLAB_DOUBLINGS);
+}
 
 tile_cache *tile_cache_new(size_t piece_cells)
 {
@@ -57,16 +64,16 @@ static size_t pages_for(const tile_cache *cache, size_t size)
 
 static bool add_slab(tile_cache *cache)
 {
-    size_t pages = SLAB_SIZE / cache->page_size, slabs = cache->slab_count + 1;
+    size_t size = slab_size(cache->slab_count), pages = size / cache->page_size;
+    size_t slabs = cache->slab_count + 1;
     char **list = tile_buffer_reserve(&cache->slabs, slabs * sizeof *list);
-    char **spare = tile_buffer_reserve(&cache->free_pages, slabs * pages * sizeof *spare);
-    char *slab = list && spare ? aligned_alloc(SLAB_SIZE, SLAB_SIZE) : NULL;
+    char **spare =
+        tile_buffer_reserve(&cache->free_pages, (cache->page_count + pages) * sizeof *spare);
+    char *slab = list && spare ? tile_large_block(size) : NULL;
     if (!slab)
         return false;
-#ifdef MADV_HUGEPAGE
-    madvise(slab, SLAB_SIZE, MADV_HUGEPAGE);
-#endif
     list[cache->slab_count++] = slab;
+    cache->page_count += pages;
     while (pages-- > 0)
         spare[cache->free_count++] = slab + pages * cache->page_size;
     return true;

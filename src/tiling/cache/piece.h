@@ -45,7 +45,7 @@ struct tile_cache {
     tile_piece queue; // a ring; queue.newer goes first when room is needed
     size_t page_size, limit, used;
     tile_buffer free_pages, slabs;
-    size_t free_count, slab_count;
+    size_t free_count, slab_count, page_count;
     _Atomic uint64_t stamps; // handed out so far
     tile_cache_usage usage;
 };
