@@ -123,7 +123,7 @@ void ipsm_show_agreement(ipsm_page *page, const ipsm_trial *trial, const json_t 
     }
     const char *key = of_classes(scores) ? "accuracy" : "r2";
     if (ipsm_json_get(json_object_get(scores, "with_fallback"), key) <=
-        ipsm_json_get(json_object_get(scores, "baseline"), key))
+        fmax(0, ipsm_json_get(json_object_get(scores, "baseline"), key)))
         ipsm_page_put(
             page,
             "<div class=\"warnings\">This is no better than predicting the %s everywhere.</div>\n",

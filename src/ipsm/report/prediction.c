@@ -26,10 +26,10 @@ static const char *check_note(ipsm_sheet *work)
 {
     const ipsm_folds *folds = &work->check.folds;
     if (folds->count == 0 && is_tuned(work))
-        return "Each site is predicted from the others. Tuning saw them all, which flatters this; "
-               "<code>ipsm validate --tune</code> does not.";
+        return "Each site left out in turn. Tuning on all flatters this: see <code>ipsm validate "
+               "--tune</code>.";
     if (folds->count == 0)
-        return "Each site is predicted from the others. Far from them, errors may be larger.";
+        return "Each site left out in turn. Far from the samples, errors may be larger.";
     if (folds->count == 1)
         return "Sites held out at random. <code>ipsm validate</code> tries them all, and spatial "
                "blocks too.";
@@ -83,8 +83,10 @@ static void show_gallery(ipsm_sheet *work)
     size_t count = json_array_size(work->predictions), shown = 0;
     ipsm_page_put(page, "<h2>All targets</h2>\n<div class=\"figures four\">\n");
     for (size_t i = 0; i < work->previews.count; i++)
-        if (!*ipsm_report_suffix(ipsm_sheet_map(work, i)))
-            ipsm_sheet_show_map(work, i, target_of(work, shown++), true);
+        if (!*ipsm_report_suffix(ipsm_sheet_map(work, i))) {
+            ipsm_sheet_show_map(work, i, NULL, true);
+            shown++;
+        }
     ipsm_page_put(page, "</div>\n");
     if (shown < count)
         ipsm_page_put(page, "<p class=\"note\">The first %zu of %zu targets.</p>\n", shown, count);
@@ -171,10 +173,8 @@ static tile_status write_page(ipsm_sheet *work, tile_draft *draft, tile_error *e
 {
     size_t count = json_array_size(work->predictions);
     work->gallery = count > MOST_TARGETS_IN_FULL;
-    size_t dotted = work->gallery ? 2 : count;
-    for (size_t i = 0; i < work->previews.count; i++)
-        dotted += ipsm_map_has_dots(ipsm_report_suffix(ipsm_sheet_map(work, i)));
-    work->most_points = ipsm_points_allowed(dotted);
+    // A target in full has dots on up to three maps and a plot.
+    work->most_points = ipsm_points_allowed(4 * (work->gallery ? 1 : count));
     const char *samples =
         json_string_value(json_object_get(json_object_get(work->report, "settings"), "samples"));
     TILE_TRY(ipsm_show_title(&work->page, count > 1 ? "Soil maps" : "Soil map", work->predictions,

@@ -122,11 +122,6 @@ static bool same_property(const ipsm_sheet *work, const json_t *first, const jso
            strrchr(other, '_') == other + (depth - one);
 }
 
-bool ipsm_map_has_dots(const char *suffix)
-{
-    return !*suffix || strcmp(suffix, "_uncertainty") == 0 || strcmp(suffix, "_sd") == 0;
-}
-
 static void stretch(const ipsm_sheet *work, const json_t *map, ipsm_map_view *view)
 {
     const char *suffix = ipsm_report_suffix(map);
@@ -170,7 +165,7 @@ void ipsm_sheet_show_map(ipsm_sheet *work, size_t preview, const ipsm_target *ta
                           .labels = labels};
     if (!labels)
         stretch(work, map, &view);
-    if (target && ipsm_map_has_dots(suffix))
+    if (target && (!*suffix || doubt || spread))
         add_points(work, &view, target, !*suffix);
     ipsm_page_put(page, "<figure><figcaption>%s <small>%s</small></figcaption>\n",
                   in_gallery ? ipsm_show_text(page, map, "name")

@@ -23,8 +23,6 @@ bool ipsm_same_target(const json_t *first, const json_t *second);
 const json_t *ipsm_sheet_model(const ipsm_sheet *work, const json_t *map);
 bool ipsm_sheet_logged(const ipsm_sheet *work, const json_t *map);
 
-// Whether maps with this suffix show the samples.
-bool ipsm_map_has_dots(const char *suffix);
 // In the gallery it bears its name and no notes. Without a target it has no samples.
 void ipsm_sheet_show_map(ipsm_sheet *work, size_t preview, const ipsm_target *target,
                          bool in_gallery);
