@@ -1,0 +1,75 @@
+// The distance against a search of all sources.
+#include "tests/support/maps.h"
+
+#include <stdlib.h>
+
+static void check(test_map *map)
+{
+    int *sources = test_memory(map->count, sizeof *sources), count = 0;
+    for (int i = 0; i < map->count; i++)
+        if (fabs(map->cells[i]) > 0)
+            sources[count++] = i;
+    double *expected = test_memory(map->count, sizeof *expected);
+    for (int i = 0; i < map->count; i++) {
+        double least = INFINITY;
+        for (int k = 0; k < count; k++) {
+            int columns = sources[k] % map->width - i % map->width;
+            int rows = sources[k] / map->width - i / map->width;
+            double across = columns * map->transform[1], down = rows * map->transform[5];
+            least = TILE_MIN(least, across * across + down * down);
+        }
+        expected[i] = count ? (float)sqrt(least) : NAN;
+    }
+    test_map_expect(map, ma_distance(map->graph, map->node), expected, 0);
+}
+
+// With few sources, or none, the nearest is many tiles away.
+static void check_dense_and_sparse(test_map *map)
+{
+    check(map);
+    ma_settings settings = map->engine.settings;
+    ma_engine_stop(&map->engine);
+    for (int i = 0; i < map->count; i++)
+        map->cells[i] *= test_below(&map->seed, 150) == 0;
+    test_map_open(map, settings);
+    check(map);
+}
+
+static void random_maps_equal_brute_force(void **state)
+{
+    test_each_map(TEST_CLASSES, check_dense_and_sparse);
+}
+
+// Squares of columns pass 2^32 here.
+static void a_wide_map_stays_exact(void **state)
+{
+    for (const char *const *backend = test_backends(); *backend; backend++) {
+        enum { WIDTH = 70001 };
+        static double cells[2 * WIDTH] = {[3] = 1, [WIDTH + 69990] = 1};
+        test_write_raster("wide.tif", (test_raster){WIDTH, 2, .cells = cells});
+        test_succeeds("ipsm calc 'distance(x)' x=wide.tif --out far.tif --overwrite --backend %s",
+                      *backend);
+        const double *found = test_read_raster("far.tif").cells;
+        for (int x = 0; x < WIDTH; x++)
+            assert_near(found[x], (float)(10 * fmin(abs(x - 3), hypot(x - 69990, 1))), 0);
+    }
+}
+
+static void odd_grids_are_named(void **state)
+{
+    const double cells[] = {1, 0, 0, 0};
+    test_write_raster("degrees.tif", (test_raster){2, 2, .cells = cells, .crs = "EPSG:4326",
+                                                   .transform = {5, 1, 0, 50, 0, -1}});
+    assert_contains(test_succeeds("ipsm calc 'distance(x)' x=degrees.tif --out d.tif").err,
+                    "in degrees");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_maps_equal_brute_force),
+        cmocka_unit_test(a_wide_map_stays_exact),
+        cmocka_unit_test(odd_grids_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
