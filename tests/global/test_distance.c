@@ -40,11 +40,29 @@ static void random_maps_equal_brute_force(void **state)
     test_each_map(TEST_CLASSES, check_dense_and_sparse);
 }
 
+// Rows long enough for most columns to be ruled out by their neighbours.
+static void scattered_sources_equal_brute_force(void **state)
+{
+    static const double heights[] = {10, 3, 70};
+    for (size_t n = 0; n < TILE_COUNT(heights); n++) {
+        test_map map = {333, 150, .transform = {0, 10, 0, 0, 0, -heights[n]}, .seed = n,
+                        .name = "scatter"};
+        map.cells = test_memory(map.width * map.height, sizeof *map.cells);
+        for (int i = 0; i < map.width * map.height; i++)
+            map.cells[i] = test_random(&map.seed) < (i / map.width < 40 ? 0.012 : 0.0002);
+        test_map_open(&map, (ma_settings){0});
+        check(&map);
+        ma_engine_stop(&map.engine);
+    }
+}
+
 // Squares of columns pass 2^32 here.
 static void a_wide_map_stays_exact(void **state)
 {
     for (const char *const *backend = test_backends(); *backend; backend++) {
-        enum { WIDTH = 70001 };
+        enum {
+            WIDTH = 70001
+        };
         static double cells[2 * WIDTH] = {[3] = 1, [WIDTH + 69990] = 1};
         test_write_raster("wide.tif", (test_raster){WIDTH, 2, .cells = cells});
         test_succeeds("ipsm calc 'distance(x)' x=wide.tif --out far.tif --overwrite --backend %s",
@@ -68,6 +86,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_maps_equal_brute_force),
+        cmocka_unit_test(scattered_sources_equal_brute_force),
         cmocka_unit_test(a_wide_map_stays_exact),
         cmocka_unit_test(odd_grids_are_named),
     };

@@ -165,7 +165,8 @@ static void fill_equals_the_script(void **state)
 static void directions_may_be_passed_on(void **state)
 {
     test_write_raster("dem.tif", (test_raster){4, 1, .cells = (double[]){40, 30, 20, 10}});
-    test_succeeds("ipsm calc 'flow_accumulation(flow_direction(fill(dem)))' dem=dem.tif --out a.tif");
+    test_succeeds(
+        "ipsm calc 'flow_accumulation(flow_direction(fill(dem)))' dem=dem.tif --out a.tif");
     for (int i = 0; i < 4; i++)
         assert_near(test_read_raster("a.tif").cells[i], i + 1, 0);
 }
@@ -182,8 +183,10 @@ static void a_real_dem_conserves_flow(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_maps_equal_brute_force), cmocka_unit_test(a_winding_flat_drains),
-        cmocka_unit_test(fill_equals_the_script), cmocka_unit_test(directions_may_be_passed_on),
+        cmocka_unit_test(random_maps_equal_brute_force),
+        cmocka_unit_test(a_winding_flat_drains),
+        cmocka_unit_test(fill_equals_the_script),
+        cmocka_unit_test(directions_may_be_passed_on),
         cmocka_unit_test(a_real_dem_conserves_flow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,8 +38,10 @@ static void check(test_map *map)
         int row = i / map->width;
         double x = map->transform[0] + (i % map->width + 0.5) * map->transform[1];
         double y = map->transform[3] + (row + 0.5) * map->transform[5];
-        assert_near(mask[i], x > found[MA_RECTANGLE_WEST] && x < found[MA_RECTANGLE_EAST] &&
-                                 y > found[MA_RECTANGLE_SOUTH] && y < found[MA_RECTANGLE_NORTH], 0);
+        assert_near(mask[i],
+                    x > found[MA_RECTANGLE_WEST] && x < found[MA_RECTANGLE_EAST] &&
+                        y > found[MA_RECTANGLE_SOUTH] && y < found[MA_RECTANGLE_NORTH],
+                    0);
         sum += mask[i] == 1 && !isnan(map->cells[i]) ? map->cells[i] : 0;
     }
     assert_near(sum, isnan(expected) ? 0 : expected, 1e-9);
@@ -54,7 +56,8 @@ static const char *bounds(const char *expression, const char *options)
 {
     test_write_text("bounds.ma",
                     test_format("x = read(\"x.tif\")\nw, s, e, n, sum = best_rectangle_bounds(%s)\n"
-                                "print(w, s, e, n, sum)\n", expression));
+                                "print(w, s, e, n, sum)\n",
+                                expression));
     test_result result = test_succeeds("ipsm run bounds.ma %s", options);
     return test_format("%s%s", result.out, result.err);
 }
@@ -70,7 +73,10 @@ static void extreme_cells_leave_the_rest_their_digits(void **state)
 // The gains begin at an odd column, so the best blocks take in a column of small losses.
 static void a_large_map_is_coarsened(void **state)
 {
-    enum { WIDTH = 5000, HEIGHT = 211 };
+    enum {
+        WIDTH = 5000,
+        HEIGHT = 211
+    };
     static double cells[WIDTH * HEIGHT];
     for (int i = 0; i < WIDTH * HEIGHT; i++)
         cells[i] = i % WIDTH >= 101 && i % WIDTH < 300 && i / WIDTH >= 200 ? 4 : -1;

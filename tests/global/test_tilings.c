@@ -2,9 +2,16 @@
 #include "tests/support/support.h"
 
 static const char *const expressions[] = {
-    "fill(dem)", "flow_direction(dem)", "flow_accumulation(dem)", "twi(dem)",
-    "distance(dem > 128)", "viewshed(dem, 503333, 3997777, 40)", "clump(floor(dem / 7))",
-    "clump(floor(dem / 7), 8)", "sieve(floor(dem / 7), 30)", "best_rectangle(dem - 104)",
+    "fill(dem)",
+    "flow_direction(dem)",
+    "flow_accumulation(dem)",
+    "twi(dem)",
+    "distance(dem > 128)",
+    "viewshed(dem, 503333, 3997777, 40)",
+    "clump(floor(dem / 7))",
+    "clump(floor(dem / 7), 8)",
+    "sieve(floor(dem / 7), 30)",
+    "best_rectangle(dem - 104)",
 };
 
 static void run_all(const char *folder, const char *environment, const char *options)
@@ -25,7 +32,10 @@ static void assert_as_plain(const char *environment, const char *options)
 
 static void results_do_not_depend_on_resources(void **state)
 {
-    enum { WIDTH = 1100, HEIGHT = 300 };
+    enum {
+        WIDTH = 1100,
+        HEIGHT = 300
+    };
     static double dem[WIDTH * HEIGHT], classes[WIDTH * HEIGHT];
     uint64_t seed = 3;
     for (int i = 0; i < WIDTH * HEIGHT; i++) {

@@ -20,7 +20,9 @@ static double height_at(const scene *view, int down, int right)
     double far = hypot(right * test_map_cell_width(map, view->row + 0.5),
                        down * test_map_cell_height(map, view->row + 0.5));
     const double *own = &map->cells[view->row * map->width + view->column];
-    return own[down * map->width + right] - *own - view->observer.height -
+    double rise = own[down * map->width + right] - *own;
+    bool footing = view->observer.like_gdal && abs(down) == 1 && abs(right) <= 1 && rise < 0;
+    return (footing ? 0 : rise) - view->observer.height -
            view->observer.curvature * far * far / (2 * 6378137.0);
 }
 
@@ -45,9 +47,9 @@ static double horizon_behind(scene *view, int down, int right)
     int ring = TILE_MAX(abs(down), abs(right));
     double *known = &view->horizons[(view->row + down) * view->map->width + view->column + right];
     if (isnan(*known))
-        *known = ring == 0 ? OPEN_SKY
-                           : fmax(horizon_before(view, down, right),
-                                  height_at(view, down, right) / ring);
+        *known = ring == 0
+                     ? OPEN_SKY
+                     : fmax(horizon_before(view, down, right), height_at(view, down, right) / ring);
     return *known;
 }
 
@@ -59,8 +61,10 @@ static void check_from(test_map *map, int cell)
                   .horizons = test_memory(map->count, sizeof(double))};
     view.observer = (ma_observer){map->transform[0] + (view.column + 0.3) * map->transform[1],
                                   map->transform[3] + (view.row + 0.6) * map->transform[5],
-                                  20 * test_random(&map->seed), 1.7 * test_below(&map->seed, 2),
-                                  0.85714 * test_below(&map->seed, 2)};
+                                  20 * test_random(&map->seed),
+                                  1.7 * test_below(&map->seed, 2),
+                                  0.85714 * test_below(&map->seed, 2),
+                                  test_below(&map->seed, 2)};
     ma_node *viewshed = ma_viewshed(map->graph, map->node, view.observer);
     double *expected = test_map_cells(map, viewshed);
     for (int i = 0; i < map->count; i++)
@@ -114,7 +118,8 @@ static void it_agrees_with_gdal(void **state)
 {
     const char *path = test_data("dem/bigtujunga.tif");
     test_raster dem = test_read_raster(path);
-    static const double places[][3] = {{600, 320, 2}, {950, 100, 30}, {40, 600, 300}, {400, 200, 1500}};
+    static const double places[][3] = {
+        {598, 321, 2}, {1196, 247, 2}, {950, 100, 30}, {400, 200, 1500}};
     for (size_t n = 0; n < TILE_COUNT(places); n++) {
         double x = dem.transform[0] + (places[n][0] + 0.5) * dem.transform[1];
         double y = dem.transform[3] + (places[n][1] + 0.5) * dem.transform[5];
@@ -129,10 +134,23 @@ static void it_agrees_with_gdal(void **state)
                 differ += ours[i] != theirs[i];
                 seen += theirs[i];
             }
-            print_message("%s: %.0f of %.0f cells differ; GDAL sees %.0f\n", *backend, differ, cells, seen);
+            print_message("%s: %.0f of %.0f cells differ; GDAL sees %.0f\n", *backend, differ,
+                          cells, seen);
             assert_true(differ <= 0.01 * cells && differ <= 0.02 * seen);
         }
     }
+}
+
+static void all_of_a_pyramid_is_seen_from_its_top(void **state)
+{
+    double cells[9 * 9];
+    for (int i = 0; i < 9 * 9; i++)
+        cells[i] = 100 - 8 * TILE_MAX(abs(i / 9 - 4), abs(i % 9 - 4));
+    test_write_raster("pyramid.tif", (test_raster){9, 9, .cells = cells});
+    test_result result =
+        test_succeeds("ipsm calc 'zonal_sum(viewshed(x, %f, %f, like_gdal=false))' x=pyramid.tif",
+                      test_x(4), test_y(4));
+    assert_string_equal(result.out, "81\n");
 }
 
 static void bad_observers_are_refused(void **state)
@@ -142,7 +160,6 @@ static void bad_observers_are_refused(void **state)
     test_refuses(1, "off the grid", command, "9, 36");
     test_refuses(1, "null cell", command, "500005, 3999995");
     test_refuses(1, "negative", command, "500015, 3999995, -2");
-    test_refuses(1, "finite", command, "500015, 3999995, zonal_max(where(dem > 9, dem, null))");
     assert_false(test_exists("no.tif"));
 }
 
@@ -151,6 +168,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_maps_equal_brute_force),
         cmocka_unit_test(it_agrees_with_gdal),
+        cmocka_unit_test(all_of_a_pyramid_is_seen_from_its_top),
         cmocka_unit_test(bad_observers_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -74,9 +74,9 @@ static void try_map(test_map_kind kind, ma_backend backend, int number, void (*c
         settings.tile =
             (tile_shape){least + choose_side(&map.seed, 19), least + choose_side(&map.seed, 19)};
     settings.memory = number % 7 == 5 ? 4096 : 0; // everything spills
-    map.name = test_format("map %d of %d x %d on %s in tiles of %d x %d", number, map.width,
-                           map.height, ma_backend_names[backend], settings.tile.width,
-                           settings.tile.height);
+    map.name =
+        test_format("map %d of %d x %d on %s in tiles of %d x %d", number, map.width, map.height,
+                    ma_backend_names[backend], settings.tile.width, settings.tile.height);
     test_map_open(&map, settings);
     check(&map);
     ma_engine_stop(&map.engine);
@@ -94,9 +94,12 @@ void test_each_map(test_map_kind kind, void (*check)(test_map *map))
 
 void test_map_open(test_map *map, ma_settings settings)
 {
-    test_raster raster = {map->width,      map->height,
-                          .cells = map->cells, .nodata = -9999,
-                          .crs = map->degrees ? "EPSG:4326" : NULL, .options = "BLOCKYSIZE=3"};
+    test_raster raster = {map->width,
+                          map->height,
+                          .cells = map->cells,
+                          .nodata = -9999,
+                          .crs = map->degrees ? "EPSG:4326" : NULL,
+                          .options = "BLOCKYSIZE=3"};
     memcpy(raster.transform, map->transform, sizeof raster.transform);
     test_write_raster("map.tif", raster);
     tile_error error;

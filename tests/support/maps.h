@@ -17,7 +17,7 @@ typedef struct {
     uint64_t seed;
     ma_engine engine;
     ma_graph *graph;
-    ma_node *node; // the cells
+    ma_node *node;    // the cells
     const char *name; // says how to make it again
 } test_map;
 

@@ -5,10 +5,12 @@
 #include "mapalg/operations/write.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_CLASSES = 10000
+    MOST_CLASSES = 10000,
+    TABLE_BUFFER = 1 << 18
 };
 
 const ipsm_option_group ipsm_patch_options = {
@@ -23,6 +25,7 @@ const ipsm_option_group ipsm_patch_options = {
 typedef struct {
     double value;
     int64_t patches, cells, largest;
+    char text[IPSM_PATCH_FIELD];
 } class_total;
 
 typedef struct {
@@ -37,7 +40,8 @@ typedef struct {
     bool too_many;
 } product;
 
-static void count_patch(product *files, const ma_patch *patch, double value)
+// Returns the class, or NULL if there is no room for it.
+static const class_total *count_patch(product *files, const ma_patch *patch, double value)
 {
     size_t at = 0;
     for (size_t end = files->class_count; at < end;) {
@@ -51,23 +55,27 @@ static void count_patch(product *files, const ma_patch *patch, double value)
     if (at == files->class_count || total->value != value) {
         files->too_many = files->class_count == MOST_CLASSES;
         if (files->too_many)
-            return;
+            return NULL;
         memmove(total + 1, total, (files->class_count++ - at) * sizeof *total);
         *total = (class_total){.value = value};
+        ipsm_patch_value_text(value, total->text);
     }
     total->patches++;
     total->cells += patch->cells;
     total->largest = TILE_MAX(total->largest, patch->cells);
+    return total;
 }
 
 static tile_status list_patch(void *context, const ma_patch *patch, tile_error *error)
 {
     (void)error;
     product *files = context;
-    const tile_layer *layer = files->engine->stack.layers[0];
-    ipsm_patch_table_add(files->out, patch, layer);
-    if (!files->too_many)
-        count_patch(files, patch, tile_layer_value(layer, patch->value));
+    double value = tile_layer_value(files->engine->stack.layers[0], patch->value);
+    const class_total *total = count_patch(files, patch, value);
+    char text[IPSM_PATCH_FIELD];
+    if (!total)
+        ipsm_patch_value_text(value, text);
+    ipsm_patch_table_add(files->out, patch, total ? total->text : text);
     return TILE_OK;
 }
 
@@ -85,8 +93,12 @@ static tile_status close_table(FILE *out, const tile_draft *draft, tile_error *e
 static tile_status write_table(product *files, const ma_node *patches)
 {
     tile_error *error = &files->job->error;
+    char *buffer = TILE_NEW(&files->arena, char, TABLE_BUFFER);
+    if (!buffer)
+        return tile_no_memory(error);
     if (!(files->out = fopen(files->table.temporary, "w")))
         return cannot_write(&files->table, error);
+    setvbuf(files->out, buffer, _IOFBF, TABLE_BUFFER);
     ipsm_patch_table_start(files->out, !ipsm_job_flag(files->job, "no-radius"));
     tile_status status = ma_patches_visit(patches, list_patch, files, error);
     tile_status closed = close_table(files->out, &files->table, error);
@@ -110,11 +122,11 @@ static tile_status write_summary(product *files, double patches)
     for (const class_total *total = files->classes; total < files->classes + files->class_count;
          total++) {
         double mean = (double)total->cells / (double)total->patches;
-        fprintf(out, "%.15g,%lld,%lld,%lld,%.9g\n", total->value, (long long)total->patches,
+        fprintf(out, "%s,%lld,%lld,%lld,%.9g\n", total->text, (long long)total->patches,
                 (long long)total->cells, (long long)total->largest, mean);
         json_array_append_new(classes, json_pack("{s:o, s:I, s:I, s:f}", "value",
-                                                 ipsm_json_number(total->value), "patches",
-                                                 (json_int_t)total->patches, "largest",
+                                                 ipsm_json_number(strtod(total->text, NULL)),
+                                                 "patches", (json_int_t)total->patches, "largest",
                                                  (json_int_t)total->largest, "mean", mean));
     }
     job->report = json_pack("{s:f, s:o}", "patches", patches, "classes", classes);

@@ -30,7 +30,7 @@ static tile_status sieve(ma_invocation *call)
 
 static tile_status best_rectangle(ma_invocation *call)
 {
-    ma_node *best = ma_best_rectangle(call->graph, call->arguments[0].node);
+    ma_node *best = ma_best_rectangle_or_warn(call->graph, call->arguments[0].node);
     return ma_give(call, ma_rectangle_mask(call->graph, best));
 }
 
@@ -39,7 +39,7 @@ static tile_status rectangle_bounds(ma_invocation *call)
     static const ma_rectangle_result wanted[] = {MA_RECTANGLE_WEST, MA_RECTANGLE_SOUTH,
                                                  MA_RECTANGLE_EAST, MA_RECTANGLE_NORTH,
                                                  MA_RECTANGLE_SUM};
-    ma_node *best = ma_best_rectangle(call->graph, call->arguments[0].node);
+    ma_node *best = ma_best_rectangle_or_warn(call->graph, call->arguments[0].node);
     ma_node *figures[TILE_COUNT(wanted)];
     for (size_t i = 0; i < TILE_COUNT(wanted); i++)
         figures[i] = ma_result(call->graph, best, (int)wanted[i]);
@@ -49,8 +49,8 @@ static tile_status rectangle_bounds(ma_invocation *call)
 static tile_status viewshed(ma_invocation *call)
 {
     const ma_value *given = call->arguments;
-    ma_observer observer = {given[1].number, given[2].number, given[3].number, given[4].number,
-                            given[5].number};
+    ma_observer observer = {given[1].number, given[2].number, given[3].number,
+                            given[4].number, given[5].number, given[6].number != 0};
     if (observer.height < 0 || observer.target < 0)
         return tile_fail(call->error,
                          "height and target count up from the ground, so neither can be negative");
@@ -108,7 +108,8 @@ const ma_function ma_global_functions[] = {
       {"y", MA_TAKES_NUMBER},
       {"height", MA_TAKES_NUMBER, "2"},
       {"target", MA_TAKES_NUMBER, "0"},
-      {"curvature", MA_TAKES_NUMBER, "0.85714"}},
+      {"curvature", MA_TAKES_NUMBER, "0.85714"},
+      {"like_gdal", MA_TAKES_NUMBER, "true"}},
      "1 where the ground can be seen from `height` above the point, and 0 elsewhere.",
      viewshed},
     {"fill",

@@ -48,6 +48,8 @@ enum {
 // A call with these scalar results, for the rectangle of greatest sum. Null cells count as 0, and
 // if all are null so are the results.
 ma_node *ma_best_rectangle(ma_graph *graph, ma_node *raster);
+// The same for a caller that does not show the step: it warns if that is more than 1.
+ma_node *ma_best_rectangle_or_warn(ma_graph *graph, ma_node *raster);
 // A raster of 1 inside the rectangle of such a call, and 0 outside.
 ma_node *ma_rectangle_mask(ma_graph *graph, ma_node *rectangle);
 
@@ -58,6 +60,9 @@ typedef struct {
     double x, y;
     double height, target; // of the eye and of what it looks for, above the ground
     double curvature;      // the share of the Earth's curvature that refraction leaves
+    // 1 or 0. gdal_viewshed takes the three cells north of the observer and the three south to
+    // be at least as high as the observer's feet, which hides steep slopes from a low eye.
+    int64_t like_gdal;
 } ma_observer;
 
 ma_node *ma_viewshed(ma_graph *graph, ma_node *dem, ma_observer observer);

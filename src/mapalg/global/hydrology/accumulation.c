@@ -40,7 +40,7 @@ static void put_in_order(network *tile, uint8_t *waiting, int size)
     }
     for (int i = 0; i < count; i++) {
         int target = tile->order[count] = tile->targets[tile->order[i]];
-        waiting[target] -= (uint8_t)(target != size);
+        waiting[target] = (uint8_t)(waiting[target] - (target != size));
         count += waiting[target] == 0;
     }
     tile->count = count;

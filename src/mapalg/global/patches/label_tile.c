@@ -18,7 +18,7 @@ static uint32_t number_runs(const float *cells, int width, uint32_t *runs, uint3
 {
     float before = NAN;
     for (int x = 0; x < width; x++) {
-        uint32_t valid = isnan(cells[x]) ? 0 : 1;
+        uint32_t valid = (uint32_t)!isnan(cells[x]);
         count += valid & (cells[x] != before);
         runs[x] = count & -valid;
         before = cells[x];

@@ -93,7 +93,8 @@ static tile_status count_cells(survey *tile)
             const part *own = &tile->parts[tile->labels[y * window.width + at->start]];
             uint16_t *columns = counts + own->counts;
             columns[at->start - own->left]++;
-            columns[at[1].start - own->left] -= (uint16_t)(at[1].start < own->right);
+            uint16_t *after = &columns[at[1].start - own->left];
+            *after = (uint16_t)(*after - (at[1].start < own->right));
             columns[own->right - own->left + y - own->top] += (uint16_t)(at[1].start - at->start);
         }
     return TILE_OK;

@@ -1,5 +1,5 @@
 // Scans strips, with one vector lane for each.
-#include "mapalg/global/strips.h"
+#include "mapalg/global/rectangle/strips.h"
 
 void TILE_TIERED(ma_scan_strips)(const int64_t *restrict prefixes, int length, int breadth,
                                  int from, int64_t *restrict running, int64_t *restrict best)

@@ -1,6 +1,7 @@
 // The exact Euclidean distance, one axis after the other: tiles find the nearest source in each
 // column, and bands of whole rows then find the nearest of those.
 #include "mapalg/global/base/sweep.h"
+#include "mapalg/global/distance/rows.h"
 #include "mapalg/operations/position/geodesy.h"
 
 #include <math.h>
@@ -8,7 +9,7 @@
 extern const char kernel_distance[];
 
 enum {
-    NONE = -1,
+    SIDE = 128, // gaps within a tile then fit the bytes of a store
     BAND_CELLS = 1 << 18,
     BAND_CELL_BYTES = 12,
     PIECE_CELLS = 1 << 13,
@@ -49,8 +50,8 @@ static tile_status scan_columns(void *context, ma_visit *visit)
     for (int x = 0; x < width; x++) {
         bool any = !isnan(cells[x]);
         job->above[start + (size_t)x] =
-            any ? window.row + last - (int)cells[last * width + x] : NONE;
-        job->below[start + (size_t)x] = any ? window.row + (int)cells[x] : NONE;
+            any ? window.row + last - (int)cells[last * width + x] : MA_NO_SOURCE;
+        job->below[start + (size_t)x] = any ? window.row + (int)cells[x] : MA_NO_SOURCE;
     }
     return ma_visit_write(visit, job->gaps, 0, cells);
 }
@@ -59,58 +60,12 @@ static tile_status scan_columns(void *context, ma_visit *visit)
 static void carry(int32_t *first, ptrdiff_t step, int rows, int width)
 {
     for (int x = 0; x < width; x++) {
-        int32_t nearest = NONE;
+        int32_t nearest = MA_NO_SOURCE;
         for (int i = 0; i < rows; i++) {
             int32_t own = first[i * step + x];
             first[i * step + x] = nearest;
-            nearest = own == NONE ? nearest : own;
+            nearest = own == MA_NO_SOURCE ? nearest : own;
         }
-    }
-}
-
-// NONE is the largest gap, as an unsigned number.
-static void complete_gaps(const transform *job, int row, const float *within, int32_t *gaps)
-{
-    int width = job->sweep->grid->width;
-    size_t start = (size_t)(row / job->sweep->tiles.tile.height) * (size_t)width;
-    const int32_t *above = job->above + start, *below = job->below + start;
-#pragma omp simd
-    for (int x = 0; x < width; x++) {
-        uint32_t own = (uint32_t)(int32_t)(isnan(within[x]) ? NONE : within[x]);
-        uint32_t up = (uint32_t)(above[x] == NONE ? NONE : row - above[x]);
-        uint32_t down = (uint32_t)(below[x] == NONE ? NONE : below[x] - row);
-        uint32_t outer = TILE_MIN(up, down);
-        gaps[x] = (int32_t)TILE_MIN(own, outer);
-    }
-}
-
-typedef struct {
-    double column, lift; // the column's square plus that of its gap
-} parabola;
-
-// The squared distances to each column's source are parabolas, and their lower envelope is the
-// convex hull of the points (column, lift).
-static void nearest_on_cpu(const int32_t *gaps, int width, double weight, parabola *hull,
-                           int32_t *nearest)
-{
-    int count = 0;
-    for (int x = 0; x < width; x++) {
-        if (gaps[x] == NONE)
-            continue;
-        parabola next = {x, (double)x * x + weight * gaps[x] * gaps[x]};
-        for (; count > 1; count--) {
-            parabola a = hull[count - 2], b = hull[count - 1];
-            if ((b.lift - a.lift) * (next.column - b.column) <
-                (next.lift - b.lift) * (b.column - a.column))
-                break;
-        }
-        hull[count++] = next;
-    }
-    for (int x = 0, at = 0; x < width; x++) {
-        while (at + 1 < count && hull[at + 1].lift - hull[at].lift <
-                                     2.0 * x * (hull[at + 1].column - hull[at].column))
-            at++;
-        nearest[x] = count ? (int32_t)hull[at].column : NONE;
     }
 }
 
@@ -136,19 +91,6 @@ static tile_status nearest_on_device(const transform *job, ma_visit *visit, cons
     return ma_visit_fetch(visit, out, nearest, size);
 }
 
-static void measure(const transform *job, const int32_t *gaps, const int32_t *nearest, int width,
-                    float *cells)
-{
-    for (int x = 0; x < width; x++) {
-        if (nearest[x] == NONE) {
-            cells[x] = NAN;
-            continue;
-        }
-        double across = (x - nearest[x]) * job->width, down = gaps[nearest[x]] * job->height;
-        cells[x] = (float)sqrt(across * across + down * down);
-    }
-}
-
 static tile_status scan_rows(void *context, ma_visit *visit)
 {
     const transform *job = context;
@@ -156,19 +98,29 @@ static tile_status scan_rows(void *context, ma_visit *visit)
     size_t size = tile_cells(window), width = (size_t)window.width;
     float *cells;
     TILE_TRY(ma_visit_read(visit, job->gaps, 0, &cells));
-    int32_t *gaps = MA_TAKE(visit, int32_t, size), *nearest = MA_TAKE(visit, int32_t, size);
-    parabola *hull = MA_TAKE(visit, parabola, width);
+    // A device takes the whole band at once, and the CPU a row at a time.
+    size_t batch = visit->lane ? size : width;
+    int32_t *gaps = MA_TAKE(visit, int32_t, batch), *nearest = MA_TAKE(visit, int32_t, batch);
+    ma_parabola *hull = MA_TAKE(visit, ma_parabola, width);
     if (!gaps || !nearest || !hull)
         return tile_no_memory(visit->error);
-    for (size_t at = 0; at < size; at += width)
-        complete_gaps(job, window.row + (int)(at / width), cells + at, gaps + at);
-    if (visit->lane)
-        TILE_TRY(nearest_on_device(job, visit, gaps, nearest));
-    for (size_t at = 0; at < size; at += width) {
-        if (!visit->lane)
-            nearest_on_cpu(gaps + at, window.width, pow(job->height / job->width, 2), hull,
-                           nearest + at);
-        measure(job, gaps + at, nearest + at, window.width, cells + at);
+    ma_gap_finder *find_gaps = TILE_DISPATCH(ma_find_gaps);
+    ma_column_finder *find_columns = TILE_DISPATCH(ma_find_columns);
+    ma_row_measurer *measure = TILE_DISPATCH(ma_measure_row);
+    for (size_t first = 0; first < size; first += batch) {
+        for (size_t at = 0; at < batch; at += width) {
+            int row = window.row + (int)((first + at) / width);
+            size_t start = (size_t)(row / job->sweep->tiles.tile.height) * width;
+            find_gaps(cells + first + at, job->above + start, job->below + start, row, window.width,
+                      gaps + at);
+        }
+        if (visit->lane)
+            TILE_TRY(nearest_on_device(job, visit, gaps, nearest));
+        else
+            find_columns(gaps, window.width, pow(job->height / job->width, 2), hull, nearest);
+        for (size_t at = 0; at < batch; at += width)
+            measure(gaps + at, nearest + at, window.width, job->width, job->height,
+                    cells + first + at);
     }
     return ma_visit_write(visit, job->result, 0, cells);
 }
@@ -218,6 +170,7 @@ static tile_status find_distances(ma_sweep *sweep)
     TILE_TRY(ma_sweep_pass(sweep, "scanning columns", sweep->tiles, scan_columns, &job));
     carry(job.above, width, rows, width);
     carry(job.below + (ptrdiff_t)(rows - 1) * width, -width, rows, width);
+    tile_store_expect(job.gaps, bands, 0, false);
     TILE_TRY(ma_sweep_pass(sweep, "scanning rows", bands, scan_rows, &job));
     sweep->call->outputs[0] = job.result;
     return TILE_OK;
@@ -225,7 +178,7 @@ static tile_status find_distances(ma_sweep *sweep)
 
 static tile_status whole(ma_call *call, ma_device *device, tile_error *error)
 {
-    return ma_sweep_run(call, device, (ma_sweep_needs){256, 4, 2}, find_distances, error);
+    return ma_sweep_run(call, device, (ma_sweep_needs){SIDE, 4, 2}, find_distances, error);
 }
 
 ma_node *ma_distance(ma_graph *graph, ma_node *mask)

@@ -1,7 +1,7 @@
 // The rectangle of greatest sum. Cells are summed into blocks, the blocks become whole numbers so
 // that every back end adds them alike, and each strip across the shorter side is scanned.
 #include "mapalg/global/base/sweep.h"
-#include "mapalg/global/strips.h"
+#include "mapalg/global/rectangle/strips.h"
 
 #include <math.h>
 
@@ -109,7 +109,7 @@ static tile_status scan_strips(void *context, ma_visit *visit)
         int from = visit->window.row + i;
         if (!visit->lane)
             TILE_DISPATCH(ma_scan_strips)
-            (find->prefixes, find->length, find->breadth, from, running, best);
+        (find->prefixes, find->length, find->breadth, from, running, best);
         for (int to = from + 1; to < places; to++)
             if (best[to] > find->strips[from].sum)
                 find->strips[from] = (strip){best[to], to};
@@ -203,6 +203,11 @@ static tile_status find_rectangle(ma_sweep *sweep)
         find.blocks =
             (tile_shape){(raster.width - 1) / find.step + 1, (raster.height - 1) / find.step + 1};
     }
+    if (find.step > 1 && *(const bool *)sweep->call->parameters)
+        tile_note(sweep->call->engine->pool.observer,
+                  "best_rectangle is exact up to %d cells, and searches this grid in blocks of "
+                  "%d x %d",
+                  MA_RECTANGLE_LIMIT, find.step, find.step);
     int count = find.blocks.width * find.blocks.height, highest = 0;
     if (!(find.sums = TILE_NEW(&sweep->arena, double, count)))
         return tile_no_memory(sweep->error);
@@ -229,13 +234,25 @@ static tile_status whole(ma_call *call, ma_device *device, tile_error *error)
                         error);
 }
 
+static ma_node *apply(ma_graph *graph, ma_node *raster, bool warns)
+{
+    static const ma_operation operation = {.name = "best_rectangle",
+                                           .class = MA_GLOBAL,
+                                           .parameter_size = sizeof warns,
+                                           .whole = whole};
+    raster = ma_solid(graph, raster);
+    return ma_apply(graph, &operation, (ma_signature){.scalars = MA_RECTANGLE_RESULTS}, &warns,
+                    &raster, 1);
+}
+
 ma_node *ma_best_rectangle(ma_graph *graph, ma_node *raster)
 {
-    static const ma_operation operation = {
-        .name = "best_rectangle", .class = MA_GLOBAL, .whole = whole};
-    raster = ma_solid(graph, raster);
-    return ma_apply(graph, &operation, (ma_signature){.scalars = MA_RECTANGLE_RESULTS}, NULL,
-                    &raster, 1);
+    return apply(graph, raster, false);
+}
+
+ma_node *ma_best_rectangle_or_warn(ma_graph *graph, ma_node *raster)
+{
+    return apply(graph, raster, true);
 }
 
 static tile_status draw(ma_call *call, ma_tile *tile, tile_error *error)
