@@ -26,16 +26,19 @@ static void explain(FILE *out, const group *products, int number)
     }
 }
 
-static tile_status run_group(ipsm_batch *batch, const group *products)
+static tile_status run_group(ipsm_batch *batch, const group *products, bool checking)
 {
     ipsm_job *command = batch->command;
     for (size_t i = 0; i < products->count; i++) {
-        ipsm_job_follow(products->jobs[i], &command->observer);
-        products->jobs[i]->command = command->command;
-        products->jobs[i]->explain = command->explain;
+        ipsm_job *job = products->jobs[i];
+        ipsm_job_follow(job, &command->observer);
+        if (checking)
+            ipsm_job_observe(job, NULL, NULL, NULL);
+        job->command = command->command;
+        job->explain = command->explain;
     }
     tile_status status = ipsm_predict_together(
-        &(ipsm_request){products->jobs, products->count, batch->team, batch->merging});
+        &(ipsm_request){products->jobs, products->count, batch->team, batch->merging, checking});
     if (status != TILE_OK) {
         tile_error_set(&command->error, "%s: %s", batch->path, products->jobs[0]->error.message);
         return status;
@@ -46,28 +49,56 @@ static tile_status run_group(ipsm_batch *batch, const group *products)
     return TILE_OK;
 }
 
-tile_status ipsm_batch_run(ipsm_batch *batch)
+// Returns how many there are, or 0 if memory runs out.
+static size_t form_groups(ipsm_batch *batch, group *groups)
 {
-    group products = {TILE_NEW(&batch->arena, ipsm_section *, batch->count),
-                      TILE_NEW(&batch->arena, ipsm_job *, batch->count)};
+    ipsm_section **sections = TILE_NEW(&batch->arena, ipsm_section *, batch->count);
+    ipsm_job **jobs = TILE_NEW(&batch->arena, ipsm_job *, batch->count);
     bool *taken = TILE_NEW(&batch->arena, bool, batch->count);
-    if (batch->arena.failed)
-        return tile_no_memory(&batch->command->error);
-    int number = 0;
-    for (size_t first = 0; first < batch->count; first++) {
+    size_t count = 0;
+    for (size_t first = 0, placed = 0; first < batch->count && !batch->arena.failed; first++) {
         if (taken[first])
             continue;
-        products.count = 0;
+        group *products = &groups[count++];
+        *products = (group){sections + placed, jobs + placed};
         for (size_t i = first; i < batch->count; i++) {
             if (taken[i] || !ipsm_share_pass(batch->sections[first].job, batch->sections[i].job))
                 continue;
             taken[i] = true;
-            products.sections[products.count] = &batch->sections[i];
-            products.jobs[products.count++] = batch->sections[i].job;
+            sections[placed] = &batch->sections[i];
+            jobs[placed++] = batch->sections[i].job;
+            products->count++;
         }
-        if (batch->command->explain)
-            explain(batch->command->explain, &products, ++number);
-        TILE_TRY(run_group(batch, &products));
+    }
+    return count;
+}
+
+static bool reads_a_product(const ipsm_batch *batch, const ipsm_job *job)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        const char *folder = ipsm_job_text(batch->sections[i].job, "out");
+        for (char **input = job->inputs; *input; input++)
+            if (strncmp(*input, folder, strlen(folder)) == 0)
+                return true;
+    }
+    return false;
+}
+
+tile_status ipsm_batch_run(ipsm_batch *batch)
+{
+    group *groups = TILE_NEW(&batch->arena, group, batch->count);
+    size_t count = form_groups(batch, groups);
+    if (count == 0)
+        return tile_no_memory(&batch->command->error);
+    FILE *plan = batch->command->explain;
+    // A mistake in the last group must not wait for hours to be found.
+    for (size_t i = 1; i < count && !plan; i++)
+        if (!reads_a_product(batch, groups[i].jobs[0]))
+            TILE_TRY(run_group(batch, &groups[i], true));
+    for (size_t i = 0; i < count; i++) {
+        if (plan)
+            explain(plan, &groups[i], (int)i + 1);
+        TILE_TRY(run_group(batch, &groups[i], false));
     }
     return TILE_OK;
 }

@@ -53,8 +53,7 @@ static tile_status begin(ipsm_run *run, ipsm_product *product)
 {
     TILE_TRY(ipsm_product_check_names(run, product));
     if (exists(ipsm_folder_work(&product->folder, "state.json")))
-        tile_note(run->engine->pool.observer,
-                  "%s held an unfinished run; without --resume it starts anew",
+        tile_note(run->engine->pool.observer, "%s held an unfinished run, which this one replaces",
                   product->folder.path);
     ipsm_folder_discard_work(&product->folder);
     product->begun = true;
@@ -117,12 +116,21 @@ static tile_status decide(ipsm_run *run, ipsm_product *product)
         TILE_TRY(ipsm_folder_share(folder, run->error));
     bool resuming = ipsm_job_flag(product->job, "resume") || run->request->merging;
     bool begun = exists(ipsm_folder_work(folder, "state.json"));
+    bool overwrite = ipsm_job_flag(product->job, "overwrite");
     if (begun && (resuming || run->shards)) {
         tile_status status = carry_on(run, product, alone);
-        if (status == TILE_OK || resuming || !alone || !ipsm_job_flag(product->job, "overwrite"))
+        if (status == TILE_OK || resuming || !alone || !overwrite)
             return status;
+    } else if (begun && !overwrite && carry_on(run, product, alone) == TILE_OK) {
+        // A forgotten flag must not cost days of work.
+        tile_note(run->engine->pool.observer,
+                  "carrying on with the same job, left unfinished in %s; --overwrite starts anew",
+                  folder->path);
+        return TILE_OK;
     } else if (resuming) {
         TILE_TRY(look_for_result(run, product));
+        if (product->finished && alone)
+            ipsm_folder_discard_work(folder);
     }
     if (!product->finished && run->request->merging)
         return tile_fail(run->error, "%s holds no shards", folder->path);
@@ -202,6 +210,13 @@ tile_status ipsm_product_save_statistics(ipsm_run *run, const ipsm_product *prod
     json_object_set_new(product->state, "statistics",
                         ipsm_survey_statistics(&product->study->survey));
     return write_state(run, product);
+}
+
+// On a network file system, only closing a file shows its contents to other machines.
+void ipsm_product_hand_in(ipsm_product *product)
+{
+    ipsm_journal_close(&product->journal);
+    ipsm_folder_close(&product->folder);
 }
 
 void ipsm_product_close(ipsm_run *run, ipsm_product *product)

@@ -5,13 +5,18 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <ctype.h>
+#include <math.h>
 #include <time.h>
 
-// In the order of --type's choices. Uncertainty runs from 0 to 1 whatever the property does, so
-// it has a step of its own.
+enum {
+    FEWEST_STEPS = 20
+};
+
+// In the order of --type's choices. Uncertainties and probabilities run from 0 to 1 whatever the
+// property does, so they have a step of their own.
 static const struct {
     GDALDataType type;
-    double uncertainty_step;
+    double share_step;
 } types[] = {
     {GDT_Float32, 1}, {GDT_Int16, 1e-4}, {GDT_UInt16, 1e-4}, {GDT_Int32, 1e-6}, {GDT_Byte, 0.004}};
 
@@ -28,20 +33,21 @@ static const char *map_path(ipsm_run *run, ipsm_product *product, const char *de
 }
 
 // The units that an item of --units gives to the target, or NULL.
-static const char *units_for(tile_arena *arena, const char *item, const ipsm_target *target)
+static const char *units_for(tile_arena *arena, const ipsm_job *job, const char *item,
+                             const ipsm_target *target)
 {
     const char *sign = strrchr(item, '=');
     if (!sign)
         return item;
     const char *name = tile_arena_format(arena, "%.*s", (int)(sign - item), item);
-    return name && ipsm_names_target(name, target) ? sign + 1 : NULL;
+    return name && ipsm_names_target(job, name, target) ? sign + 1 : NULL;
 }
 
 static tile_status set_units(ipsm_run *run, ipsm_product *product, const char *item)
 {
     bool named = strchr(item, '='), used = !named;
     for (ipsm_product_file *file = product->files; file < product->files + product->count; file++) {
-        const char *units = units_for(&run->arena, item, file->map->target);
+        const char *units = units_for(&run->arena, product->job, item, file->map->target);
         if (units && file->map->kind == IPSM_IN_UNITS && (named || !file->output.units))
             file->output.units = units;
         used = used || units;
@@ -88,9 +94,9 @@ static void choose_type(tile_output *output, const ipsm_job *job, const ipsm_map
     } else if (map->kind == IPSM_IN_UNITS) {
         output->type = types[choice].type;
         output->scale = ipsm_job_number(job, "scale", 1);
-    } else if (strcmp(map->suffix, "_uncertainty") == 0) {
+    } else if (map->result == IPSM_UNCERTAINTY || map->result >= IPSM_PROBABILITY) {
         output->type = types[choice].type;
-        output->scale = types[choice].uncertainty_step;
+        output->scale = types[choice].share_step;
     }
 }
 
@@ -136,7 +142,7 @@ tile_status ipsm_product_describe(ipsm_run *run, ipsm_product *product)
             TILE_TRY(add_file(run, product, &maps->items[i]));
     for (char **name = ipsm_job_list(product->job, "target"); study->owns_job && *name; name++)
         for (size_t i = 0; i < maps->count; i++)
-            if (ipsm_names_target(*name, maps->items[i].target))
+            if (ipsm_names_target(product->job, *name, maps->items[i].target))
                 TILE_TRY(add_file(run, product, &maps->items[i]));
     if (product->count == 0)
         return tile_fail(run->error, "there is no map to write into %s", product->folder.path);
@@ -148,14 +154,54 @@ tile_status ipsm_product_describe(ipsm_run *run, ipsm_product *product)
     return TILE_OK;
 }
 
+static void review_type(tile_observer *observer, const tile_output *output,
+                        const ipsm_samples *samples, int source)
+{
+    double least = INFINITY, most = -INFINITY;
+    for (size_t i = 0; i < samples->count; i++) {
+        least = fmin(least, samples->targets[source].values[i]);
+        most = fmax(most, samples->targets[source].values[i]);
+    }
+    int below, above;
+    GDALAdjustValueToDataType(output->type, round(least / output->scale), &below, NULL);
+    GDALAdjustValueToDataType(output->type, round(most / output->scale), &above, NULL);
+    bool coarse = most > least && most - least < FEWEST_STEPS * output->scale;
+    if (below || above || coarse)
+        tile_note(observer, "the samples of %s run from %g to %g, %s %s with --scale %g",
+                  output->description, least, most,
+                  below || above ? "which is too far for" : "which is only a few steps of",
+                  GDALGetDataTypeName(output->type), output->scale);
+}
+
+void ipsm_product_review_types(ipsm_run *run, const ipsm_product *product)
+{
+    for (const ipsm_product_file *file = product->files; file < product->files + product->count;
+         file++)
+        if (file->map->kind == IPSM_IN_UNITS && file->map->result == IPSM_PREDICTION &&
+            file->output.type != GDT_Float32 && !run->engine->settings.explain)
+            review_type(run->engine->pool.observer, &file->output, &product->study->survey.samples,
+                        file->map->source);
+}
+
 void ipsm_product_figures(const ipsm_product *product, size_t file, double figures[MA_STATISTICS])
 {
     ma_moments_figures(&product->journal.maps[file].moments, figures);
 }
 
+// The command that says how a map was made is the one that began it, not `ipsm merge`.
+static void credit_first_command(ipsm_run *run, const ipsm_product *product, char **metadata)
+{
+    const char *command =
+        json_string_value(json_object_get(json_object_get(product->state, "job"), "command"));
+    int index = CSLFindName(metadata, "IPSM_COMMAND");
+    if (command && index >= 0)
+        metadata[index] = tile_arena_format(&run->arena, "IPSM_COMMAND=%s", command);
+}
+
 tile_status ipsm_product_annotate(ipsm_run *run, ipsm_product *product, size_t file)
 {
     static const char *const names[] = {"MINIMUM", "MAXIMUM", "MEAN", "STDDEV", "VALID_PERCENT"};
+    credit_first_command(run, product, product->files[file].output.metadata);
     double figures[MA_STATISTICS];
     ipsm_product_figures(product, file, figures);
     if (figures[MA_COUNT] == 0 || product->files[file].output.categories)

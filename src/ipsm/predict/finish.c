@@ -100,7 +100,7 @@ static tile_status count_classes(ipsm_run *run, const ipsm_product *product)
         if (!c->categorical || (c->tally->done && !unnamed))
             continue;
         for (size_t i = 0; i < product->count && !area; i++)
-            if (strcmp(product->files[i].map->suffix, "_uncertainty") == 0 &&
+            if (product->files[i].map->result == IPSM_UNCERTAINTY &&
                 product->journal.maps[i].moments.count == survey->cells)
                 TILE_TRY(open_map(run, &product->files[i], &area));
         if (area)
@@ -119,7 +119,7 @@ static tile_status total_regions(ipsm_run *run, ipsm_product *product)
     size_t count = 0;
     for (const ipsm_product_file *file = product->files; file < product->files + product->count;
          file++) {
-        if (file->map->kind == IPSM_CLASSES)
+        if (file->map->kind == IPSM_CLASSES || file->map->result == IPSM_NEAREST)
             continue;
         maps[count] = (ipsm_totalled){file->output.description, file->output.units};
         TILE_TRY(open_map(run, file, &maps[count++].node));
@@ -175,8 +175,9 @@ static tile_status check_complete(ipsm_run *run, const ipsm_product *product)
 tile_status ipsm_product_finish(ipsm_run *run, ipsm_product *product)
 {
     tile_pool *pool = &run->engine->pool;
+    // A broken run can have left records without their blocks.
     if (run->request->team)
-        TILE_TRY(ipsm_journal_load_others(&product->journal, pool, false, run->error));
+        TILE_TRY(ipsm_journal_load_others(&product->journal, pool, !product->begun, run->error));
     TILE_TRY(check_complete(run, product));
     for (size_t i = 0; i < product->count; i++)
         TILE_TRY(ipsm_product_annotate(run, product, i));

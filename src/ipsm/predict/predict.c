@@ -81,16 +81,16 @@ static tile_status open_all(ipsm_run *run)
     for (ipsm_study *study = run->studies; study < run->studies + run->study_count; study++)
         TILE_TRY(ipsm_relay(run, study, open_study(run, study)));
     run->engine->stack.nodata = NULL; // it is not meant for regions and finished maps
-    bool explaining = run->engine->settings.explain;
+    bool writing = !run->engine->settings.explain && !run->request->checking;
     for (ipsm_product *product = run->products; product < run->products + run->count; product++) {
-        if (run->leads && !explaining)
+        if (run->leads && writing)
             TILE_TRY(ipsm_identity(product->job, &product->study->survey, &product->identity,
                                    run->error));
         TILE_TRY(ipsm_product_describe(run, product));
         TILE_TRY(ipsm_regions_open(&product->regions, product->job, run->engine, run->error));
     }
     for (ipsm_product *product = run->products; product < run->products + run->count; product++) {
-        if (!explaining)
+        if (writing)
             TILE_TRY(ipsm_product_claim(run, product));
         if (product->finished)
             continue;
@@ -158,8 +158,10 @@ static tile_status measure(ipsm_run *run, ipsm_study *study, const tile_deal *de
     run->engine->pool.deal = NULL;
     TILE_TRY(ipsm_relay(run, study, status));
     for (size_t i = 0; i < run->pending_count; i++)
-        if (run->pending[i]->study == study)
+        if (run->pending[i]->study == study) {
             TILE_TRY(ipsm_product_save_statistics(run, run->pending[i]));
+            ipsm_product_review_types(run, run->pending[i]);
+        }
     return ipsm_relay(run, study, ipsm_maps_build(&study->maps, &study->survey));
 }
 
@@ -242,7 +244,7 @@ static tile_status make(ipsm_run *run)
     if (!(run->pending = TILE_NEW(&run->arena, ipsm_product *, run->request->count)))
         return tile_no_memory(run->error);
     TILE_TRY(open_all(run));
-    if (run->pending_count == 0)
+    if (run->pending_count == 0 || run->request->checking)
         return TILE_OK;
     bool explaining = run->engine->settings.explain, whole = true;
     tile_deal all, left;
@@ -255,6 +257,8 @@ static tile_status make(ipsm_run *run)
     if (!run->request->merging)
         TILE_TRY(compute(run, shared || !whole ? &left : NULL, whole));
     unite_previews(run);
+    for (size_t p = 0; p < run->pending_count && !run->leads; p++)
+        ipsm_product_hand_in(run->pending[p]);
     tile_team_wait(team);
     for (size_t p = 0; p < run->pending_count && run->leads && !explaining; p++)
         TILE_TRY((run->shards ? ipsm_shard_report : ipsm_product_finish)(run, run->pending[p]));
@@ -275,7 +279,7 @@ static tile_status work(ipsm_job *job, ma_engine *engine)
     run->engine = engine;
     tile_status status = make(run);
     if (status != TILE_OK && has_progress(run))
-        tile_error_set(run->error, "%s; the same command with --resume carries on",
+        tile_error_set(run->error, "%s; the finished rows are kept for --resume",
                        run->error->message);
     for (size_t i = 0; i < run->count; i++)
         ipsm_product_close(run, &run->products[i]);

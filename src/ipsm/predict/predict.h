@@ -10,6 +10,7 @@ typedef struct {
     size_t count;
     const tile_team *team; // NULL for a process on its own
     bool merging;          // only put together what shards have computed
+    bool checking;         // only open the inputs, to see whether that fails
 } ipsm_request;
 
 // Whether the jobs may be in one request.

@@ -59,11 +59,13 @@ typedef struct {
 
 // settings.c
 tile_status ipsm_read_shard(const ipsm_job *job, int *shard, int *shards, tile_error *error);
-// Whether `name` is the target, or the column of which it is one depth.
-bool ipsm_names_target(const char *name, const ipsm_target *target);
+// Whether `name` is the target or, in a job with depths, the column of which it is one depth.
+bool ipsm_names_target(const ipsm_job *job, const char *name, const ipsm_target *target);
 
 // files.c: picks the product's maps from its study, and settles their names, types and metadata.
 tile_status ipsm_product_describe(ipsm_run *run, ipsm_product *product);
+// Warns, before hours are spent, where the measured samples do not suit --type and --scale.
+void ipsm_product_review_types(ipsm_run *run, const ipsm_product *product);
 // Of the cells as the file holds them, before its scale.
 void ipsm_product_figures(const ipsm_product *product, size_t file, double figures[MA_STATISTICS]);
 // Puts those into the file's metadata.
@@ -74,6 +76,8 @@ tile_status ipsm_product_claim(ipsm_run *run, ipsm_product *product);
 // Statistics that an earlier run saved spare this one a pass.
 void ipsm_product_recall_statistics(const ipsm_product *product);
 tile_status ipsm_product_save_statistics(ipsm_run *run, const ipsm_product *product);
+// Leaves a rank's part to the first rank.
+void ipsm_product_hand_in(ipsm_product *product);
 void ipsm_product_close(ipsm_run *run, ipsm_product *product);
 
 // finish.c: makes whole files of the parts, and publishes them with the report.

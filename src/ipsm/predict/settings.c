@@ -110,14 +110,15 @@ tile_status ipsm_read_shard(const ipsm_job *job, int *shard, int *shards, tile_e
     return TILE_OK;
 }
 
-bool ipsm_names_target(const char *name, const ipsm_target *target)
+bool ipsm_names_target(const ipsm_job *job, const char *name, const ipsm_target *target)
 {
     size_t length = strlen(name);
     if (!EQUALN(name, target->name, length))
         return false;
     const char *rest = target->name + length;
     size_t depths = *rest == '_' ? strspn(rest + 1, "0123456789.-") : 0;
-    return !*rest || (depths >= 3 && strcmp(rest + 1 + depths, "cm") == 0);
+    return !*rest ||
+           (ipsm_job_find(job, "depths") && depths >= 3 && strcmp(rest + 1 + depths, "cm") == 0);
 }
 
 void ipsm_job_follow(ipsm_job *job, const tile_observer *observer)

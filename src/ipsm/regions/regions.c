@@ -8,6 +8,10 @@
 #include <gdal_alg.h>
 #include <ogr_srs_api.h>
 
+enum {
+    MOST_COMPARED = 10000 // polygons, each with every other
+};
+
 // *field is -1 where features go by their numbers.
 static tile_status find_field(const ipsm_regions *regions, OGRLayerH layer, const char *name,
                               int *field, tile_error *error)
@@ -99,6 +103,38 @@ static tile_status add_raster(ipsm_regions *regions, tile_stack *stack, const ch
     return tile_stack_align(stack, error);
 }
 
+static bool covers(OGRGeometryH shape, const OGREnvelope *box, OGRGeometryH point)
+{
+    double x = OGR_G_GetX(point, 0), y = OGR_G_GetY(point, 0);
+    return x > box->MinX && x < box->MaxX && y > box->MinY && y < box->MaxY &&
+           OGR_G_Contains(shape, point);
+}
+
+// Finds regions that are nested or repeated, as when provinces come with their districts. Slivers
+// along borders are common and harmless, so one inner point stands for each polygon.
+static void note_overlap(ipsm_regions *regions, tile_observer *observer)
+{
+    size_t count = TILE_MIN(regions->shape_count, MOST_COMPARED);
+    OGREnvelope *boxes = TILE_NEW(&regions->arena, OGREnvelope, count);
+    for (size_t i = 0; boxes && i < count; i++)
+        OGR_G_GetEnvelope(regions->shapes[i], &boxes[i]);
+    bool found = false;
+    for (size_t i = 0; boxes && i < count && !found; i++) {
+        OGRGeometryH point = OGR_G_PointOnSurface(regions->shapes[i]);
+        for (size_t j = 0; point && !OGR_G_IsEmpty(point) && j < count && !found; j++) {
+            found = regions->zones[j] != regions->zones[i] &&
+                    covers(regions->shapes[j], &boxes[j], point);
+            if (found)
+                tile_note(
+                    observer,
+                    "the regions %s and %s of %s overlap; a cell counts only for the later one",
+                    regions->names[(size_t)regions->zones[TILE_MIN(i, j)] - 1],
+                    regions->names[(size_t)regions->zones[TILE_MAX(i, j)] - 1], regions->path);
+        }
+        OGR_G_DestroyGeometry(point);
+    }
+}
+
 tile_status ipsm_regions_open(ipsm_regions *regions, const ipsm_job *job, ma_engine *engine,
                               tile_error *error)
 {
@@ -112,6 +148,8 @@ tile_status ipsm_regions_open(ipsm_regions *regions, const ipsm_job *job, ma_eng
                              : add_raster(regions, &engine->stack, regions->path, TILE_MASK, error);
     if (vector)
         GDALClose(vector);
+    if (status == TILE_OK && regions->shape_count > 1)
+        note_overlap(regions, engine->pool.observer);
     return status;
 }
 

@@ -124,20 +124,13 @@ static bool encode_with_gdal(const tile_layout *layout, tile_worker *worker, con
         return false;
     GDALRasterBandH band = GDALGetRasterBand(dataset, 1);
     bool written = GDALWriteBlock(band, 0, 0, (void *)raw) == CE_None;
+    size_t offset = written ? block_figure(band, "BLOCK_OFFSET_0_0") : 0;
+    *size = written ? block_figure(band, "BLOCK_SIZE_0_0") : 0;
     GDALClose(dataset);
-
-    const char *const driver[] = {"GTiff", NULL};
-    dataset = written ? GDALOpenEx(name, GDAL_OF_RASTER, driver, NULL, NULL) : NULL;
-    void *encoded = NULL;
-    if (dataset) {
-        band = GDALGetRasterBand(dataset, 1);
-        size_t offset = block_figure(band, "BLOCK_OFFSET_0_0");
-        *size = block_figure(band, "BLOCK_SIZE_0_0");
-        GDALClose(dataset);
-        encoded = *size ? tile_buffer_reserve(&worker->scratch[TILE_SCRATCH_ENCODED], *size) : NULL;
-        if (encoded)
-            memcpy(encoded, VSIGetMemFileBuffer(name, NULL, FALSE) + offset, *size);
-    }
+    void *encoded =
+        *size ? tile_buffer_reserve(&worker->scratch[TILE_SCRATCH_ENCODED], *size) : NULL;
+    if (encoded)
+        memcpy(encoded, VSIGetMemFileBuffer(name, NULL, FALSE) + offset, *size);
     VSIUnlink(name);
     return encoded;
 }

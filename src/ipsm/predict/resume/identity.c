@@ -61,6 +61,12 @@ tile_status ipsm_identity(const ipsm_job *job, const ipsm_survey *survey, json_t
             json_object_set(*identity, key, json_object_get(settings, s->option->name));
     }
     json_decref(settings);
+    // A sidecar, which fingerprints leave out, can move a raster.
+    const tile_grid *grid = &survey->engine->stack.grid;
+    const double *at = grid->transform;
+    json_object_set_new(
+        *identity, "the grid",
+        json_pack("[i, i, f, f, f, f]", grid->width, grid->height, at[0], at[1], at[3], at[5]));
     for (int i = 0; i < survey->count; i++) {
         const tile_layer *layer = survey->covariates[i].layer;
         json_array_append_new(layers, json_pack("[o, o, o, o]", ipsm_json_text(layer->name),

@@ -177,7 +177,12 @@ static tile_status load_record(void *context, tile_worker *worker, int64_t index
     const record_head *head = (record_head *)record;
     if (pread(load->descriptor, record, size, (off_t)size * index) != (ssize_t)size ||
         head->checksum != record_checksum(journal, record) || head->band < 0 ||
-        head->band >= tile_lattice_count(journal->bands) ||
+        head->band >= tile_lattice_count(journal->bands))
+        return TILE_OK;
+    pthread_mutex_lock(&journal->lock);
+    bool known = journal->sources[head->band] >= 0;
+    pthread_mutex_unlock(&journal->lock);
+    if (known ||
         (load->verify && !blocks_intact(load, record, &worker->scratch[TILE_SCRATCH_BLOCK])))
         return TILE_OK;
     pthread_mutex_lock(&journal->lock);
