@@ -128,3 +128,11 @@ double tile_layer_value(const tile_layer *layer, double cell)
     pthread_mutex_unlock(&codes->lock);
     return code;
 }
+
+float tile_layer_cell(const tile_layer *layer, double value)
+{
+    float cell = (float)(value - layer->origin);
+    if (layer->codes)
+        tile_codes_replace(layer->codes, &value, &cell, 1);
+    return cell;
+}

@@ -46,6 +46,7 @@ typedef struct {
     tile_shape block;  // the least part of the stack's grid that is worth reading
     tile_shape stored; // its blocks in the file
     bool by_block;     // they can be decoded past GDAL's cache
+    bool uncompressed; // its blocks are as quick to read again as to keep
     bool signed_bytes;
     bool masked;   // it has a mask band
     int alpha;     // the band that says where it is transparent, or 0
@@ -99,6 +100,8 @@ tile_status tile_layer_centre(tile_layer *layer, tile_worker *worker, tile_error
 
 // The value in the file that a cell stands for.
 double tile_layer_value(const tile_layer *layer, double cell);
+// The cell that stands for a value in the file.
+float tile_layer_cell(const tile_layer *layer, double value);
 
 // Sets *fill to a stored value that looks like undeclared nodata, or to NaN. `min` and `max` are
 // those of the layer's values.

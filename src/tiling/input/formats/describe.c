@@ -46,6 +46,8 @@ static void describe_band(tile_layer *layer, GDALDatasetH dataset)
     const char *interleave = GDALGetMetadataItem(dataset, "INTERLEAVE", "IMAGE_STRUCTURE");
     bool alone = GDALGetRasterCount(dataset) == 1 || (interleave && EQUAL(interleave, "BAND"));
     layer->by_block = alone && has_driver(dataset, "GTiff");
+    layer->uncompressed =
+        layer->by_block && !GDALGetMetadataItem(dataset, "COMPRESSION", "IMAGE_STRUCTURE");
 
     const char *pixel_type = GDALGetMetadataItem(band, "PIXELTYPE", "IMAGE_STRUCTURE");
     layer->signed_bytes = layer->type == GDT_Byte && pixel_type && EQUAL(pixel_type, "SIGNEDBYTE");
