@@ -93,6 +93,46 @@ static void pyclipsm_inputs_work_unchanged(void **state)
     assert_contains(refusal_of("stack.vrt"), "geo.tif");
 }
 
+// Only a plain stack may be read past its VRT.
+static void a_vrt_has_the_last_word(void **state)
+{
+    test_succeeds("mkdir vrt");
+    write_row("vrt/a.tif", GDT_Float32, -1, (double[]){1, 2, NAN, 4});
+    write_row("vrt/b.tif", GDT_Float32, 0, (double[]){5.5, 6, 7, 8});
+    test_succeeds("cd vrt && gdalbuildvrt -q -separate s.vrt a.tif b.tif");
+    static const struct {
+        const char *edit;
+        bool direct;
+        double a[4];
+    } cases[] = {
+        {"", true, {1, 2, NAN, 4}},
+        {"s|<NoDataValue>|<Scale>2</Scale>&|", true, {2, 4, NAN, 8}},
+        {"s|<NoDataValue>-1|<NoDataValue>4|", false, {1, 2, NAN, NAN}},
+        {"s|<NODATA>|<ScaleRatio>3</ScaleRatio>&|", false, {3, 6, NAN, 12}},
+        {"s|<DstRect xOff=.0.|<DstRect xOff=\"1\"|", false, {NAN, 1, 2, NAN}},
+        {"s|a.tif|b.tif|; s|Band dataType=.Float32|Band dataType=\"Int16|", false, {6, 6, 7, 8}},
+    };
+    for (size_t i = 0; i < TILE_COUNT(cases); i++) {
+        test_succeeds("sed '%s' vrt/s.vrt >vrt/edited.vrt", cases[i].edit);
+        assert_int_equal(survey_of("vrt/edited.vrt")->covariates[0].layer->by_block,
+                         cases[i].direct);
+        test_cells(cells_of(0), cases[i].a, 4, 0, __FILE__, __LINE__);
+    }
+    test_succeeds("ipsm stats vrt/s.vrt --out vrt.json");
+    assert_near(survey_of("vrt/s.vrt --stats=vrt.json")->covariates[1].mean, 6.5, 0);
+    write_row("vrt/b.tif", GDT_Float32, 0, (double[]){0, 6, 7, 8});
+    assert_contains(refusal_of("vrt/s.vrt --stats=vrt.json"), "out of date");
+}
+
+static void a_folder_hides_no_raster(void **state)
+{
+    test_succeeds("mkdir some && cp field.tif some/A.TIF && cp field.tif some/old.bak && "
+                  "gdaladdo -q -ro some/A.TIF 2 && echo notes >some/README");
+    assert_int_equal(survey_of("some")->count, 1);
+    assert_string_equal(
+        last.notes, "passed over the raster some/old.bak for its ending; to use it, name it too\n");
+}
+
 static void every_kind_of_nodata_is_null(void **state)
 {
     static const struct {
@@ -271,6 +311,8 @@ int main(void)
         cmocka_unit_test(formats_read_alike),
         cmocka_unit_test(bands_and_variables_are_layers),
         cmocka_unit_test(pyclipsm_inputs_work_unchanged),
+        cmocka_unit_test(a_vrt_has_the_last_word),
+        cmocka_unit_test(a_folder_hides_no_raster),
         cmocka_unit_test(every_kind_of_nodata_is_null),
         cmocka_unit_test(masks_and_alpha_bands_are_null),
         cmocka_unit_test(undeclared_fills_are_pointed_out),

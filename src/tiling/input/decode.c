@@ -41,12 +41,15 @@ static void to_values(const tile_layer *layer, const char *raw, double *values, 
     null_value tag = null_of(layer, layer->nodata), fill = null_of(layer, layer->fill);
     GDALCopyWords(raw, layer->type, GDALGetDataTypeSizeBytes(layer->type), values, GDT_Float64,
                   sizeof *values, count);
+    for (int i = 0; i < count && layer->signed_bytes; i++)
+        values[i] -= values[i] > 127 ? 256 : 0;
+    double scale = layer->scale, offset = layer->offset;
+#pragma omp simd
     for (int i = 0; i < count; i++) {
-        double stored = layer->signed_bytes && values[i] > 127 ? values[i] - 256 : values[i];
-        double value = stored * layer->scale + layer->offset;
-        bool null = (fabs(stored - tag.value) <= tag.tolerance) |
-                    (fabs(stored - fill.value) <= fill.tolerance) | !(fabs(value) <= FLT_MAX);
-        values[i] = null ? NAN : value;
+        double stored = values[i], value = stored * scale + offset;
+        value = fabs(value) <= FLT_MAX ? value : NAN;
+        value = fabs(stored - tag.value) <= tag.tolerance ? NAN : value;
+        values[i] = fabs(stored - fill.value) <= fill.tolerance ? NAN : value;
     }
 }
 
@@ -54,19 +57,21 @@ static void convert_wide(tile_layer *layer, const char *raw, float *cells, int c
 {
     ptrdiff_t size = GDALGetDataTypeSizeBytes(layer->type);
     bool whole = !GDALDataTypeIsFloating(layer->type) && layer->scale == 1 && layer->offset == 0;
+    bool watch = whole && layer->kind == TILE_UNDECLARED && !layer->rounded;
+    double origin = layer->origin;
     for (int start = 0; start < count; start += BATCH) {
         double values[BATCH];
-        int n = TILE_MIN(BATCH, count - start), rounded = 0;
+        int n = TILE_MIN(BATCH, count - start);
         to_values(layer, raw + start * size, values, n);
-        for (int i = 0; i < n; i++) {
-            double value = values[i] - layer->origin;
-            cells[start + i] = (float)value;
-            rounded |= fabs((float)value - value) >= 1;
-        }
+#pragma omp simd
+        for (int i = 0; i < n; i++)
+            cells[start + i] = (float)(values[i] - origin);
+        bool rounded = false;
+        for (int i = 0; i < n && watch; i++)
+            rounded |= fabs(cells[start + i] - (values[i] - origin)) >= 1;
         if (layer->codes)
             tile_codes_replace(layer->codes, values, cells + start, n);
-        else if (rounded && whole && layer->kind == TILE_UNDECLARED &&
-                 !atomic_exchange(&layer->rounded, true))
+        else if (rounded && !atomic_exchange(&layer->rounded, true))
             tile_note(layer->file->observer,
                       "%s holds whole numbers above 16777216, which lose their last digits",
                       layer->name);

@@ -10,6 +10,11 @@ GDALDatasetH tile_open_raster(const char *source);
 // Appends the bands of `source` under the name of `path`.
 tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char *source,
                                 tile_error *error);
+tile_status tile_stack_check_room(const tile_stack *stack, int more, const char *path,
+                                  tile_error *error);
+
+// formats/folder.c
+tile_status tile_stack_add_folder(tile_stack *stack, const char *folder, tile_error *error);
 
 // formats/describe.c
 // The grid, north up. True if the file has it south up.
@@ -17,6 +22,14 @@ bool tile_describe_grid(tile_grid *grid, GDALDatasetH dataset, tile_arena *arena
 // Fills a layer for each band but an alpha band, and sets how many.
 tile_status tile_describe_layers(tile_stack *stack, tile_file *file, GDALDatasetH dataset,
                                  tile_layer *layers, int *count, tile_error *error);
+// Sets the type and the blocks of a layer from its band.
+void tile_describe_storage(tile_layer *layer, GDALDatasetH dataset);
+
+// formats/vrt.c
+// If the dataset is a VRT whose every band is a whole GeoTIFF, returns their paths and describes
+// each layer's storage as that of its file. Otherwise NULL.
+const char **tile_vrt_unstack(GDALDatasetH dataset, tile_layer *layers, int count,
+                              tile_arena *arena);
 
 // formats/length.c
 tile_status tile_check_length(GDALDatasetH dataset, tile_error *error);

@@ -22,8 +22,46 @@ static bool handles_to_spare(const tile_stack *stack)
     return getrlimit(RLIMIT_NOFILE, &limit) == 0 && wanted <= limit.rlim_cur / 2;
 }
 
-static tile_status check_room(const tile_stack *stack, int more, const char *path,
-                              tile_error *error)
+// The files behind VRTs have a quarter. GDAL takes no number above 1000.
+static void limit_handles_of_vrts(void)
+{
+    static const char option[] = "GDAL_MAX_DATASET_POOL_SIZE";
+    struct rlimit limit;
+    if (!CPLGetConfigOption(option, NULL) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        CPLSetConfigOption(option, CPLSPrintf("%d", (int)TILE_MIN(limit.rlim_cur / 4, 1000)));
+}
+
+static tile_file *new_file(tile_stack *stack, const char *path, const char *source)
+{
+    tile_arena *arena = &stack->arena;
+    tile_file *file = TILE_NEW(arena, tile_file, 1);
+    if (file)
+        *file = (tile_file){.path = tile_arena_format(arena, "%s", path),
+                            .source = tile_arena_format(arena, "%s", source),
+                            .handles = TILE_NEW(arena, GDALDatasetH, stack->pool->size),
+                            .stays_open = handles_to_spare(stack),
+                            .observer = stack->pool->observer};
+    stack->file_count++;
+    return arena->failed ? NULL : file;
+}
+
+static tile_status unstack(tile_stack *stack, GDALDatasetH dataset, tile_layer *layers, int count,
+                           tile_error *error)
+{
+    const char **paths = tile_vrt_unstack(dataset, layers, count, &stack->arena);
+    for (int i = 0; i < count && paths; i++) {
+        tile_file *file = new_file(stack, paths[i], paths[i]);
+        if (!file)
+            return tile_no_memory(error);
+        file->grid = layers[i].file->grid;
+        file->flipped = layers[i].file->flipped;
+        layers[i].file = file;
+    }
+    return TILE_OK;
+}
+
+tile_status tile_stack_check_room(const tile_stack *stack, int more, const char *path,
+                                  tile_error *error)
 {
     if (more > TILE_MAX_LAYERS - stack->count)
         return tile_fail(error, "with %s there are more layers than the limit of %d", path,
@@ -37,27 +75,22 @@ static tile_status add_bands(tile_stack *stack, const char *path, const char *so
     int count = GDALGetRasterCount(dataset);
     if (count == 0)
         return tile_fail(error, "%s has no raster bands", path);
-    TILE_TRY(check_room(stack, count, path, error));
+    TILE_TRY(tile_stack_check_room(stack, count, path, error));
     tile_arena *arena = &stack->arena;
-    tile_file *file = TILE_NEW(arena, tile_file, 1);
+    tile_file *file = new_file(stack, path, source);
     tile_layer *layers = TILE_NEW(arena, tile_layer, count);
     size_t size = (size_t)(stack->count + count) * sizeof *stack->layers;
-    if (arena->failed || !tile_buffer_reserve(&stack->list, size))
+    if (!file || !layers || !tile_buffer_reserve(&stack->list, size))
         return tile_no_memory(error);
     stack->layers = stack->list.data;
-    *file = (tile_file){.path = tile_arena_format(arena, "%s", path),
-                        .source = tile_arena_format(arena, "%s", source),
-                        .handles = TILE_NEW(arena, GDALDatasetH, stack->pool->size),
-                        .stays_open = handles_to_spare(stack),
-                        .observer = stack->pool->observer};
     file->flipped = tile_describe_grid(&file->grid, dataset, arena);
     if (arena->failed)
         return tile_no_memory(error);
     TILE_TRY(tile_describe_layers(stack, file, dataset, layers, &count, error));
     TILE_TRY(tile_check_length(dataset, error));
+    TILE_TRY(unstack(stack, dataset, layers, count, error));
     for (int i = 0; i < count; i++)
         stack->layers[stack->count++] = &layers[i];
-    stack->file_count++;
     return TILE_OK;
 }
 
@@ -90,6 +123,7 @@ tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char 
 {
     int before = stack->count;
     char **parts = NULL;
+    limit_handles_of_vrts();
     tile_status status = add_source(stack, path, source, &parts, error);
     for (char **part = parts; part && *part && status == TILE_OK; part++) {
         const char *name = strstr(*part, "_NAME=");
@@ -103,53 +137,12 @@ tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char 
     return TILE_OK;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-// Goes by the ending, so that a damaged raster is an error rather than passed over.
-static bool is_raster(const char *folder, const char *name)
-{
-    static const char *const endings[] = {"tif", "tiff", "vrt", "nc",  "asc", "img", "sdat", "grd",
-                                          "rst", "bil",  "bsq", "jp2", "flt", "bip", "nc4",  NULL};
-    if (name[0] == '.')
-        return false;
-    // An ArcInfo grid is a folder.
-    VSIStatBufL info;
-    return CSLFindString((char **)endings, CPLGetExtension(name)) >= 0 ||
-           VSIStatL(CPLSPrintf("%s/%s/hdr.adf", folder, name), &info) == 0;
-}
-
-static tile_status add_folder(tile_stack *stack, const char *folder, tile_error *error)
-{
-    char **names = VSIReadDir(folder);
-    int count = CSLCount(names), before = stack->count;
-    if (count > 0)
-        qsort(names, (size_t)count, sizeof *names, compare_names);
-    int rasters = 0;
-    for (int i = 0; i < count; i++)
-        rasters += is_raster(folder, names[i]);
-    tile_status status = check_room(stack, rasters, folder, error);
-    for (int i = 0; i < count && status == TILE_OK; i++) {
-        if (!is_raster(folder, names[i]))
-            continue;
-        char *path = CPLStrdup(CPLFormFilename(folder, names[i], NULL));
-        status = tile_stack_add_file(stack, path, path, error);
-        CPLFree(path);
-    }
-    CSLDestroy(names);
-    if (status == TILE_OK && stack->count == before)
-        return tile_fail(error, "the folder %s holds no rasters", folder);
-    return status;
-}
-
 tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *error)
 {
     VSIStatBufL info;
     if (VSIStatL(path, &info) == 0 && VSI_ISDIR(info.st_mode) &&
         !GDALIdentifyDriverEx(path, GDAL_OF_RASTER, NULL, NULL))
-        return add_folder(stack, path, error);
+        return tile_stack_add_folder(stack, path, error);
     return tile_stack_add_file(stack, path, path, error);
 }
 

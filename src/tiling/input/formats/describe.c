@@ -37,7 +37,7 @@ static int find_alpha(GDALDatasetH dataset)
     return alpha ? last : 0;
 }
 
-static void describe_band(tile_layer *layer, GDALDatasetH dataset)
+void tile_describe_storage(tile_layer *layer, GDALDatasetH dataset)
 {
     GDALRasterBandH band = GDALGetRasterBand(dataset, layer->band);
     layer->type = GDALGetRasterDataType(band);
@@ -48,7 +48,13 @@ static void describe_band(tile_layer *layer, GDALDatasetH dataset)
     layer->by_block = alone && has_driver(dataset, "GTiff");
     layer->uncompressed =
         layer->by_block && !GDALGetMetadataItem(dataset, "COMPRESSION", "IMAGE_STRUCTURE");
+    layer->block = layer->stored;
+}
 
+static void describe_band(tile_layer *layer, GDALDatasetH dataset)
+{
+    GDALRasterBandH band = GDALGetRasterBand(dataset, layer->band);
+    tile_describe_storage(layer, dataset);
     const char *pixel_type = GDALGetMetadataItem(band, "PIXELTYPE", "IMAGE_STRUCTURE");
     layer->signed_bytes = layer->type == GDT_Byte && pixel_type && EQUAL(pixel_type, "SIGNEDBYTE");
     int flags = GDALGetMaskFlags(band);

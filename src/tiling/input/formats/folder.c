@@ -1,0 +1,71 @@
+// Adds the rasters of a folder to a stack.
+#include "tiling/input/parts.h"
+
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <string.h>
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+// Goes by the ending, so that a damaged raster is an error rather than passed over.
+static bool is_raster(const char *folder, const char *name)
+{
+    static const char *const endings[] = {
+        "tif", "tiff", "vrt", "nc",  "asc", "img", "sdat", "grd", "rst", "bil",  "bsq",   "jp2",
+        "flt", "bip",  "nc4", "hgt", "kea", "ers", "envi", "hdf", "h5",  "grib", "grib2", NULL};
+    if (name[0] == '.')
+        return false;
+    // An ArcInfo grid is a folder.
+    VSIStatBufL info;
+    return CSLFindString((char **)endings, CPLGetExtension(name)) >= 0 ||
+           VSIStatL(CPLSPrintf("%s/%s/hdr.adf", folder, name), &info) == 0;
+}
+
+// Another ending may be that of a backup or a preview, so only the user can say.
+static void note_passed_over(const tile_stack *stack, const char *folder, const char *name)
+{
+    static const char *const companions[] = {"aux", "ovr", "msk", "rrd", "xml", "hdr", "prj",
+                                             "tfw", "csv", "stx", "clr", "dbf", NULL};
+    if (name[0] == '.' || CSLFindString((char **)companions, CPLGetExtension(name)) >= 0)
+        return;
+    char *path = CPLStrdup(CPLFormFilename(folder, name, NULL));
+    VSIStatBufL info;
+    GDALDatasetH dataset =
+        VSIStatL(path, &info) == 0 && VSI_ISREG(info.st_mode) ? tile_open_raster(path) : NULL;
+    double transform[6];
+    if (dataset && GDALGetRasterCount(dataset) > 0 &&
+        GDALGetGeoTransform(dataset, transform) == CE_None)
+        tile_note(stack->pool->observer,
+                  "passed over the raster %s for its ending; to use it, name it too", path);
+    if (dataset)
+        GDALClose(dataset);
+    CPLFree(path);
+}
+
+tile_status tile_stack_add_folder(tile_stack *stack, const char *folder, tile_error *error)
+{
+    char **names = VSIReadDir(folder);
+    int count = CSLCount(names), before = stack->count;
+    if (count > 0)
+        qsort(names, (size_t)count, sizeof *names, compare_names);
+    int rasters = 0;
+    for (int i = 0; i < count; i++)
+        rasters += is_raster(folder, names[i]);
+    tile_status status = tile_stack_check_room(stack, rasters, folder, error);
+    for (int i = 0; i < count && status == TILE_OK; i++) {
+        if (!is_raster(folder, names[i])) {
+            note_passed_over(stack, folder, names[i]);
+            continue;
+        }
+        char *path = CPLStrdup(CPLFormFilename(folder, names[i], NULL));
+        status = tile_stack_add_file(stack, path, path, error);
+        CPLFree(path);
+    }
+    CSLDestroy(names);
+    if (status == TILE_OK && stack->count == before)
+        return tile_fail(error, "the folder %s holds no rasters", folder);
+    return status;
+}

@@ -1,0 +1,118 @@
+// Sees through a VRT that only stacks whole files, whose blocks are quicker to decode directly.
+#include "tiling/input/parts.h"
+
+#include <cpl_conv.h>
+#include <cpl_minixml.h>
+#include <cpl_string.h>
+#include <math.h>
+
+static bool has_only(const CPLXMLNode *node, const char *const *names)
+{
+    for (const CPLXMLNode *child = node->psChild; child; child = child->psNext)
+        if (CSLFindString((char **)names, child->pszValue) < 0)
+            return false;
+    return true;
+}
+
+// NULL unless the band has one source, and nothing that could change its values.
+static const CPLXMLNode *only_source(const CPLXMLNode *band)
+{
+    static const char *const of_band[] = {
+        "dataType",   "band",        "blockXSize",    "blockYSize",   "Description",
+        "Metadata",   "NoDataValue", "Offset",        "Scale",        "UnitType",
+        "Histograms", "ColorInterp", "CategoryNames", "SimpleSource", "ComplexSource",
+        "ColorTable", NULL};
+    static const char *const of_source[] = {
+        "SourceFilename", "SourceBand", "SourceProperties", "SrcRect", "DstRect", "NODATA", NULL};
+    const CPLXMLNode *source = NULL;
+    int count = 0;
+    for (const CPLXMLNode *child = band->psChild; child; child = child->psNext)
+        if (strstr(child->pszValue, "Source")) {
+            source = child;
+            count++;
+        }
+    return count == 1 && has_only(band, of_band) && has_only(source, of_source) ? source : NULL;
+}
+
+static double number_at(const CPLXMLNode *node, const char *path, double otherwise)
+{
+    const char *text = CPLGetXMLValue(node, path, NULL);
+    return text ? CPLAtof(text) : otherwise;
+}
+
+static bool is_whole(const CPLXMLNode *window, const tile_grid *grid)
+{
+    return !window || (number_at(window, "xOff", NAN) == 0 && number_at(window, "yOff", NAN) == 0 &&
+                       number_at(window, "xSize", NAN) == grid->width &&
+                       number_at(window, "ySize", NAN) == grid->height);
+}
+
+static bool passes_cells_on(const CPLXMLNode *source, const tile_layer *layer)
+{
+    double skipped = number_at(source, "NODATA", layer->nodata);
+    if (layer->type == GDT_Float32 && (float)skipped == (float)layer->nodata)
+        skipped = layer->nodata;
+    return !layer->masked && !layer->alpha &&
+           EQUAL(CPLGetXMLValue(source, "SourceBand", "1"), "1") &&
+           is_whole(CPLGetXMLNode((CPLXMLNode *)source, "SrcRect"), &layer->file->grid) &&
+           is_whole(CPLGetXMLNode((CPLXMLNode *)source, "DstRect"), &layer->file->grid) &&
+           (skipped == layer->nodata || (isnan(skipped) && isnan(layer->nodata)));
+}
+
+// `files` are those that GDAL itself would read.
+static const char *path_of(const CPLXMLNode *source, const tile_file *vrt, char **files)
+{
+    const char *path = CPLGetXMLValue(source, "SourceFilename", "");
+    if (number_at(source, "SourceFilename.relativeToVRT", 0) != 0)
+        path = CPLProjectRelativeFilename(CPLGetPath(vrt->source), path);
+    int index = CSLFindStringCaseSensitive(files, path);
+    return index < 0 ? NULL : files[index];
+}
+
+static bool take_storage(tile_layer *layer, const char *path)
+{
+    GDALDatasetH dataset = tile_open_raster(path);
+    if (!dataset)
+        return false;
+    GDALDataType type = layer->type;
+    bool alike = GDALGetRasterCount(dataset) == 1 &&
+                 GDALGetRasterXSize(dataset) == layer->file->grid.width &&
+                 GDALGetRasterYSize(dataset) == layer->file->grid.height;
+    layer->band = 1;
+    if (alike)
+        tile_describe_storage(layer, dataset);
+    GDALClose(dataset);
+    return alike && layer->by_block && layer->type == type;
+}
+
+const char **tile_vrt_unstack(GDALDatasetH dataset, tile_layer *layers, int count,
+                              tile_arena *arena)
+{
+    char **text = count > 1 ? GDALGetMetadata(dataset, "xml:VRT") : NULL;
+    CPLXMLNode *root = text && text[0] ? CPLParseXMLString(text[0]) : NULL;
+    if (!root)
+        return NULL;
+    const char **paths = TILE_NEW(arena, const char *, count);
+    tile_layer *direct = TILE_NEW(arena, tile_layer, count);
+    char **files = GDALGetFileList(dataset);
+    int found = 0;
+    for (const CPLXMLNode *band = root->psChild; band && found < count && !arena->failed;
+         band = band->psNext) {
+        if (!EQUAL(band->pszValue, "VRTRasterBand"))
+            continue;
+        const CPLXMLNode *source = only_source(band);
+        const char *path = source && passes_cells_on(source, &layers[found])
+                               ? path_of(source, layers->file, files)
+                               : NULL;
+        direct[found] = layers[found];
+        if (!path || !take_storage(&direct[found], path))
+            break;
+        paths[found++] = tile_arena_format(arena, "%s", path);
+    }
+    CSLDestroy(files);
+    CPLDestroyXMLNode(root);
+    if (found < count || arena->failed)
+        return NULL;
+    memcpy(layers, direct, (size_t)count * sizeof *layers);
+    return paths;
+}
