@@ -85,8 +85,13 @@ static void show_samples(const json_t *samples)
            ipsm_json_get(samples, "rows"));
     size_t i, k;
     json_t *entry, *line;
-    json_array_foreach(json_object_get(samples, "dropped"), i, entry) printf(
-        "  line %.0f: dropped, %s\n", ipsm_json_get(entry, "line"), text_of(entry, "reason"));
+    json_array_foreach(json_object_get(samples, "dropped"), i, entry)
+    {
+        printf("  line %.0f: dropped, %s%s", ipsm_json_get(entry, "line"), text_of(entry, "reason"),
+               text_of(entry, "layer")[0] ? " in " : "");
+        cli_put_text(stdout, text_of(entry, "layer"));
+        putchar('\n');
+    }
     json_array_foreach(json_object_get(samples, "targets"), i, entry)
         json_array_foreach(json_object_get(entry, "lines_without_value"), k, line)
     {

@@ -49,7 +49,7 @@ static void the_findings_are_right(void **state)
     static const char *const parts[] = {"Mapping area: 5 cells",
                                         "Byte",
                                         "looks categorical",
-                                        "line 5: dropped, on nodata",
+                                        "line 5: dropped, on nodata in rock\n",
                                         "line 6: dropped, off the grid",
                                         "line 7: dropped, without coordinates",
                                         "line 8: dropped, without a value",
@@ -103,6 +103,21 @@ static void text_stays_text(void **state)
     }
 }
 
+static void text_stays_text_in_a_validation(void **state)
+{
+    test_write_text("page.csv", "x,y,<i>soil\n500005,3999995,<script>a\n500015,3999995,=1+1\n"
+                                "500025,3999995,<script>a\n500035,3999995,=1+1\n");
+    test_succeeds(
+        "ipsm validate height.tif --samples page.csv --target '<i>soil' --classes --out page");
+    const char *page = test_succeeds("cat page/*.html").out;
+    assert_contains(page, "&lt;script&gt;a");
+    assert_null(strstr(page, "<script>a"));
+    assert_null(strstr(page, "<i>soil"));
+    const char *table = test_succeeds("cat page/*.csv").out;
+    assert_contains(table, "\"'=1+1\"");
+    assert_null(strstr(table, ",=1+1"));
+}
+
 static void a_million_samples_work(void **state)
 {
     FILE *file = fopen("many.csv", "w");
@@ -130,6 +145,13 @@ static void a_thousand_layers_work_with_few_handles(void **state)
     test_succeeds("ipsm predict plain.tif %s one && ulimit -n 64 && ipsm predict layers %s all",
                   rest, rest);
     test_same_rasters("one/clay.tif", "all/clay.tif", 1e-6);
+    // As another type, the files are read through the VRT.
+    test_succeeds("gdalbuildvrt -q -separate s.vrt layers/1??.tif && "
+                  "sed 's/Band dataType=.Float32/Band dataType=\"Float64/' s.vrt >wide.vrt && "
+                  "ulimit -n 64 && ipsm predict s.vrt %s stack && ipsm predict wide.vrt %s wide",
+                  rest, rest);
+    test_same_rasters("one/clay.tif", "stack/clay.tif", 1e-6);
+    test_same_rasters("one/clay.tif", "wide/clay.tif", 1e-6);
     test_succeeds("seq -f layers/%%g.tif 1001 5001 | xargs touch");
     assert_contains(refusal_of("layers"), "more layers than the limit of 5000");
 }
@@ -141,6 +163,7 @@ int main(void)
         cmocka_unit_test(the_table_shows_even_when_nothing_can_be_mapped),
         cmocka_unit_test(bad_places_and_quotes_leave_no_map),
         cmocka_unit_test(text_stays_text),
+        cmocka_unit_test(text_stays_text_in_a_validation),
         cmocka_unit_test(a_million_samples_work),
         cmocka_unit_test(a_thousand_layers_work_with_few_handles),
     };

@@ -146,6 +146,30 @@ static void warping_agrees_with_gdalwarp_on_any_tiles(void **state)
     }
 }
 
+static void assert_result(const char *arguments, const double *expected, size_t count)
+{
+    test_succeeds("ipsm calc %s --out result.tif --overwrite", arguments);
+    test_raster result = test_read_raster("result.tif");
+    assert_int_equal(result.width * result.height, count);
+    for (size_t i = 0; i < count; i++)
+        assert_near(result.cells[i], expected[i], 1e-6);
+}
+
+static void the_same_holds_in_scripts(void **state)
+{
+    write_grid("moved.tif", 10, 10, 10, 10, NULL);
+    write_grid("shifted.tif", 2.5, 0, 10, 10, NULL);
+    translate("shifted.tif", "halves.tif", "-a_scale 0.5");
+    assert_result("'a + b' a=base.tif b=moved.tif", (double[]){6, 8}, 2);
+    assert_result("'a + b' a=base.tif b=moved.tif --nodata b=4", (double[]){NAN, 8}, 2);
+    test_refuses(1, "shifted lies 0.25 cells east",
+                 "ipsm calc 'a + b' a=base.tif b=shifted.tif --out none.tif");
+    assert_result("'a + b' a=base.tif b=shifted.tif --grid base.tif",
+                  (double[]){2, 4, 6, 8, 10, 12}, 6);
+    assert_result("'2 * b' b=halves.tif --grid base.tif", (double[]){1, 1.75, 2.75, 4, 4.75, 5.75},
+                  6);
+}
+
 static void saved_statistics_know_how_layers_were_read(void **state)
 {
     write_grid("shifted.tif", 2.5, 0, 10, 10, NULL);
@@ -176,6 +200,7 @@ int main(void)
         cmocka_unit_test(other_differences_are_refused_with_their_size),
         cmocka_unit_test(quantities_blend_and_classes_do_not),
         cmocka_unit_test(warping_agrees_with_gdalwarp_on_any_tiles),
+        cmocka_unit_test(the_same_holds_in_scripts),
         cmocka_unit_test(saved_statistics_know_how_layers_were_read),
     };
     return cmocka_run_group_tests(tests, make_base, forget_reading);

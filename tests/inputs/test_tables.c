@@ -57,6 +57,10 @@ static void ordinary_files_read_alike(void **state)
         "sep=;\nx;y;clay\n1,5;2;30,25\n4;5;-6\n",
         "Place,,Texture\nx,y,clay\nm,m,%\n1.5,2,30.25\n4,5,-6\nSource: our survey\n",
         "# made by hand\nx,y,clay\n1.5,2,30.25\n# wet, so resampled\nx,y,clay\n4,5,-6\n",
+        "id,x,y,clay\na,1.5,2,30.25\nb,4,5,-6\nTotal,5.5,7,24.25\n",
+        "id,x,y,clay\na,1.5,2,30.25\nb,4,5,-6\nMin,1.5,2,-6\nMean:,2.75,3.5,12\nSD,2,2,26\nBy us\n",
+        "id,x,y,clay\nMin,1.5,2,30.25\nMax,4,5,-6\nBy us\n",
+        "kind,x,y,clay\ntotal,1.5,2,30.25\ntotal,4,5,-6\n",
         ",x,,y,clay,\na,1.5,,2,30.25,\nb,4,,5,-6,\n",
         "x,y,clay\n1.5,2,30.25,\n4,5,-6,\n",
         "x,y,clay,note\n1.5,2,30.25,4\" core\n4,5,-6\n",
@@ -209,6 +213,26 @@ static void lookalike_labels_are_noted(void **state)
     assert_near(samples->targets[0].values[3], NAN, 0);
     assert_contains(last.notes, "'AH' and 'Ah'");
     assert_contains(last.notes, "'Na' and 'Ｎａ'");
+    samples =
+        read_table("x,y,soil\n1,1,wet silt\n2,2,wet\xC2\xA0silt\n", "--target=soil --classes");
+    assert_int_equal(samples->targets[0].category_count, 1);
+}
+
+static void profiles_join_sites_as_they_were_typed(void **state)
+{
+    test_write_text("sites.csv", "id;x;y\nPit A;1;1\n007;2;2\n8;3;3\nb1;4;4\nB1;5;5\n");
+    const ipsm_samples *samples =
+        read_table("id,top,bottom,z\npit a,0,5,1\nPitA,5,10,3\n7,0,10,4\n8.0,0,10,5\nB1,0,10,6\n"
+                   "b 1,0,10,7\n",
+                   "--target=z --depths=0,10 --lambda=0 --profile=id --sites=sites.csv");
+    static const double x[] = {1, 2, 3, 5}, z[] = {2, 4, 5, 6};
+    assert_int_equal(samples->count, 4);
+    for (int i = 0; i < 4; i++) {
+        assert_near(samples->items[i].x, x[i], 0);
+        assert_near(samples->targets[0].values[i], z[i], 1e-9);
+    }
+    assert_contains(last.notes, "spaces or zeros (lines 2, 3, 4, 5)");
+    assert_contains(last.notes, "site table lacks (line 7)");
 }
 
 static void repeats_are_kept_and_reported(void **state)
@@ -273,6 +297,7 @@ int main(void)
         cmocka_unit_test(broken_tables_are_named),
         cmocka_unit_test(other_encodings_are_named_not_guessed),
         cmocka_unit_test(lookalike_labels_are_noted),
+        cmocka_unit_test(profiles_join_sites_as_they_were_typed),
         cmocka_unit_test(repeats_are_kept_and_reported),
         cmocka_unit_test(points_just_outside_are_off_the_grid),
         cmocka_unit_test(text_stays_text_in_csv),

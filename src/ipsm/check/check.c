@@ -110,13 +110,14 @@ static tile_status estimate(ipsm_survey *survey, double pass, json_t *report)
     for (int i = 0; i < survey->count; i++)
         layer_bytes += cells * (survey->covariates[i].categorical ? 1 : 4);
     bool saved = ipsm_job_find(survey->job, "stats");
-    double cached = fmin(layer_bytes, (double)ma_engine_cache_share(engine));
-    double passes = saved ? 1 : 2 - cached / layer_bytes;
+    // A prediction starts with the same pass, and so caches as much.
+    double cached = engine->cache ? (double)tile_cache_used(engine->cache).peak_bytes : 0;
+    double passes = saved ? 1 : 2 - fmin(cached / layer_bytes, 1);
     double work = node->call->operation->core_seconds(node->call) +
                   2 * survey->samples.target_count * cells * WRITE_SECONDS_PER_CELL;
     double tiles =
         survey->count * fmin(engine->pool.size * WORKER_LAYER_BYTES, 4 * grid_cells(survey));
-    double memory = fmin((saved ? 0 : cached) + tiles, (double)engine->settings.memory);
+    double memory = fmin(cached + tiles, (double)engine->settings.memory);
     json_object_set_new(report, "estimate",
                         json_pack("{s:f, s:i, s:I, s:I}", "seconds",
                                   pass * passes + work / engine->pool.size, "threads",

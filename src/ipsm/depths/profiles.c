@@ -1,6 +1,7 @@
 // Groups horizons into profiles, and joins those to their sites.
 #include "ipsm/depths/profiles.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@ typedef enum {
     NO_THICKNESS,
     UPSIDE_DOWN,
     GAP,
+    RESPELT,
     NO_SITE,
     TWO_SITES,
     FINDINGS,
@@ -25,6 +27,7 @@ static const char *const wording[FINDINGS] = {
     "left out for having no thickness",
     "left out for a bottom above the top",
     "below a gap, which the spline bridges",
+    "joined to a site whose name differs in case, spaces or zeros",
     "left out for a profile that the site table lacks",
     "left out for a profile with sites in different cells",
 };
@@ -84,7 +87,6 @@ static tile_status list_horizons(reading *read, const char *const names[3], ipsm
         else
             find(read, next.profile ? NO_TOP : NO_PROFILE, row);
     }
-    qsort(rows, *count, sizeof *rows, compare_rows);
     return TILE_OK;
 }
 
@@ -104,6 +106,54 @@ static tile_status list_sites(reading *read, const char *name, const tile_grid *
     }
     qsort(read->site_rows, read->site_count, sizeof *read->site_rows, compare_rows);
     return TILE_OK;
+}
+
+// A name without case and spaces, and a number without what spreadsheets add or strip: 007, 7.0.
+static const char *plain_name(const char *name, tile_arena *arena)
+{
+    size_t digits = strspn(name, "0123456789"), length = 0;
+    char *plain = TILE_NEW(arena, char, strlen(name) + 1);
+    if (!plain)
+        return "";
+    if (digits > 0 && (!name[digits] || strcmp(name + digits, ".0") == 0)) {
+        size_t zeros = TILE_MIN(strspn(name, "0"), digits - 1);
+        return memcpy(plain, name + zeros, digits - zeros);
+    }
+    for (; *name; name++)
+        if (!isspace((unsigned char)*name))
+            plain[length++] = (char)tolower((unsigned char)*name);
+    return plain;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const ipsm_layer_row *)a)->profile, ((const ipsm_layer_row *)b)->profile);
+}
+
+// A profile that the site table lacks takes the name of the one site that differs only so.
+static tile_status respell(reading *read, ipsm_layer_row *rows, size_t count, tile_arena *arena)
+{
+    const ipsm_layer_row *sites = read->site_rows;
+    ipsm_layer_row *plain = TILE_NEW(arena, ipsm_layer_row, read->site_count);
+    size_t names = 0;
+    for (size_t i = 0; i < read->site_count && plain; i++)
+        if (i == 0 || compare_names(&sites[i - 1], &sites[i]) != 0)
+            plain[names++] = (ipsm_layer_row){plain_name(sites[i].profile, arena), i};
+    if (!plain)
+        return tile_no_memory(&read->job->error);
+    qsort(plain, names, sizeof *plain, compare_names);
+    for (ipsm_layer_row *row = rows; row < rows + count; row++) {
+        if (bsearch(row, sites, read->site_count, sizeof *sites, compare_names))
+            continue;
+        ipsm_layer_row key = {plain_name(row->profile, arena)};
+        const ipsm_layer_row *match = bsearch(&key, plain, names, sizeof *plain, compare_names);
+        if (!match || (match > plain && compare_names(match - 1, &key) == 0) ||
+            (match + 1 < plain + names && compare_names(match + 1, &key) == 0))
+            continue;
+        row->profile = sites[match->row].profile;
+        find(read, RESPELT, row->row);
+    }
+    return arena->failed ? tile_no_memory(&read->job->error) : TILE_OK;
 }
 
 // Moves the usable horizons of one profile to the front, and returns how many there are.
@@ -194,6 +244,9 @@ tile_status ipsm_profiles_read(ipsm_profiles *profiles, ipsm_job *job, const cha
     size_t count = 0;
     TILE_TRY(list_horizons(&read, names, rows, &count));
     TILE_TRY(list_sites(&read, names[0], grid, arena));
+    if (sites)
+        TILE_TRY(respell(&read, rows, count, arena));
+    qsort(rows, count, sizeof *rows, compare_rows);
     group(&read, rows, count);
     for (int kind = 0; kind < FINDINGS; kind++)
         ipsm_profiles_note(job, profiles->horizons, &read.found[kind], wording[kind]);

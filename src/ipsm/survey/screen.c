@@ -5,6 +5,14 @@
 #include <math.h>
 #include <string.h>
 
+static const char *null_layer(const ipsm_survey *survey, size_t index, const float *values)
+{
+    for (int i = 0; i < survey->count && survey->samples.items[index].cell >= 0; i++)
+        if (isnan(values[i]))
+            return survey->covariates[i].name;
+    return NULL;
+}
+
 // NULL if the sample is usable.
 static const char *objection(const ipsm_survey *survey, size_t index, const float *values)
 {
@@ -14,9 +22,8 @@ static const char *objection(const ipsm_survey *survey, size_t index, const floa
         return "without coordinates";
     if (sample->cell < 0)
         return "off the grid";
-    for (int i = 0; i < survey->count; i++)
-        if (isnan(values[i]))
-            return "on nodata";
+    if (null_layer(survey, index, values))
+        return "on nodata";
     if (survey->mask && isnan(values[survey->count]))
         return "outside the mask";
     if (isnan(sample->weight))
@@ -89,8 +96,8 @@ tile_status ipsm_survey_screen(ipsm_survey *survey, const float *values, size_t 
         const char *reason = objection(survey, i, values + i * stride);
         usable[i] = !reason;
         if (reason)
-            survey->dropped[survey->dropped_count++] =
-                (ipsm_dropped){samples->items[i].line, reason};
+            survey->dropped[survey->dropped_count++] = (ipsm_dropped){
+                samples->items[i].line, reason, null_layer(survey, i, values + i * stride)};
     }
     if (!ipsm_samples_select(samples, samples, usable, &survey->arena))
         return tile_no_memory(&survey->job->error);
@@ -104,10 +111,12 @@ json_t *ipsm_survey_samples(const ipsm_survey *survey)
 {
     const ipsm_samples *samples = &survey->samples;
     json_t *dropped = json_array(), *targets = json_array(), *repeats = json_array();
-    for (size_t i = 0; i < survey->dropped_count; i++)
-        json_array_append_new(dropped,
-                              json_pack("{s:I, s:s}", "line", (json_int_t)survey->dropped[i].line,
-                                        "reason", survey->dropped[i].reason));
+    for (size_t i = 0; i < survey->dropped_count; i++) {
+        const ipsm_dropped *d = &survey->dropped[i];
+        json_array_append_new(dropped, json_pack("{s:I, s:s, s:o*}", "line", (json_int_t)d->line,
+                                                 "reason", d->reason, "layer",
+                                                 d->layer ? ipsm_json_text(d->layer) : NULL));
+    }
     for (int t = 0; t < samples->target_count; t++) {
         json_t *missing = json_array();
         for (size_t i = 0; i < samples->count; i++)

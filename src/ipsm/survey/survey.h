@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     int64_t line;
     const char *reason;
+    const char *layer; // the first in which it lies on nodata, or NULL
 } ipsm_dropped;
 
 // Starts zeroed but for `job` and `engine`. Errors go to the job.

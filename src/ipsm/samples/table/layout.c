@@ -1,6 +1,7 @@
 // Sorts the records below a header into rows, remarks and mistakes.
 #include "ipsm/samples/table/records.h"
 
+#include <cpl_string.h>
 #include <stdlib.h>
 
 static const char *first_field(const ipsm_table *table, const ipsm_record *record)
@@ -54,11 +55,48 @@ static bool is_footnote(const ipsm_table *table, const ipsm_record *record)
            (extent(table, record) == 1 || record->fields < table->columns);
 }
 
+// Whether a row starts with one of the words, and no row above has that in the same column.
+static bool is_headed(const ipsm_table *table, size_t row, const char *const *words)
+{
+    const char *label = first_field(table, &table->records[row]);
+    size_t column = 0;
+    for (; !label[0] && column + 1 < table->records[row].fields; column++)
+        label = ipsm_next_field(label);
+    char word[16];
+    size_t length = strlen(label);
+    snprintf(word, sizeof word, "%.*s", (int)(length - (length && label[length - 1] == ':')),
+             label);
+    bool headed = CSLFindString((char **)words, word) >= 0;
+    for (size_t above = 0; above < row && headed; above++)
+        headed = !EQUAL(ipsm_table_field(table, above, column), label);
+    return headed;
+}
+
+// Where the footnotes and summaries below the data start. A row of means would lie on the grid.
+static size_t end_of_data(const ipsm_table *table)
+{
+    static const char *const sure[] = {"total", "totals",  "grand total", "sum",
+                                       "mean",  "average", "median",      NULL};
+    // Alone, these could be the names of sites.
+    static const char *const likely[] = {"min",   "max", "minimum", "maximum", "sd", "std",
+                                         "stdev", "cv",  "count",   "n",       NULL};
+    size_t end = table->rows;
+    bool summarised = false;
+    for (size_t row = end; row-- > 0;) {
+        bool footnote = is_footnote(table, &table->records[row]);
+        if (!footnote && is_headed(table, row, sure))
+            summarised = true;
+        else if (!footnote && !is_headed(table, row, likely))
+            break;
+        if (summarised || (footnote && end == row + 1))
+            end = row;
+    }
+    return end;
+}
+
 static void leave_out_remarks(ipsm_table *table, ipsm_job *job)
 {
-    size_t end = table->rows, kept = 0;
-    while (end > 0 && is_footnote(table, &table->records[end - 1]))
-        end--;
+    size_t end = end_of_data(table), kept = 0;
     bool units = is_units(table);
     ipsm_lines skipped = {0};
     for (size_t row = 0; row < table->rows; row++) {
@@ -72,7 +110,7 @@ static void leave_out_remarks(ipsm_table *table, ipsm_job *job)
     }
     table->rows = kept;
     if (skipped.count > 0)
-        tile_note(&job->observer, "%s: passed over %s, taken for units, remarks or headers",
+        tile_note(&job->observer, "%s: passed over %s, taken for units, remarks, totals or headers",
                   table->path, skipped.text);
 }
 

@@ -25,7 +25,7 @@ static size_t thousands_mark(const char *text, char decimal)
 {
     if (*text == (decimal == '.' ? ',' : '.') || *text == ' ' || *text == '\'')
         return 1;
-    return STARTS_WITH(text, "\xC2\xA0") ? 2 : STARTS_WITH(text, "\xE2\x80\xAF") ? 3 : 0;
+    return STARTS_WITH(text, "\xE2\x80\xAF") ? 3 : 0;
 }
 
 static size_t copy_digits(const char **text, char **plain)

@@ -39,8 +39,12 @@ tile_status ipsm_records_add(ipsm_records *records, const char *field, size_t si
     if (!text)
         return tile_no_memory(error);
     // A NUL inside must not cut the field short, so it becomes a byte that is not UTF-8.
-    for (size_t i = 0; i < size; i++)
-        text[records->size++] = (char)(field[i] ? field[i] : '\xFF');
+    // A no-break space looks like any other, so it must not set two labels apart.
+    for (size_t i = 0; i < size; i++) {
+        bool space = field[i] == '\xC2' && i + 1 < size && field[i + 1] == '\xA0';
+        text[records->size++] = (char)(space ? ' ' : field[i] ? field[i] : '\xFF');
+        i += space;
+    }
     text[records->size++] = '\0';
     records->open.fields++;
     records->filled = records->filled || size > 0;
