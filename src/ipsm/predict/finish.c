@@ -1,7 +1,6 @@
 // Makes whole maps of a product's parts, sums them up, and only then gives anything its name.
 #include "ipsm/job/json.h"
 #include "ipsm/predict/product.h"
-#include "tiling/input/parts.h"
 #include "tiling/output/cog.h"
 
 #include <cpl_conv.h>

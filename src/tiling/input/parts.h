@@ -7,9 +7,6 @@
 
 // stack.c
 GDALDatasetH tile_open_raster(const char *source);
-// Appends the bands of `source` under the name of `path`.
-tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char *source,
-                                tile_error *error);
 tile_status tile_stack_check_room(const tile_stack *stack, int more, const char *path,
                                   tile_error *error);
 

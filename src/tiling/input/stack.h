@@ -78,6 +78,9 @@ void tile_stack_close(tile_stack *stack);
 
 // Appends every band of a raster, or of every raster in a folder in order of name.
 tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *error);
+// Appends the bands of `source` under the name of `path`.
+tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char *source,
+                                tile_error *error);
 
 // Settles the common grid, or names the layer that does not fit. It is that of `grid_path`, or
 // else the part that the layers share. Once cells have been read, more layers leave it as it is.
