@@ -12,6 +12,7 @@ typedef struct {
     const char *example;
     const ipsm_option_group *const *options; // ends with NULL; may be NULL
     bool explains;                           // it takes --explain
+    bool takes_expression;                   // its first argument may start with a minus
     // The job holds the arguments and options. Results go to stdout, and errors into the job.
     tile_status (*run)(ipsm_job *job);
 } cli_command;

@@ -58,6 +58,14 @@ tile_status cli_parse(const cli_command *command, int argc, char **argv, ipsm_jo
             options[count++] = option;
         }
 
+    // getopt would take '-a + 1' for options.
+    if (command->takes_expression && argc > 1 && argv[1][0] == '-' && argv[1][1] != '-' &&
+        argv[1][1 + strspn(argv[1] + 1, "hq")]) {
+        ipsm_job_add_covariate(job, argv[1]);
+        argc--;
+        argv++;
+    }
+
     opterr = 0;
     for (int code, at = optind; (code = getopt_long(argc, argv, "-:hq", table, NULL)) != -1;
          at = optind) {

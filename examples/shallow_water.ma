@@ -6,6 +6,7 @@
 gravity = 9.81
 ground = read(bed)
 wet = cover(ground < level, 0)
+assert zonal_max(wet), "no ground lies below the level"
 depth = where(wet, level - ground, 0)
 open_east = wet and cover(wet[0, 1], 0)
 open_south = wet and cover(wet[1, 0], 0)

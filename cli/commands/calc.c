@@ -33,10 +33,11 @@ const cli_command cli_calc = {
     .arguments = "'EXPRESSION' [NAME=RASTER...] --out FILE",
     .description =
         "Evaluates one expression of the script language. NAME=RASTER names a raster, and\n"
-        "NAME=NUMBER a number. Put an expression that starts with a minus in brackets.",
+        "NAME=NUMBER a number. An expression that starts with a minus must come before any option.",
     .example = "ipsm calc '(nir - red) / (nir + red)' nir=b5.tif red=b4.tif --out ndvi.tif",
     .options = (const ipsm_option_group *const[]){&output, &ipsm_grid_options, &ipsm_script_options,
                                                   &ipsm_resource_options, NULL},
     .explains = true,
+    .takes_expression = true,
     .run = run,
 };

@@ -227,6 +227,9 @@ static void still_water_stays_still(void **state)
     for (int i = 0; i < CELLS; i++)
         bed[i] = bed[i] < 100 ? 100 : NAN;
     assert_cells("lake.tif", bed, 0);
+    test_refuses(1, "no ground lies below",
+                 "ipsm run '%s' bed=bed.tif level=0 drop=0 steps=1 out=dry.tif",
+                 test_source("examples/shallow_water.ma"));
 }
 
 static void a_symmetric_drop_stays_symmetric(void **state)

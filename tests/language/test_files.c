@@ -54,6 +54,10 @@ static void layers_meet_on_one_grid(void **state)
     assert_string_equal(test_succeeds("ipsm run sum.ma a=z.tif b=east.tif --nodata east=0").out,
                         "3 80\n");
     test_refuses(1, "matches no layer", "ipsm run sum.ma a=z.tif b=east.tif --nodata c=0");
+    test_succeeds("ipsm calc b b=east.tif --type int32 --out zones.tif");
+    overlap = test_succeeds("ipsm calc 'zonal_max(zonal_sum(a, b))' a=z.tif b=zones.tif");
+    assert_string_equal(overlap.out, "6\n");
+    assert_string_equal(overlap.err + strcspn(overlap.err, "\n"), "\n"); // one warning
     test_refuses(1, "--grid", "ipsm run sum.ma a=z.tif b=wide.tif");
     assert_string_equal(test_succeeds("ipsm run sum.ma a=wide.tif b=z.tif --grid z.tif").out,
                         "4 22\n");
@@ -130,6 +134,9 @@ static void the_commands(void **state)
         "3\n");
     assert_string_equal(test_succeeds("ipsm calc 'zonal_min(read(a, 2))' a=two.tif").out, "7\n");
     test_refuses(1, "0,5 is not a number", "ipsm calc 'a * k' a=z.tif k=0,5 --out o2.tif");
+    assert_string_equal(test_succeeds("ipsm calc '-zonal_max(a)' a=z.tif -q").out, "-6\n");
+    assert_contains(test_succeeds("ipsm calc -h").out, "Usage");
+    assert_contains(test_succeeds("ipsm calc 'zonal_sum(a == null)' a=z.tif").err, "use isnull()");
     test_refuses(1, "rows needs a grid", "ipsm calc 'rows()'");
     test_refuses(1, "ipsm: q.tif exists; --overwrite", "ipsm calc a a=z.tif --out q.tif");
     test_refuses(2, "--out is required", "ipsm calc a a=z.tif");

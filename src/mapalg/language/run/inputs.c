@@ -108,8 +108,12 @@ static tile_status open_as_classes(ma_script *script, const ma_input *plain, ma_
         stack->layers[twin->first + i]->kind = TILE_CLASSES;
         stack->layers[twin->first + i]->alias = stack->layers[plain->first + i]->alias;
     }
-    TILE_TRY(tile_stack_align(stack, script->error));
-    return remember(script, twin);
+    // The first opening has said all that there is to say about the grid.
+    tile_observer *observer = stack->pool->observer, silent = {0};
+    stack->pool->observer = &silent;
+    tile_status status = tile_stack_align(stack, script->error);
+    stack->pool->observer = observer;
+    return status == TILE_OK ? remember(script, twin) : status;
 }
 
 tile_status ma_as_classes(ma_invocation *call, ma_node **raster)

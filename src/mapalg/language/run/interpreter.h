@@ -101,7 +101,8 @@ struct ma_script {
     int doubt;         // above 0 where the data decides whether the script gets here
     bool may_continue; // likewise, whether this round was cut short
     bool undecided;    // a function gave up for want of the data
-    size_t guesses;    // values that a plan had to do without
+    bool warned_of_null;
+    size_t guesses; // values that a plan had to do without
 
     bool grid_changed; // by an input that covers less than those before it
     tile_buffer inputs, outputs, lines;
