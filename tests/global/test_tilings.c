@@ -58,8 +58,20 @@ static void results_do_not_depend_on_resources(void **state)
     assert_as_plain("", "--memory 1M --threads 2"); // less than one of the rasters
 }
 
+static void too_little_memory_is_named(void **state)
+{
+    static const double level[600 * 600];
+    test_write_raster("level.tif", (test_raster){600, 600, .cells = level});
+    test_result result =
+        test_succeeds("ipsm calc 'fill(x)' x=level.tif --out f.tif --memory 1M --tile 5x5");
+    assert_contains(result.err, "more than --memory");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(results_do_not_depend_on_resources)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(results_do_not_depend_on_resources),
+        cmocka_unit_test(too_little_memory_is_named),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

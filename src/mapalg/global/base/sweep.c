@@ -1,6 +1,7 @@
 // Runs the passes of a barrier operation on the pool.
 #include "mapalg/global/base/sweep.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -33,11 +34,23 @@ static tile_shape choose_tile(const ma_sweep *sweep, ma_sweep_needs needs)
         else
             break;
     }
+    return (tile_shape){side, side};
+}
+
+// The plan left the operation its share of the budget. What it needs beyond that, the cache gives.
+static tile_status make_room(const ma_sweep *sweep, ma_sweep_needs needs)
+{
+    ma_engine *engine = sweep->call->engine;
+    int side = (int)ceil(sqrt((double)tile_cells(tile_whole(sweep->tiles.tile))));
+    double bytes = bytes_needed(sweep, needs, side), budget = (double)engine->settings.memory;
+    if (bytes <= (double)ma_engine_scratch_share(engine))
+        return TILE_OK;
     char text[32];
-    if (bytes > (double)engine->settings.memory)
+    if (bytes > budget)
         tile_note(engine->pool.observer, "%s may need %s on this grid, which is more than --memory",
                   sweep->call->operation->name, tile_format_bytes(bytes, text));
-    return (tile_shape){side, side};
+    double left = budget - bytes - (double)GDALGetCacheMax64();
+    return tile_cache_set_limit(engine->cache, (size_t)fmax(left, budget / 8), sweep->error);
 }
 
 tile_status ma_sweep_run(ma_call *call, ma_device *device, ma_sweep_needs needs,
@@ -49,6 +62,7 @@ tile_status ma_sweep_run(ma_call *call, ma_device *device, ma_sweep_needs needs,
     tile.width = TILE_MIN(tile.width, TILE_MIN(raster.width, MA_LARGEST_SIDE));
     tile.height = TILE_MIN(tile.height, TILE_MIN(raster.height, MA_LARGEST_SIDE));
     sweep.tiles = (tile_lattice){raster, tile};
+    TILE_TRY(make_room(&sweep, needs));
     sweep.desks = TILE_NEW(&sweep.arena, ma_desk, engine->pool.size);
     if (!sweep.desks)
         return tile_no_memory(error);

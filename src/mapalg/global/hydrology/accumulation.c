@@ -185,20 +185,16 @@ ma_node *ma_flow_accumulation(ma_graph *graph, ma_node *dem)
     return ma_barrier(graph, &operation, &(bool){false}, ma_flow_direction(graph, dem));
 }
 
-static ma_node *pair(ma_graph *graph, ma_op op, ma_node *a, ma_node *b)
-{
-    return ma_local(graph, op, a, b, NULL);
-}
-
 // From both neighbours, or from the one that there is: the index reaches the edge of the map.
 static ma_node *gradient(ma_graph *graph, ma_node *level, int rows, int columns, ma_node *spacing)
 {
-    ma_node *ahead = pair(graph, MA_SUBTRACT, ma_offset(graph, level, rows, columns), level);
-    ma_node *behind = pair(graph, MA_SUBTRACT, level, ma_offset(graph, level, -rows, -columns));
-    ma_node *twice = pair(graph, MA_ADD, pair(graph, MA_COVER, ahead, behind),
-                          pair(graph, MA_COVER, behind, ahead));
-    return pair(graph, MA_DIVIDE, pair(graph, MA_COVER, twice, ma_constant(graph, 0)),
-                pair(graph, MA_ADD, spacing, spacing));
+    ma_node *ahead = ma_binary(graph, MA_SUBTRACT, ma_offset(graph, level, rows, columns), level);
+    ma_node *behind =
+        ma_binary(graph, MA_SUBTRACT, level, ma_offset(graph, level, -rows, -columns));
+    ma_node *twice = ma_binary(graph, MA_ADD, ma_binary(graph, MA_COVER, ahead, behind),
+                               ma_binary(graph, MA_COVER, behind, ahead));
+    return ma_binary(graph, MA_DIVIDE, ma_binary(graph, MA_COVER, twice, ma_constant(graph, 0)),
+                     ma_binary(graph, MA_ADD, spacing, spacing));
 }
 
 ma_node *ma_twi(ma_graph *graph, const tile_grid *grid, ma_node *dem)
@@ -207,7 +203,7 @@ ma_node *ma_twi(ma_graph *graph, const tile_grid *grid, ma_node *dem)
     ma_node *area = ma_barrier(graph, &operation, &(bool){true}, ma_flow_direction(graph, filled));
     ma_node *east = gradient(graph, filled, 0, 1, ma_cell_width(graph, grid));
     ma_node *south = gradient(graph, filled, 1, 0, ma_cell_height(graph, grid));
-    ma_node *slope = pair(graph, MA_MAXIMUM, pair(graph, MA_HYPOT, east, south),
-                          ma_constant(graph, LEAST_SLOPE));
-    return ma_local(graph, MA_LOG, pair(graph, MA_DIVIDE, area, slope), NULL, NULL);
+    ma_node *slope = ma_binary(graph, MA_MAXIMUM, ma_binary(graph, MA_HYPOT, east, south),
+                               ma_constant(graph, LEAST_SLOPE));
+    return ma_unary(graph, MA_LOG, ma_binary(graph, MA_DIVIDE, area, slope));
 }

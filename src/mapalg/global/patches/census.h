@@ -50,6 +50,7 @@ typedef struct {
     ma_border_sums *borders;
     ma_counted_tile *tiles;
     tile_store *records;
+    size_t kept_bytes; // taken out of the engine's budget
 } ma_census;
 
 // After the labelling has run: makes the tables, measures each tile, and joins the borders.

@@ -101,6 +101,19 @@ static tile_status number_tile(void *context, ma_visit *visit)
     return ma_visit_write(visit, labelling->labels, 0, cells);
 }
 
+// The tables outlive the stage, so later ones have that much less memory until `release`.
+static void keep_tables(ma_census *census, ma_engine *engine)
+{
+    size_t bytes = 0;
+    for (uint32_t i = 1, end = census->labelling.border_end; i < end; i++) {
+        tile_window box = census->borders[i].box;
+        bytes += sizeof(ma_border) + sizeof(ma_border_sums) + 4 * sizeof(uint32_t) +
+                 (census->radii ? (size_t)(box.width + box.height) * sizeof(uint16_t) : 0);
+    }
+    census->kept_bytes = TILE_MIN(bytes, engine->settings.memory / 4 * 3);
+    engine->settings.memory -= census->kept_bytes;
+}
+
 static tile_status find_patches(ma_sweep *sweep)
 {
     ma_call *call = sweep->call;
@@ -121,6 +134,7 @@ static tile_status find_patches(ma_sweep *sweep)
     call->outputs[0] = census->labelling.labels;
     if (measured) {
         ma_census_join(census);
+        keep_tables(census, call->engine);
         call->results[0] = (double)total;
     } else if (total > TILE_PLAIN_LABELS) {
         tile_note(call->engine->pool.observer,
@@ -140,7 +154,9 @@ static tile_status whole(ma_call *call, ma_device *device, tile_error *error)
 
 static void release(ma_call *call)
 {
-    ma_census_free(call->state);
+    ma_census *census = call->state;
+    call->engine->settings.memory += census->kept_bytes;
+    ma_census_free(census);
 }
 
 static const ma_operation clump = {
