@@ -36,9 +36,14 @@ static void brute_force(const double *cells, ma_matrix window, int centre, doubl
     }
     for (int i = 0; i < count; i++)
         spread += pow(values[i] - sum / count, 2);
-    const double all[KINDS] = {count ? sum : NAN, count ? sum / count : NAN, least, most,
-                               count ? sqrt(spread / count) : NAN, count,
-                               count ? commonest(values, count) : NAN, weighted};
+    const double all[KINDS] = {count ? sum : NAN,
+                               count ? sum / count : NAN,
+                               least,
+                               most,
+                               count ? sqrt(spread / count) : NAN,
+                               count,
+                               count ? commonest(values, count) : NAN,
+                               weighted};
     memcpy(figures, all, sizeof all);
 }
 
@@ -111,24 +116,26 @@ static void sampling_is_bilinear_within_its_reach(void **state)
         ma_engine engine;
         start_engine(&engine, settings, (const char *[]){"in.tif", "south.tif", "west.tif", NULL});
         ma_graph *graph = &engine.graph;
-        ma_node *moved =
-            ma_sample(graph, input(&engine, 0), ma_binary(graph, MA_ADD, ma_row(graph), input(&engine, 1)),
-                      ma_binary(graph, MA_SUBTRACT, ma_column(graph), input(&engine, 2)), 3);
+        ma_node *moved = ma_sample(
+            graph, input(&engine, 0), ma_binary(graph, MA_ADD, ma_row(graph), input(&engine, 1)),
+            ma_binary(graph, MA_SUBTRACT, ma_column(graph), input(&engine, 2)), 3);
         const double *cells;
         evaluate(&engine, &moved, 1, &cells);
         ma_engine_stop(&engine);
         for (int i = 0; i < CELLS; i++) {
             int row = i / WIDTH, column = i % WIDTH;
             bool near = south[i] <= 3 && west[i] <= 3;
-            assert_near(cells[i], near ? bilinear(given, row + south[i], column - west[i]) : NAN, 1e-5);
+            assert_near(cells[i], near ? bilinear(given, row + south[i], column - west[i]) : NAN,
+                        1e-5);
         }
     }
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(windows_are_right_and_the_same_for_any_tiling),
-                                       cmocka_unit_test(sampling_is_bilinear_within_its_reach)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(windows_are_right_and_the_same_for_any_tiling),
+        cmocka_unit_test(sampling_is_bilinear_within_its_reach)};
     tile_gdal_enter();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

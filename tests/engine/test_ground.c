@@ -17,7 +17,10 @@ static void positions_and_random_numbers_ignore_tiles(void **state)
         ma_engine engine;
         start_engine(&engine, settings, one_input);
         ma_graph *graph = &engine.graph;
-        ma_node *results[] = {ma_row(graph), ma_column(graph), ma_x(graph), ma_y(graph),
+        ma_node *results[] = {ma_row(graph),
+                              ma_column(graph),
+                              ma_x(graph),
+                              ma_y(graph),
                               ma_random(graph, ma_constant(graph, 1)),
                               ma_random(graph, ma_constant(graph, 2))};
         evaluate(&engine, results, 6, n == 0 ? first : cells);
@@ -66,9 +69,10 @@ static void terrain_matches_gdaldem(void **state)
         ma_graph *graph = &engine.graph;
         const tile_grid *grid = &engine.stack.grid;
         ma_node *z = input(&engine, 0);
-        ma_node *results[] = {ma_slope(graph, grid, z), ma_aspect(graph, grid, z),
-                              ma_hillshade(graph, grid, z, ma_constant(graph, 45), ma_constant(graph, 315)),
-                              ma_tpi(graph, z), ma_roughness(graph, z)};
+        ma_node *results[] = {
+            ma_slope(graph, grid, z), ma_aspect(graph, grid, z),
+            ma_hillshade(graph, grid, z, ma_constant(graph, 45), ma_constant(graph, 315)),
+            ma_tpi(graph, z), ma_roughness(graph, z)};
         evaluate(&engine, results, 5, cells);
         ma_engine_stop(&engine);
         for (int k = 0; k < 5; k++)
@@ -97,7 +101,8 @@ static void a_dome_on_oblong_cells(void **state)
         const tile_grid *grid = &engine.stack.grid;
         ma_node *z = input(&engine, 0);
         ma_node *results[] = {ma_slope(graph, grid, z), ma_aspect(graph, grid, z),
-                              ma_plan_curvature(graph, grid, z), ma_profile_curvature(graph, grid, z)};
+                              ma_plan_curvature(graph, grid, z),
+                              ma_profile_curvature(graph, grid, z)};
         const double *cells[4];
         evaluate(&engine, results, 4, cells);
         ma_engine_stop(&engine);
@@ -119,7 +124,8 @@ static void cells_in_degrees_have_their_true_size(void **state)
     double *given = test_memory(3 * 180, sizeof *given);
     for (int i = 0; i < 3 * 180; i++)
         given[i] = 55800.0 * (i % 3);
-    test_raster raster = {3, 3, .cells = given, .transform = {0, 1, 0, 61.5, 0, -1}, .crs = "EPSG:4326"};
+    test_raster raster = {3, 3, .cells = given, .transform = {0, 1, 0, 61.5, 0, -1},
+                          .crs = "EPSG:4326"};
     test_write_raster("in.tif", raster);
     ma_engine engine;
     start_engine(&engine, (ma_settings){.tile = {2, 2}}, one_input);
@@ -160,7 +166,8 @@ static void figures_of(const double *values, const double *zones, double zone, d
             least = fmin(least, values[i]);
             most = fmax(most, values[i]);
         }
-    double all[] = {count, sum, sum / count, sqrt(count * squares - sum * sum) / count, least, most};
+    double all[] = {count, sum, sum / count, sqrt(count * squares - sum * sum) / count,
+                    least, most};
     memcpy(figures, all, sizeof all);
 }
 

@@ -43,7 +43,8 @@ static void check_flood(ma_settings settings, const double *ground, const double
         ma_node *lowered = ma_binary(graph, MA_MAXIMUM, input(&engine, 0),
                                      ma_focal_square(graph, MA_FOCAL_MIN, water, 1));
         ma_node *fell = ma_binary(graph, MA_LESS, lowered, water);
-        ma_node *figures[] = {ma_zonal(graph, MA_SUM, fell, NULL), ma_zonal(graph, MA_MAX, lowered, NULL)};
+        ma_node *figures[] = {ma_zonal(graph, MA_SUM, fell, NULL),
+                              ma_zonal(graph, MA_MAX, lowered, NULL)};
         assign(&water, lowered);
         assert_ok(ma_run(&engine, figures, 2, &error), &error);
         fallen = drain(ground, wanted);
@@ -77,7 +78,8 @@ static void a_converging_loop_skips_what_has_settled(void **state)
     for (int n = 0; nth_settings(n, &settings); n++)
         check_flood(settings, ground, start);
     for (int i = 0; i < MA_OPTIMISATIONS; i++)
-        check_flood((ma_settings){.tile = {9, 8}, .threads = 2, .disabled = 1u << i}, ground, start);
+        check_flood((ma_settings){.tile = {9, 8}, .threads = 2, .disabled = 1u << i}, ground,
+                    start);
 }
 
 static void a_long_loop_keeps_a_small_graph(void **state)
@@ -156,10 +158,11 @@ static void the_z_curve_visits_each_tile_once(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_converging_loop_skips_what_has_settled),
-                                       cmocka_unit_test(a_long_loop_keeps_a_small_graph),
-                                       cmocka_unit_test(invariants_are_hoisted_and_dead_code_is_dropped),
-                                       cmocka_unit_test(the_z_curve_visits_each_tile_once)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_converging_loop_skips_what_has_settled),
+        cmocka_unit_test(a_long_loop_keeps_a_small_graph),
+        cmocka_unit_test(invariants_are_hoisted_and_dead_code_is_dropped),
+        cmocka_unit_test(the_z_curve_visits_each_tile_once)};
     tile_gdal_enter();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,40 +7,56 @@
 static double expected(ma_op op, double a, double b, double c)
 {
     static double (*const functions[MA_OP_COUNT])(double) = {
-        [MA_ABS] = fabs,   [MA_FLOOR] = floor, [MA_CEIL] = ceil, [MA_ROUND] = round,
-        [MA_TRUNC] = trunc, [MA_SQRT] = sqrt,  [MA_EXP] = exp,   [MA_LOG] = log,
-        [MA_LOG2] = log2,  [MA_LOG10] = log10, [MA_SIN] = sin,   [MA_COS] = cos,
-        [MA_TAN] = tan,    [MA_ASIN] = asin,   [MA_ACOS] = acos, [MA_ATAN] = atan,
-        [MA_SINH] = sinh,  [MA_COSH] = cosh,   [MA_TANH] = tanh};
+        [MA_ABS] = fabs,    [MA_FLOOR] = floor, [MA_CEIL] = ceil, [MA_ROUND] = round,
+        [MA_TRUNC] = trunc, [MA_SQRT] = sqrt,   [MA_EXP] = exp,   [MA_LOG] = log,
+        [MA_LOG2] = log2,   [MA_LOG10] = log10, [MA_SIN] = sin,   [MA_COS] = cos,
+        [MA_TAN] = tan,     [MA_ASIN] = asin,   [MA_ACOS] = acos, [MA_ATAN] = atan,
+        [MA_SINH] = sinh,   [MA_COSH] = cosh,   [MA_TANH] = tanh};
     if (functions[op])
         return a == 0 && (op == MA_LOG || op == MA_LOG2 || op == MA_LOG10) ? NAN : functions[op](a);
-    const double skipping[MA_OP_COUNT] = {
-        [MA_WHERE] = isnan(a) ? NAN : a != 0 ? b : c,
-        [MA_ISNULL] = isnan(a) != 0,
-        [MA_ISVALID] = !isnan(a),
-        [MA_COVER] = isnan(a) ? b : a,
-        [MA_ADD_VALID] = isnan(a) || isnan(b) ? fmax(a, b) : a + b,
-        [MA_MIN_VALID] = fmin(a, b),
-        [MA_MAX_VALID] = fmax(a, b),
-        [MA_COUNT_VALID] = a + !isnan(b)};
+    const double skipping[MA_OP_COUNT] = {[MA_WHERE] = isnan(a) ? NAN
+                                                       : a != 0 ? b
+                                                                : c,
+                                          [MA_ISNULL] = isnan(a) != 0,
+                                          [MA_ISVALID] = !isnan(a),
+                                          [MA_COVER] = isnan(a) ? b : a,
+                                          [MA_ADD_VALID] =
+                                              isnan(a) || isnan(b) ? fmax(a, b) : a + b,
+                                          [MA_MIN_VALID] = fmin(a, b),
+                                          [MA_MAX_VALID] = fmax(a, b),
+                                          [MA_COUNT_VALID] = a + !isnan(b)};
     if (ma_ops[op].rule == MA_NULL_OWN)
         return skipping[op];
     if (isnan(a) || (ma_ops[op].arity > 1 && isnan(b)) || (ma_ops[op].arity > 2 && isnan(c)))
         return NAN;
     double rest = fmod(a, b);
-    const double strict[MA_OP_COUNT] = {
-        [MA_COPY] = a, [MA_NEGATE] = -a, [MA_ADD] = a + b, [MA_SUBTRACT] = a - b,
-        [MA_MULTIPLY] = a * b, [MA_MULTIPLY_ADD] = (float)(a * b) + c,
-        [MA_DIVIDE] = b == 0 ? NAN : a / b,
-        [MA_FLOOR_DIVIDE] = b == 0 ? NAN : floorf((float)(a / b)),
-        [MA_MODULO] = rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest,
-        [MA_POWER] = a == 0 && b < 0 ? NAN : pow(a, b),
-        [MA_SIGN] = (a > 0) - (a < 0), [MA_HYPOT] = hypot(a, b), [MA_ATAN2] = atan2(a, b),
-        [MA_LESS] = isless(a, b), [MA_LESS_EQUAL] = a <= b, [MA_GREATER] = a > b,
-        [MA_GREATER_EQUAL] = a >= b, [MA_EQUAL] = a == b, [MA_UNEQUAL] = a != b,
-        [MA_AND] = a != 0 && b != 0, [MA_OR] = a != 0 || b != 0, [MA_NOT] = a == 0,
-        [MA_MINIMUM] = fmin(a, b), [MA_MAXIMUM] = fmax(a, b),
-        [MA_CLAMP] = b > c ? NAN : fmin(fmax(a, b), c), [MA_MASK] = a};
+    const double strict[MA_OP_COUNT] = {[MA_COPY] = a,
+                                        [MA_NEGATE] = -a,
+                                        [MA_ADD] = a + b,
+                                        [MA_SUBTRACT] = a - b,
+                                        [MA_MULTIPLY] = a * b,
+                                        [MA_MULTIPLY_ADD] = (float)(a * b) + c,
+                                        [MA_DIVIDE] = b == 0 ? NAN : a / b,
+                                        [MA_FLOOR_DIVIDE] = b == 0 ? NAN : floorf((float)(a / b)),
+                                        [MA_MODULO] =
+                                            rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest,
+                                        [MA_POWER] = a == 0 && b < 0 ? NAN : pow(a, b),
+                                        [MA_SIGN] = (a > 0) - (a < 0),
+                                        [MA_HYPOT] = hypot(a, b),
+                                        [MA_ATAN2] = atan2(a, b),
+                                        [MA_LESS] = isless(a, b),
+                                        [MA_LESS_EQUAL] = a <= b,
+                                        [MA_GREATER] = a > b,
+                                        [MA_GREATER_EQUAL] = a >= b,
+                                        [MA_EQUAL] = a == b,
+                                        [MA_UNEQUAL] = a != b,
+                                        [MA_AND] = a != 0 && b != 0,
+                                        [MA_OR] = a != 0 || b != 0,
+                                        [MA_NOT] = a == 0,
+                                        [MA_MINIMUM] = fmin(a, b),
+                                        [MA_MAXIMUM] = fmax(a, b),
+                                        [MA_CLAMP] = b > c ? NAN : fmin(fmax(a, b), c),
+                                        [MA_MASK] = a};
     return strict[op];
 }
 
@@ -48,13 +64,16 @@ static void check(ma_op op, double actual, double a, double b, double c, int pla
 {
     float wanted = (float)expected(op, a, b, c);
     double unit = fmax(ldexp(FLT_EPSILON, isnormal(wanted) ? ilogbf(wanted) : -126), FLT_TRUE_MIN);
-    if (isnan(wanted) ? !isnan(actual) : actual != wanted && !(fabs(actual - wanted) <= places * unit))
-        fail_msg("%s(%.9g, %.9g, %.9g) is %.9g, not %.9g", ma_ops[op].name, a, b, c, actual, wanted);
+    if (isnan(wanted) ? !isnan(actual)
+                      : actual != wanted && !(fabs(actual - wanted) <= places * unit))
+        fail_msg("%s(%.9g, %.9g, %.9g) is %.9g, not %.9g", ma_ops[op].name, a, b, c, actual,
+                 wanted);
 }
 
 static float any_number(uint64_t *seed)
 {
-    static const float special[] = {0, -0.f, 1, -1, 0.5f, 2.5f, NAN, INFINITY, -INFINITY, FLT_MAX, 1e-42f};
+    static const float special[] = {0,   -0.f,     1,         -1,      0.5f,  2.5f,
+                                    NAN, INFINITY, -INFINITY, FLT_MAX, 1e-42f};
     double signed_share = 2 * test_random(seed) - 1;
     switch (test_below(seed, 6)) {
     case 0:
@@ -124,7 +143,8 @@ static void every_back_end_agrees(void **state)
         ma_node *results[MA_OP_COUNT];
         const double *cells[MA_OP_COUNT];
         for (ma_op op = 0; op < MA_OP_COUNT; op++)
-            results[op] = ma_local(&engine.graph, op, input(&engine, 0), input(&engine, 1), input(&engine, 2));
+            results[op] = ma_local(&engine.graph, op, input(&engine, 0), input(&engine, 1),
+                                   input(&engine, 2));
         evaluate(&engine, results, MA_OP_COUNT, cells);
         // OpenCL allows pow 16 places.
         for (ma_op op = 0; op < MA_OP_COUNT; op++)
