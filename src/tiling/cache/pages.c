@@ -4,11 +4,7 @@
 // pages spare most of the faults of filling gigabytes.
 #include "tiling/cache/piece.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -32,7 +28,8 @@ tile_cache *tile_cache_new(size_t piece_cells)
         return NULL;
     pthread_mutex_init(&cache->lock, NULL);
     pthread_cond_init(&cache->loaded, NULL);
-    cache->queue.older = cache->queue.newer = &cache->queue;
+    for (tile_piece *queue = cache->queues; queue < cache->queues + TILE_QUEUES; queue++)
+        queue->older = queue->newer = queue;
     cache->page_size = SMALLEST_PAGE;
     while (cache->page_size < LARGEST_PAGE && cache->page_size < piece_cells / 4)
         cache->page_size *= 2;
@@ -45,6 +42,8 @@ void tile_cache_free(tile_cache *cache)
         return;
     for (size_t i = 0; i < cache->slab_count; i++)
         free(((char **)cache->slabs.data)[i]);
+    while (cache->spare_file_count > 0)
+        close(cache->spare_files[--cache->spare_file_count]);
     tile_buffer_free(&cache->slabs);
     tile_buffer_free(&cache->free_pages);
     pthread_mutex_destroy(&cache->lock);
@@ -94,14 +93,22 @@ void tile_piece_pin(tile_piece *piece)
     leave_queue(piece);
 }
 
+static bool can_be_read_again(const tile_piece *piece)
+{
+    return piece->store->layer || piece->spilled;
+}
+
 // A piece that this pass is done with goes first, since the next pass wants it last. Dropping
 // the least recently used would instead lose every piece just before its turn.
 void tile_piece_unpin(tile_piece *piece)
 {
     if (--piece->pins > 0 || piece->state != TILE_RESIDENT)
         return;
-    tile_piece *queue = &piece->store->cache->queue;
-    piece->older = piece->readers == 0 ? queue : queue->older;
+    tile_queue which = piece->readers != 0        ? TILE_QUEUE_NEEDED
+                       : can_be_read_again(piece) ? TILE_QUEUE_FREE
+                                                  : TILE_QUEUE_DONE;
+    tile_piece *queue = &piece->store->cache->queues[which];
+    piece->older = which == TILE_QUEUE_NEEDED ? queue->older : queue;
     piece->newer = piece->older->newer;
     piece->older->newer = piece->newer->older = piece;
 }
@@ -121,55 +128,47 @@ void tile_piece_drop(tile_piece *piece)
     piece->state = TILE_ABSENT;
 }
 
-// Each piece has a slot of its own in a sparse file.
-static bool move_pages(const tile_piece *piece, bool out)
+void tile_piece_discard(tile_piece *piece)
 {
-    const tile_store *store = piece->store;
-    size_t page_size = store->cache->page_size;
-    size_t slot = (size_t)(piece - store->pieces) * tile_piece_capacity(store->lattice.tile);
-    for (size_t done = 0; done < piece->size;) {
-        char *at = piece->pages[done / page_size] + done % page_size;
-        size_t size = TILE_MIN(page_size - done % page_size, piece->size - done);
-        off_t offset = (off_t)(slot + done);
-        ssize_t moved = out ? pwrite(store->spill_file, at, size, offset)
-                            : pread(store->spill_file, at, size, offset);
-        if (moved <= 0)
-            return false;
-        done += (size_t)moved;
-    }
-    return true;
+    tile_cache *cache = piece->store->cache;
+    while (piece->spilling)
+        pthread_cond_wait(&cache->loaded, &cache->lock);
+    tile_piece_drop(piece);
 }
 
+// Other workers go on meanwhile, and may read the piece.
 static tile_status spill(tile_piece *piece, tile_error *error)
 {
-    tile_store *store = piece->store;
-    const char *folder = getenv("TMPDIR");
-    if (!folder || !folder[0])
-        folder = "/var/tmp"; // /tmp is often memory
-    if (store->spill_file < 0) {
-        // Without a name from the start, the file goes however the process ends.
-        char path[4096];
-        snprintf(path, sizeof path, "%s/ipsm-XXXXXX", folder);
-        store->spill_file = mkostemp(path, O_CLOEXEC);
-        if (store->spill_file >= 0)
-            unlink(path);
-    }
-    if (store->spill_file < 0 || !move_pages(piece, true))
-        return tile_fail(error,
-                         "cannot write temporary data in %s: %s; set TMPDIR or raise --memory",
-                         folder, strerror(errno));
-    piece->spilled = true;
-    store->cache->usage.spilled_bytes += piece->size;
-    return TILE_OK;
+    tile_cache *cache = piece->store->cache;
+    TILE_TRY(tile_spill_open(piece->store, error));
+    tile_piece_pin(piece);
+    piece->spilling = true;
+    pthread_mutex_unlock(&cache->lock);
+    tile_status status = tile_spill_write(piece, error);
+    pthread_mutex_lock(&cache->lock);
+    piece->spilling = false;
+    piece->spilled = status == TILE_OK;
+    cache->usage.spilled_bytes += piece->size;
+    tile_piece_unpin(piece);
+    pthread_cond_broadcast(&cache->loaded);
+    return status;
+}
+
+static tile_piece *next_victim(tile_cache *cache)
+{
+    for (tile_piece *queue = cache->queues; queue < cache->queues + TILE_QUEUES; queue++)
+        if (queue->newer != queue)
+            return queue->newer;
+    return NULL;
 }
 
 static tile_status make_room(tile_cache *cache, size_t size, tile_error *error)
 {
-    while (cache->used + size > cache->limit && cache->queue.newer != &cache->queue) {
-        tile_piece *victim = cache->queue.newer;
-        if (!victim->store->layer && !victim->spilled)
+    for (tile_piece *victim; cache->used + size > cache->limit && (victim = next_victim(cache));) {
+        if (!can_be_read_again(victim))
             TILE_TRY(spill(victim, error));
-        tile_piece_drop(victim);
+        if (victim->pins == 0)
+            tile_piece_drop(victim);
     }
     return TILE_OK;
 }
@@ -178,7 +177,10 @@ tile_status tile_cache_set_limit(tile_cache *cache, size_t bytes, tile_error *er
 {
     bool lower = bytes < cache->limit;
     cache->limit = bytes;
-    TILE_TRY(make_room(cache, 0, error));
+    pthread_mutex_lock(&cache->lock);
+    tile_status status = make_room(cache, 0, error);
+    pthread_mutex_unlock(&cache->lock);
+    TILE_TRY(status);
     // Free pages are reused from the end of the list, so those at its start go back to the system.
     size_t usable = (bytes - TILE_MIN(bytes, cache->used)) / cache->page_size;
     if (lower && cache->page_size % (size_t)sysconf(_SC_PAGESIZE) == 0)
@@ -214,7 +216,5 @@ tile_status tile_piece_restore(tile_piece *piece, tile_error *error)
     pthread_mutex_lock(lock);
     tile_status status = tile_piece_allocate(piece, piece->size, error);
     pthread_mutex_unlock(lock);
-    if (status == TILE_OK && !move_pages(piece, false))
-        return tile_fail(error, "cannot read temporary data back: %s", strerror(errno));
-    return status;
+    return status == TILE_OK ? tile_spill_read(piece, error) : status;
 }

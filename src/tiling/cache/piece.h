@@ -16,7 +16,7 @@ typedef enum {
 // of those spans as floats or bytes.
 typedef struct tile_piece {
     tile_store *store;
-    struct tile_piece *older, *newer; // in the cache's queue, while resident and not pinned
+    struct tile_piece *older, *newer; // in one of the cache's queues, while resident and not pinned
     char **pages;
     int *owners; // of the pages, which the pieces of several stores may share
     uint64_t stamp;
@@ -26,7 +26,7 @@ typedef struct tile_piece {
     int pins;
     int readers; // still to come in this pass
     bool narrow;
-    bool spilled;
+    bool spilling, spilled;
 } tile_piece;
 
 struct tile_store {
@@ -37,12 +37,27 @@ struct tile_store {
     bool keep;
     int spill_file; // -1 until needed
     uint64_t identity;
+    tile_piece **recent; // a ring of the pieces loaded last, if only those are kept
+    size_t recent_size, loads;
+};
+
+// The order in which pieces make room.
+typedef enum {
+    TILE_QUEUE_FREE, // the pass is done with it, and it can be read again
+    TILE_QUEUE_DONE, // the pass is done with it, but it would have to be spilled
+    TILE_QUEUE_NEEDED,
+    TILE_QUEUES
+} tile_queue;
+
+enum {
+    TILE_SPARE_FILES = 2
 };
 
 struct tile_cache {
     pthread_mutex_t lock;
     pthread_cond_t loaded;
-    tile_piece queue; // a ring; queue.newer goes first when room is needed
+    tile_piece queues[TILE_QUEUES]; // rings, in which `newer` goes first
+    int spare_files[TILE_SPARE_FILES], spare_file_count;
     size_t page_size, limit, used;
     tile_buffer free_pages, slabs;
     size_t free_count, slab_count, page_count;
@@ -50,11 +65,20 @@ struct tile_cache {
     tile_cache_usage usage;
 };
 
-// The cache's lock must be held for these four.
+// The cache's lock must be held for these. The first two may let go of it meanwhile.
 tile_status tile_piece_allocate(tile_piece *piece, size_t size, tile_error *error);
+void tile_piece_discard(tile_piece *piece); // waits for a spill to end, then drops it
 void tile_piece_drop(tile_piece *piece);
 void tile_piece_pin(tile_piece *piece);
 void tile_piece_unpin(tile_piece *piece);
+
+// Leaves the store's file to the next store that spills. Under the lock too.
+void tile_spill_retire(tile_store *store);
+// Gives the piece's store a file, under the lock.
+tile_status tile_spill_open(tile_store *store, tile_error *error);
+// Copy a pinned piece's pages, without the lock.
+tile_status tile_spill_write(const tile_piece *piece, tile_error *error);
+tile_status tile_spill_read(const tile_piece *piece, tile_error *error);
 
 // These work on a pinned piece without the lock. The first two give it pages.
 tile_status tile_piece_pack(tile_piece *piece, tile_worker *worker, tile_window window,

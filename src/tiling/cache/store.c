@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     UNCOUNTED = -1
@@ -29,10 +28,10 @@ void tile_store_free(tile_store *store)
         return;
     pthread_mutex_lock(&store->cache->lock);
     for (int64_t i = tile_lattice_count(store->lattice); i-- > 0;)
-        tile_piece_drop(&store->pieces[i]);
+        tile_piece_discard(&store->pieces[i]);
+    tile_spill_retire(store);
     pthread_mutex_unlock(&store->cache->lock);
-    if (store->spill_file >= 0)
-        close(store->spill_file);
+    free(store->recent);
     free(store);
 }
 
@@ -48,6 +47,27 @@ void tile_store_expect(tile_store *store, tile_lattice tiles, int margin, bool k
         tile_window reach = tile_grow(tile_lattice_window(store->lattice, i), margin);
         store->pieces[i].readers = (int)tile_cells(tile_lattice_span(tiles, reach));
     }
+}
+
+tile_status tile_store_keep_recent(tile_store *store, size_t pieces, tile_error *error)
+{
+    free(store->recent);
+    store->recent = (tile_piece **)calloc(pieces, sizeof(tile_piece *));
+    store->recent_size = pieces;
+    return store->recent ? TILE_OK : tile_no_memory(error);
+}
+
+// Under the lock.
+static void begin_loading(tile_piece *piece)
+{
+    tile_store *store = piece->store;
+    piece->state = TILE_LOADING;
+    if (!store->recent || store->keep)
+        return;
+    tile_piece **oldest = &store->recent[store->loads++ % store->recent_size];
+    if (*oldest && (*oldest)->pins == 0 && (*oldest)->state == TILE_RESIDENT)
+        tile_piece_drop(*oldest);
+    *oldest = piece;
 }
 
 // Counts a reader off and unpins, under the lock.
@@ -133,7 +153,7 @@ static tile_status read_piece(reading *read, tile_piece *piece, bool wait, bool 
     if (*done)
         tile_piece_pin(piece);
     if (absent)
-        piece->state = TILE_LOADING;
+        begin_loading(piece);
     pthread_mutex_unlock(&cache->lock);
     if (!*done)
         return TILE_OK;
@@ -196,7 +216,7 @@ tile_status tile_store_write(tile_store *store, tile_worker *worker, tile_window
         tile_window part = tile_lattice_window(store->lattice, index);
         tile_plane cells = tile_plane_part(*plane, window, part);
         pthread_mutex_lock(lock);
-        tile_piece_drop(piece);
+        tile_piece_discard(piece);
         tile_piece_pin(piece);
         piece->spilled = false;
         piece->stamp = ++store->cache->stamps;
@@ -269,7 +289,7 @@ tile_status tile_store_share(tile_store *store, tile_store *source, tile_worker 
         *piece = *model;
         piece->store = store;
         piece->older = piece->newer = NULL;
-        piece->spilled = false;
+        piece->spilling = piece->spilled = false;
         piece->readers = UNCOUNTED;
         piece->pins = 1;
         if (piece->pages)

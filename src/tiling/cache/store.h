@@ -27,6 +27,9 @@ tile_lattice tile_store_pieces(const tile_store *store);
 // which pieces are still wanted, and unless `keep` drops each after its last reader.
 // Without an announcement every piece is kept.
 void tile_store_expect(tile_store *store, tile_lattice tiles, int margin, bool keep);
+// For a store of a layer that is cheap to read again: in a pass that does not keep it, a piece
+// goes once so many others have been loaded, even if it has readers to come.
+tile_status tile_store_keep_recent(tile_store *store, size_t pieces, tile_error *error);
 
 // Any window. Cells off the raster, or in pieces never written, are null.
 tile_status tile_store_read(tile_store *store, tile_worker *worker, tile_window window,
