@@ -72,6 +72,8 @@ bool ma_engine_foresee(ma_engine *engine, double core_seconds)
 
 void ma_engine_stop(ma_engine *engine)
 {
+    if (engine->settings.explain)
+        ma_explain_end(engine);
     ma_graph_clear(&engine->graph);
     tile_cache_free(engine->cache);
     ma_device_close(engine->device);

@@ -18,6 +18,16 @@ typedef enum {
 // Ends with NULL.
 extern const char *const ma_backend_names[MA_BACKENDS + 1];
 
+typedef enum {
+    MA_AS_TEXT,
+    MA_AS_DOT,
+    MA_AS_OPENCL,
+    MA_PLAN_FORMS
+} ma_plan_form;
+
+// Ends with NULL.
+extern const char *const ma_plan_form_names[MA_PLAN_FORMS + 1];
+
 // Zero means the default throughout.
 typedef struct {
     ma_backend backend;
@@ -28,6 +38,7 @@ typedef struct {
     size_t chunk;      // cells in one launch on a device
     unsigned disabled; // ma_optimisation flags
     FILE *explain;     // if set, runs describe their stages here and read no cell
+    ma_plan_form plan_form;
 } ma_settings;
 
 struct ma_engine {

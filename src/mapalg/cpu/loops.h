@@ -12,6 +12,22 @@ typedef struct {
 
 TILE_DECLARE_TIERS(const ma_loop_table, ma_loops);
 
+enum {
+    MA_SHORT_CHAIN = 4,
+    MA_LONG_CHAIN = 8
+};
+
+static inline bool ma_op_chains(ma_op op)
+{
+    return op == MA_ADD_VALID || op == MA_MIN_VALID || op == MA_MAX_VALID || op == MA_COUNT_VALID;
+}
+
+// Folds such an operation over either number of terms, none of which is the result.
+// False if the result may not be that of the instructions one by one.
+typedef bool ma_chain_loop(ma_op op, float *result, const float *const *terms, int length,
+                           size_t count);
+TILE_DECLARE_TIERS(ma_chain_loop, ma_chain);
+
 // The cells that a worker needs for the stage's registers and scalars.
 size_t ma_cpu_register_cells(const ma_stage *stage);
 // Spreads the scalars over their registers, once for the stage.

@@ -21,7 +21,7 @@
 #define tan(x) (sin(x) / cos(x))
 #define asin(x) vector_atan2(x, other_side(x))
 #define acos(x) vector_atan2(other_side(x), x)
-#define atan(x) vector_atan2(x, 1)
+#define atan vector_atan
 #define atan2 vector_atan2
 #define sinh vector_sinh
 #define cosh vector_cosh

@@ -151,6 +151,30 @@ MA_INLINE float turned_sine(float x, uint32_t right_angles)
     return float_of(bits_of(quadrant & 1 ? cosine : sine) ^ (quadrant & 2) << 30);
 }
 
+// For a tangent of at most a quarter of a right angle.
+MA_INLINE float small_atan(float t)
+{
+    float z = t * t, tail = -1.f / 11 + z * (1.f / 13 + z * (-1.f / 15 + z * (1.f / 17)));
+    return t + t * z * (-1.f / 3 + z * (1.f / 5 + z * (-1.f / 7 + z * (1.f / 9 + z * tail))));
+}
+
+// Given a choice between constants, gcc splits the loop into paths and no longer vectorises it.
+MA_INLINE float blend(bool first, float a, float b)
+{
+    uint32_t mask = 0 - (uint32_t)first;
+    return float_of((bits_of(a) & mask) | (bits_of(b) & ~mask));
+}
+
+MA_INLINE float vector_atan(float x)
+{
+    float size = fabsf(x);
+    bool steep = size > 2.41421356f, diagonal = size > 0.41421356f;
+    float t = blend(steep, -1, blend(diagonal, size - 1, size)) /
+              blend(steep, size, blend(diagonal, size + 1, 1));
+    float from = blend(steep, (float)M_PI_2, blend(diagonal, (float)M_PI_4, 0));
+    return copysignf(from + small_atan(t), x);
+}
+
 MA_INLINE float vector_atan2(float y, float x)
 {
     bool steep = fabsf(y) > fabsf(x);
@@ -160,10 +184,7 @@ MA_INLINE float vector_atan2(float y, float x)
     float scale = high > 1 ? 0.5f : 1;
     float t =
         (diagonal ? (low - high) * scale : low) / (diagonal ? low * scale + high * scale : high);
-    t = low == high ? 0 : t;
-    float z = t * t, tail = -1.f / 11 + z * (1.f / 13 + z * (-1.f / 15 + z * (1.f / 17)));
-    float angle =
-        t + t * z * (-1.f / 3 + z * (1.f / 5 + z * (-1.f / 7 + z * (1.f / 9 + z * tail))));
+    float angle = small_atan(low == high ? 0 : t);
     angle += diagonal ? (float)M_PI_4 : 0;
     angle = steep ? (float)M_PI_2 - angle : angle;
     return copysignf(bits_of(x) >> 31 ? (float)M_PI - angle : angle, y);

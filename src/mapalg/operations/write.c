@@ -16,11 +16,18 @@ static size_t memory(const ma_call *call, tile_shape tile)
     return writer_of(call) ? tile_writer_memory(writer_of(call), tile) : 0;
 }
 
+// A plan has no writer, and assumes the usual blocks.
+static tile_shape block(const ma_call *call)
+{
+    return writer_of(call) ? tile_writer_blocks(writer_of(call)).tile : (tile_shape){256, 256};
+}
+
 static const ma_operation operation = {
     .name = "write",
     .class = MA_OUTPUT,
     .parameter_size = sizeof(tile_writer *),
     .tile = put,
+    .block = block,
     .memory = memory,
 };
 

@@ -66,8 +66,6 @@ static void draw_edges(FILE *out, const ma_node *node)
 
 void ma_stage_draw(const ma_stage *stage, FILE *out)
 {
-    if (stage->number == 1)
-        fputs("digraph plan {\n", out);
     // Scalars are computed between the stages.
     for (size_t i = 0; i < stage->graph->count; i++) {
         ma_node *node = stage->graph->nodes[i];

@@ -2,9 +2,13 @@
 #include "mapalg/opencl/codegen.h"
 #include "mapalg/plan/memo.h"
 
+const char *const ma_plan_form_names[MA_PLAN_FORMS + 1] = {"text", "dot", "opencl"};
+
 static void show_operand(FILE *out, const ma_stage *stage, ma_operand operand)
 {
-    if (operand.place == MA_IN_SCALAR)
+    if (operand.place == MA_IN_SCALAR && stage->from_data[operand.index])
+        fputc('?', out);
+    else if (operand.place == MA_IN_SCALAR)
         fprintf(out, "%g", stage->scalars[operand.index]);
     else
         fprintf(out, "%c%d", operand.place == MA_IN_PLANE ? 'p' : 'r', operand.index);
@@ -111,9 +115,8 @@ static void show_optimisations(FILE *out, const ma_stage *stage)
     fputc('\n', out);
 }
 
-void ma_stage_explain(const ma_stage *stage, const ma_engine *engine)
+static void show_stage(FILE *out, const ma_stage *stage, const ma_engine *engine)
 {
-    FILE *out = engine->settings.explain;
     const char *backend =
         ma_backend_names[engine->surveying ? MA_OPENMP : engine->settings.backend];
     fprintf(out, "stage %d on %s: ", engine->stages, backend);
@@ -134,4 +137,36 @@ void ma_stage_explain(const ma_stage *stage, const ma_engine *engine)
     fprintf(out, "  memory  %s for %d workers, up to %s of cache\n",
             tile_format_bytes((double)stage->working_bytes, working), engine->pool.size,
             tile_format_bytes((double)stage->cache_bytes, cache));
+}
+
+// Only the operations' names go into comments: a label may hold any text of the user's.
+static void show_kernels(FILE *out, const ma_stage *stage)
+{
+    fprintf(out, "%s// stage %d\n", stage->number > 1 ? "\n" : "", stage->number);
+    for (size_t i = 0; i < stage->call_count; i++) {
+        const ma_operation *operation = stage->calls[i]->operation;
+        fprintf(out, "// %s %s\n", operation->name,
+                operation->attach || operation->whole ? "brings its own code" : "runs on the host");
+    }
+    if (ma_program_is_needed(stage))
+        ma_program_write(out, stage);
+}
+
+void ma_stage_explain(const ma_stage *stage, const ma_engine *engine)
+{
+    FILE *out = engine->settings.explain;
+    if (engine->settings.plan_form == MA_AS_DOT) {
+        fputs(stage->number == 1 ? "digraph plan {\n" : "", out);
+        ma_stage_draw(stage, out);
+    } else if (engine->settings.plan_form == MA_AS_OPENCL) {
+        show_kernels(out, stage);
+    } else {
+        show_stage(out, stage, engine);
+    }
+}
+
+void ma_explain_end(const ma_engine *engine)
+{
+    if (engine->settings.plan_form == MA_AS_DOT && engine->stages > 0)
+        fputs("}\n", engine->settings.explain);
 }

@@ -114,6 +114,7 @@ static ma_operand use(lowering *low, const ma_node *node)
     value *own = value_of(low, node->kind == MA_OFFSET ? node->arguments[0] : node);
     if (!node->raster && own->operand.place == MA_NOWHERE) {
         own->operand = (ma_operand){.place = MA_IN_SCALAR, .index = stage->scalar_count};
+        stage->from_data[stage->scalar_count] = node->kind != MA_CONSTANT && isnan(node->value);
         stage->scalars[stage->scalar_count++] = (float)node->value;
     } else if (node->raster && --own->uses == 0) {
         if (own->operand.place == MA_IN_PLANE)
@@ -199,6 +200,12 @@ static void lower_instruction(lowering *low, ma_step *step, const ma_node *node)
             step->reads[step->read_count++] = operand.index;
         }
     }
+    const ma_operand *first = instruction->arguments;
+    instruction->continues =
+        step->length > 1 && instruction[-1].op == node->op && first->place == MA_IN_REGISTER &&
+        instruction[-1].result.place == MA_IN_REGISTER &&
+        instruction[-1].result.index == first->index && node->count == 2 &&
+        node->arguments[0] != node->arguments[1] && value_of(low, node->arguments[0])->uses == 0;
 }
 
 static bool lower_locals(lowering *low, int rank)
@@ -259,6 +266,7 @@ tile_status ma_stage_lower(ma_stage *stage, tile_error *error)
                     .retired = TILE_NEW(arena, int, most)};
     stage->steps = TILE_NEW(arena, ma_step, 2 * stage->count);
     stage->scalars = TILE_NEW(arena, float, MA_MAX_ARITY * stage->count);
+    stage->from_data = TILE_NEW(arena, bool, MA_MAX_ARITY * stage->count);
     if (arena->failed)
         return tile_no_memory(error);
     for (int rank = rank_nodes(&low); rank >= 0; rank--)

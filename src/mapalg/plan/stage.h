@@ -38,6 +38,9 @@ typedef struct {
 typedef struct {
     ma_op op;
     ma_operand result, arguments[MA_MAX_ARITY];
+    // The instruction before has the same operation, and its result serves only as the first
+    // argument here. An int, so that there is no padding for a memo to compare.
+    int continues;
 } ma_instruction;
 
 typedef enum {
@@ -74,6 +77,7 @@ typedef struct {
     ma_step *steps;
     int step_count;
     float *scalars;
+    bool *from_data; // by scalar: a plan cannot know its value
     int scalar_count, register_count, plane_count;
     int halo;
 
