@@ -20,18 +20,30 @@ static tile_status start(ma_call *call, tile_error *error)
     return state->shares ? TILE_OK : tile_no_memory(error);
 }
 
+static ma_moments *share_of(const ma_call *call, const tile_worker *worker)
+{
+    return &((summary *)call->state)->shares[worker->index].moments;
+}
+
+static void recall(ma_call *call, tile_worker *worker, const void *digest)
+{
+    ma_moments_merge(share_of(call, worker), digest);
+}
+
 static tile_status add_tile(ma_call *call, ma_tile *tile, tile_error *error)
 {
     (void)error;
     const tile_plane *cells = &tile->inputs[0], *mask = &tile->inputs[call->node->count - 1];
     if ((cells->uniform && isnan(*cells->cells)) || (mask->uniform && isnan(*mask->cells)))
         return TILE_OK;
-    ma_moments *moments = &((summary *)call->state)->shares[tile->worker->index].moments;
+    ma_moments *moments = tile->digest ? tile->digest : share_of(call, tile->worker);
     ma_moments_adder *add = TILE_DISPATCH(ma_moments_add);
     bool unbroken = cells->pitch == tile->core.width;
     for (int row = 0; row < (unbroken ? 1 : tile->core.height); row++)
         add(moments, tile_row(cells, row), tile_row(mask, row),
             unbroken ? tile_cells(tile->core) : (size_t)tile->core.width);
+    if (tile->digest)
+        recall(call, tile->worker, tile->digest);
     return TILE_OK;
 }
 
@@ -61,6 +73,9 @@ static const ma_operation operation = {
     .start = start,
     .tile = add_tile,
     .finish = finish,
+    .pure = true,
+    .digest_size = sizeof(ma_moments),
+    .recall = recall,
 };
 
 ma_node *ma_summary(ma_graph *graph, ma_node *raster, ma_node *mask)
