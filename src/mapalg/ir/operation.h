@@ -95,5 +95,6 @@ struct ma_call {
     void *state; // starts zeroed
     double *results;
     tile_store **inputs, **outputs; // of a barrier: by argument, and by result
+    bool last_reader;               // of a barrier: no later stage wants its first input
     tile_arena arena;
 };

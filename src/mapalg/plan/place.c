@@ -8,6 +8,9 @@ enum {
     GPU_TILE_CELLS = 1 << 20, // enough to hide the cost of a launch
     SMALLEST_TILE_CELLS = 1 << 12,
     TILES_PER_WORKER = 8,
+    RECENT_PIECES = 48,
+    RECENT_PIECES_PER_WORKER = 8,
+    PROGRAM_BYTES = 48 << 20,       // the code and the libraries' own memory
     SPARE_PLANES = 4,               // the scratch of decoding, packing and encoding
     LARGEST_WORKER_BYTES = 1 << 27, // every OpenCL device can allocate this much at once
 };
@@ -115,6 +118,8 @@ static tile_status make_stores(const ma_stage *stage, ma_engine *engine, tile_er
         // A barrier may read a piece any number of times.
         if (stage->barrier && node->store)
             tile_store_expect(node->store, stage->tiles, 0, true);
+        if (stage->barrier && node == stage->calls[0]->node->arguments[0])
+            stage->calls[0]->last_reader = !keeps(stage, node);
     }
     for (int i = 0; i < stage->step_count; i++) {
         const ma_step *step = &stage->steps[i];
@@ -149,6 +154,21 @@ static bool suits_z_order(const ma_stage *stage, const ma_engine *engine)
     return stage->tiles.tile.width < stage->tiles.raster.width;
 }
 
+// The pieces that wait for a neighbouring tile grow in number with the raster's side. Where they
+// are uncompressed, reading a few of them twice keeps the memory the same for any raster.
+static tile_status limit_frontier(const ma_stage *stage, const ma_engine *engine, tile_error *error)
+{
+    size_t pieces = RECENT_PIECES + (size_t)RECENT_PIECES_PER_WORKER * (size_t)engine->pool.size;
+    for (size_t i = 0; i < stage->count; i++) {
+        const ma_node *node = stage->nodes[i];
+        if (node->kind == MA_READ && node->layer->by_block && !node->layer->file->warp &&
+            stage->halo <= TILE_MIN(stage->tiles.tile.width, stage->tiles.tile.height) &&
+            tile_store_pieces(node->store).tile.height >= stage->tiles.tile.height)
+            TILE_TRY(tile_store_keep_recent(node->store, pieces, error));
+    }
+    return TILE_OK;
+}
+
 tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error)
 {
     stage->number = engine->stages + 1;
@@ -170,12 +190,13 @@ tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error
             stage->working_bytes += ma_engine_scratch_share(engine);
     }
     size_t budget = engine->settings.memory;
-    stage->cache_bytes = budget - TILE_MIN(stage->working_bytes, budget / 8 * 7);
+    size_t program = TILE_MIN((size_t)PROGRAM_BYTES, budget / 4);
+    stage->cache_bytes = budget - TILE_MIN(stage->working_bytes + program, budget / 8 * 7);
 
     if (!engine->cache && !(engine->cache = tile_cache_new(tile)))
         return tile_no_memory(error);
     TILE_TRY(tile_cache_set_limit(engine->cache, stage->cache_bytes, error));
     TILE_TRY(make_stores(stage, engine, error));
     stage->z_order = suits_z_order(stage, engine);
-    return TILE_OK;
+    return stage->z_order ? limit_frontier(stage, engine, error) : TILE_OK;
 }
