@@ -1,5 +1,6 @@
 // Weighs the evidence for one target: a work-item takes WIDTH cells through all samples. Of the
-// LAYERS, the first CONTINUOUS are no classes. TUNED is set for a tuned rule.
+// LAYERS, the first CONTINUOUS are no classes. TUNED is set for a tuned rule. VALUED counts the
+// target and its partners.
 //
 // Rows and records are those of src/ipsm/evidence/batch.h and evidence.h. The sums are relative to
 // the heaviest sample so far, so nothing underflows.
@@ -16,7 +17,7 @@ enum {
     RECORD_PENALTY = 4,
     RECORD_VALUE,
     RECORD_LAYERS,
-    RECORD = RECORD_LAYERS + 2 * LAYERS
+    RECORD = RECORD_LAYERS + 2 * LAYERS + VALUED - 1
 };
 enum {
     NEAREST,
@@ -30,6 +31,7 @@ enum {
 };
 
 #define BLOCK 1024 // samples that are summed by themselves, to keep a million exact enough
+#define EACH_VALUE _Pragma("unroll") for (int t = 0; t < VALUED; t++)
 #define IN(row) in[(long)(row)*stride + item]
 #define OUT(row) out[(long)(row)*stride + item]
 
@@ -54,14 +56,16 @@ kernel void weigh(global const cells *restrict in, global cells *restrict out, i
 #endif
     cells east = IN(0), north = IN(1), up = IN(2);
     cells nearest = INFINITY, best = FLT_MAX, pick = 0;
-    cells weights = 0, squared_weights = 0, values = 0, squared_values = 0;
+    cells weights = 0, squared_weights = 0, values[VALUED], squared_values[VALUED];
+    EACH_VALUE values[t] = squared_values[t] = 0;
     for (int c = 0; c < class_count; c++)
         OUT(VOTES + c) = 0;
 
     // Votes are too many to rescale, so they wait for a second round, when the best is known.
     for (int round = 0; round < (class_count ? 2 : 1); round++) {
         for (int first = 0; first < sample_count; first += BLOCK) {
-            cells before = best, w = 0, ww = 0, wv = 0, wvv = 0;
+            cells before = best, w = 0, ww = 0, wv[VALUED], wvv[VALUED];
+            EACH_VALUE wv[t] = wvv[t] = 0;
             for (int j = first, end = min(first + BLOCK, sample_count); j < end; j++) {
                 global const float *record = records + (long)j * RECORD;
                 global const float *terms = record + RECORD_LAYERS;
@@ -86,10 +90,9 @@ kernel void weigh(global const cells *restrict in, global cells *restrict out, i
                 nearest = fmin(nearest, cost);
                 cost = select((cells)INFINITY, cost + record[RECORD_PENALTY], cost <= limit);
 
-                float value = record[RECORD_VALUE];
                 cells ratio = exp2(-fabs(cost - best));
                 if (round == 1) {
-                    OUT(VOTES + (int)value) += ratio;
+                    OUT(VOTES + (int)record[RECORD_VALUE]) += ratio;
                     continue;
                 }
                 mask better = cost < best;
@@ -97,16 +100,20 @@ kernel void weigh(global const cells *restrict in, global cells *restrict out, i
                 cells weight = select(ratio, (cells)1, better);
                 w = w * kept + weight;
                 ww = ww * kept * kept + weight * weight;
-                wv = wv * kept + weight * value;
-                wvv = wvv * kept + weight * value * value;
+                EACH_VALUE
+                {
+                    float value = record[t ? RECORD - VALUED + t : RECORD_VALUE];
+                    wv[t] = wv[t] * kept + weight * value;
+                    wvv[t] = wvv[t] * kept + weight * value * value;
+                }
                 pick = select(pick, (cells)((float)j), better);
                 best = fmin(best, cost);
             }
             cells kept = exp2(best - before);
             weights = weights * kept + w;
             squared_weights = squared_weights * kept * kept + ww;
-            values = values * kept + wv;
-            squared_values = squared_values * kept + wvv;
+            EACH_VALUE values[t] = values[t] * kept + wv[t];
+            EACH_VALUE squared_values[t] = squared_values[t] * kept + wvv[t];
         }
     }
     OUT(NEAREST) = nearest;
@@ -114,6 +121,6 @@ kernel void weigh(global const cells *restrict in, global cells *restrict out, i
     OUT(PICK) = pick;
     OUT(WEIGHTS) = weights;
     OUT(SQUARED_WEIGHTS) = squared_weights;
-    OUT(VALUES) = values;
-    OUT(SQUARED_VALUES) = squared_values;
+    EACH_VALUE OUT(VALUES + 2 * t) = values[t];
+    EACH_VALUE OUT(SQUARED_VALUES + 2 * t) = squared_values[t];
 }

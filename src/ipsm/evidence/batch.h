@@ -22,7 +22,8 @@ enum {
     IPSM_SUM_SQUARED_WEIGHTS,
     IPSM_SUM_VALUES,
     IPSM_SUM_SQUARED_VALUES,
-    IPSM_SUM_VOTES // of the first class; the others follow
+    // Of the first class; the others follow. Partners have their values and squared values here.
+    IPSM_SUM_VOTES
 };
 
 // All rows have the stride and the count of the results, which are multiples of MA_SLACK.
@@ -39,7 +40,7 @@ static inline size_t ipsm_cell_rows(const ipsm_evidence *evidence)
 
 static inline size_t ipsm_sum_rows(const ipsm_evidence *evidence)
 {
-    return IPSM_SUM_VOTES + evidence->class_count;
+    return IPSM_SUM_VOTES + evidence->class_count + 2 * evidence->partner_count;
 }
 
 static inline size_t ipsm_batch_rows(const ipsm_evidence *evidence)

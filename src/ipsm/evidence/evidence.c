@@ -4,6 +4,7 @@
 #include "ipsm/similarity/model.h"
 
 #include <math.h>
+#include <string.h>
 
 static double trend_of(const ipsm_evidence *evidence, const ipsm_sample *sample)
 {
@@ -118,4 +119,36 @@ bool ipsm_evidence_lay_out(ipsm_evidence *evidence, tile_arena *arena)
     lay_out_records(evidence);
     (evidence->class_count ? lay_out_classes : lay_out_values)(evidence);
     return true;
+}
+
+// Tuned rules differ from target to target.
+bool ipsm_evidence_can_share(const ipsm_evidence *first, const ipsm_evidence *second)
+{
+    if (first->rule.tuned || second->rule.tuned || first->class_count || second->class_count ||
+        first->cases.count != second->cases.count)
+        return false;
+    for (size_t j = 0; j < first->cases.count; j++)
+        if (first->cases.samples[j] != second->cases.samples[j])
+            return false;
+    return true;
+}
+
+bool ipsm_panel_lay_out(ipsm_panel *panel, tile_arena *arena)
+{
+    ipsm_evidence *weighed = &panel->weighed;
+    *weighed = *panel->members[0];
+    if (panel->count == 1)
+        return true;
+    size_t size = weighed->record_size;
+    weighed->partner_count = panel->count - 1;
+    weighed->record_size += weighed->partner_count;
+    float *record = weighed->records =
+        TILE_NEW(arena, float, (weighed->cases.count + 1) * weighed->record_size);
+    for (size_t j = 0; record && j < weighed->cases.count; j++) {
+        memcpy(record, panel->members[0]->records + j * size, size * sizeof *record);
+        record += size;
+        for (size_t m = 1; m < panel->count; m++)
+            *record++ = panel->members[m]->records[j * size + IPSM_RECORD_VALUE];
+    }
+    return record;
 }

@@ -24,7 +24,8 @@ typedef enum {
 } ipsm_result;
 
 enum {
-    IPSM_SPREAD_TERMS = 4
+    IPSM_SPREAD_TERMS = 4,
+    IPSM_MOST_SHARING = 12 // targets in one weighing; a GPU keeps their sums in registers
 };
 
 // The variance of the error is the sum of the terms times 1, the weighted variance,
@@ -37,7 +38,7 @@ typedef struct {
     float lowest, highest;     // of any bound
 } ipsm_calibration;
 
-// A record holds these, and then a value and a factor for each layer.
+// A record holds these, then a value and a factor for each layer, and then each partner's value.
 enum {
     IPSM_RECORD_PLACE,
     IPSM_RECORD_SITE = 3,
@@ -65,6 +66,7 @@ typedef struct {
     size_t class_count;
     float *class_shares;
     ipsm_calibration calibration;
+    size_t partner_count; // other targets that are summed under the same weights
 } ipsm_evidence;
 
 // False if there is no memory.
@@ -75,8 +77,22 @@ static inline size_t ipsm_result_count(const ipsm_evidence *evidence)
     return IPSM_PROBABILITY + evidence->class_count;
 }
 
-// The operation on the survey's covariates, with the results that are listed. The list must last.
-ma_node *ipsm_evidence_apply(const ipsm_evidence *evidence, const size_t *results, int count);
+// Whether two properties give every sample the same weight, so that one weighing serves both.
+bool ipsm_evidence_can_share(const ipsm_evidence *first, const ipsm_evidence *second);
+
+// Targets that can share, and the results that are wanted of each.
+typedef struct {
+    const ipsm_evidence *members[IPSM_MOST_SHARING];
+    size_t count;
+    const size_t *results;
+    size_t result_count;
+    ipsm_evidence weighed; // the first, with the others as its partners
+} ipsm_panel;
+
+// Fills in `weighed`. False if there is no memory.
+bool ipsm_panel_lay_out(ipsm_panel *panel, tile_arena *arena);
+// The operation on the survey's covariates, with the results member by member. The panel must last.
+ma_node *ipsm_panel_apply(const ipsm_panel *panel);
 
 // Rows of results, with a column for each cell or site, padded to a multiple of MA_SLACK.
 typedef struct {

@@ -1,24 +1,21 @@
 // Turns cells into places on a plane or an ellipsoid.
 #include "ipsm/evidence/ground.h"
 
-#include "tiling/base/pool.h"
-
 #include <math.h>
-#include <ogr_srs_api.h>
 
 static double angle(const ipsm_ground *ground, int axis, int column, int row)
 {
     const double *t = ground->grid->transform + (axis ? 3 : 0);
-    return (t[0] + t[1] * (column + 0.5) + t[2] * (row + 0.5)) * ground->radians;
+    return (t[0] + t[1] * (column + 0.5) + t[2] * (row + 0.5)) * ground->earth.unit;
 }
 
 // The distance of a parallel from the axis, and from the plane of the equator.
 static void find_parallel(const ipsm_ground *ground, double latitude, double parallel[2])
 {
     double sine = sin(latitude);
-    double normal = ground->radius / sqrt(1 - ground->eccentricity_squared * sine * sine);
+    double normal = ground->earth.radius / sqrt(1 - ground->earth.eccentricity2 * sine * sine);
     parallel[0] = normal * cos(latitude);
-    parallel[1] = normal * (1 - ground->eccentricity_squared) * sine;
+    parallel[1] = normal * (1 - ground->earth.eccentricity2) * sine;
 }
 
 static void find_point(const ipsm_ground *ground, int column, int row, double point[3])
@@ -30,32 +27,14 @@ static void find_point(const ipsm_ground *ground, int column, int row, double po
     point[2] = parallel[1];
 }
 
-static void read_units(ipsm_ground *ground)
-{
-    tile_gdal_enter();
-    OGRSpatialReferenceH crs =
-        *ground->grid->crs ? OSRNewSpatialReference(ground->grid->crs) : NULL;
-    if (crs && OSRIsGeographic(crs)) {
-        ground->radians = OSRGetAngularUnits(crs, NULL);
-        ground->radius = OSRGetSemiMajor(crs, NULL);
-        ground->eccentricity_squared = 1 - pow(OSRGetSemiMinor(crs, NULL) / ground->radius, 2);
-    } else if (crs) {
-        ground->metres = OSRGetLinearUnits(crs, NULL);
-    }
-    if (crs)
-        OSRRelease(crs);
-    tile_gdal_leave();
-}
-
 bool ipsm_ground_start(ipsm_ground *ground, const tile_grid *grid, tile_arena *arena)
 {
     const double *t = grid->transform;
-    *ground = (ipsm_ground){.grid = grid, .metres = 1};
-    read_units(ground);
-    ground->unit = hypot(t[1], t[4]) *
-                   (ground->radians > 0 ? ground->radians * ground->radius : ground->metres);
-    if (ground->radians == 0)
+    *ground = (ipsm_ground){.grid = grid, .earth = ma_geodesy_of(grid)};
+    ground->unit = hypot(t[1], t[4]) * ground->earth.unit;
+    if (!ground->earth.angular)
         return true;
+    ground->unit *= ground->earth.radius;
     find_point(ground, grid->width / 2, grid->height / 2, ground->middle);
     if (t[2] != 0 || t[4] != 0)
         return true;
@@ -71,7 +50,7 @@ static void place_on_plane(const ipsm_ground *ground, int column, int row, int c
                            size_t stride)
 {
     const double *t = ground->grid->transform;
-    double scale = ground->metres / ground->unit;
+    double scale = ground->earth.unit / ground->unit;
     int across = column - ground->grid->width / 2, down = row - ground->grid->height / 2;
     for (int i = 0; i < count; i++, places++) {
         places[0] = (float)((t[1] * (across + i) + t[2] * down) * scale);
@@ -85,7 +64,7 @@ void ipsm_ground_place(const ipsm_ground *ground, int64_t first_cell, int count,
 {
     int column = (int)(first_cell % ground->grid->width);
     int row = (int)(first_cell / ground->grid->width);
-    if (ground->radians == 0) {
+    if (!ground->earth.angular) {
         place_on_plane(ground, column, row, count, places, stride);
         return;
     }

@@ -2,17 +2,15 @@
 // ground. A grid in degrees lies on its ellipsoid.
 #pragma once
 
+#include "mapalg/operations/position/geodesy.h"
 #include "tiling/base/memory.h"
-#include "tiling/grid.h"
 
 typedef struct {
     const tile_grid *grid;
     // Places count from the grid's middle in this many metres, the width of a cell. On a grid of
     // square cells they are whole numbers, which floats hold exactly.
     double unit;
-    double metres;  // in a unit of a projected CRS
-    double radians; // in a unit of a geographic CRS; 0 for any other
-    double radius, eccentricity_squared;
+    ma_geodesy earth;
     double middle[3];
     double (*meridians)[2]; // cosine and sine for each column, unless the grid is rotated
 } ipsm_ground;

@@ -18,11 +18,6 @@ enum {
 static const double STEPS_PER_SECOND[TILE_TIERS] = {5e9, 1.5e10, 2.5e10};
 
 typedef struct {
-    const ipsm_evidence *evidence;
-    const size_t *results;
-} parameters;
-
-typedef struct {
     ipsm_device_evidence *loaded[MA_MAX_DEVICES];
 } state;
 
@@ -30,9 +25,14 @@ typedef struct {
     int column, row;
 } strip;
 
+static const ipsm_panel *panel_of(const ma_call *call)
+{
+    return *(const ipsm_panel *const *)call->parameters;
+}
+
 static const ipsm_evidence *evidence_of(const ma_call *call)
 {
-    return ((const parameters *)call->parameters)->evidence;
+    return &panel_of(call)->weighed;
 }
 
 static tile_status attach(ma_call *call, ma_device *device, tile_error *error)
@@ -102,16 +102,33 @@ static void gather(const ipsm_evidence *evidence, const ma_tile *tile, strip *ne
     batch->results.count = count * STRIP;
 }
 
-static void scatter(const ma_call *call, const ma_tile *tile, const ipsm_batch *batch,
-                    const strip *strips)
+static void scatter(const float *results, size_t count, const strip *strips, int width,
+                    tile_plane *output)
 {
-    const parameters *asked = call->parameters;
-    for (int k = 0; k < call->signature.rasters; k++) {
-        const float *results = ipsm_result_row(&batch->results, asked->results[k]);
-        for (size_t i = 0; i < batch->results.count / STRIP; i++)
-            memcpy(tile_row(&tile->outputs[k], strips[i].row) + strips[i].column,
-                   results + i * STRIP,
-                   (size_t)TILE_MIN(tile->window.width - strips[i].column, STRIP) * sizeof(float));
+    for (size_t i = 0; i < count; i++, results += STRIP) {
+        float *cells = tile_row(output, strips[i].row) + strips[i].column;
+        if (width - strips[i].column >= STRIP)
+            memcpy(cells, results, STRIP * sizeof(float));
+        else
+            memcpy(cells, results, (size_t)(width - strips[i].column) * sizeof(float));
+    }
+    output->uniform = false;
+}
+
+// Each partner in turn takes the place of the first member in the sums.
+static void conclude(const ipsm_panel *panel, const ma_tile *tile, const ipsm_batch *batch,
+                     const strip *strips)
+{
+    size_t stride = batch->results.stride;
+    tile_plane *output = tile->outputs;
+    for (size_t m = 0; m < panel->count; m++) {
+        if (m > 0)
+            memcpy(batch->sums + IPSM_SUM_VALUES * stride,
+                   batch->sums + (IPSM_SUM_VALUES + 2 * m) * stride, 2 * stride * sizeof(float));
+        TILE_DISPATCH(ipsm_batch_conclude)(panel->members[m], batch);
+        for (size_t k = 0; k < panel->result_count; k++)
+            scatter(ipsm_result_row(&batch->results, panel->results[k]),
+                    batch->results.count / STRIP, strips, tile->window.width, output++);
     }
 }
 
@@ -138,10 +155,7 @@ static tile_status compute(ma_call *call, ma_tile *tile, tile_error *error)
                                                 call->engine->settings.chunk, error));
         else
             TILE_DISPATCH(ipsm_batch_weigh)(evidence, &batch);
-        TILE_DISPATCH(ipsm_batch_conclude)(evidence, &batch);
-        scatter(call, tile, &batch, strips);
-        for (int k = 0; k < call->signature.rasters; k++)
-            tile->outputs[k].uniform = false;
+        conclude(panel_of(call), tile, &batch, strips);
     }
     return TILE_OK;
 }
@@ -162,7 +176,7 @@ static double core_seconds(const ma_call *call)
 static const ma_operation operation = {
     .name = "evidence",
     .class = MA_GLOBAL,
-    .parameter_size = sizeof(parameters),
+    .parameter_size = sizeof(const ipsm_panel *),
     .state_size = sizeof(state),
     .attach = attach,
     .tile = compute,
@@ -170,8 +184,8 @@ static const ma_operation operation = {
     .core_seconds = core_seconds,
 };
 
-ma_node *ipsm_evidence_apply(const ipsm_evidence *evidence, const size_t *results, int count)
+ma_node *ipsm_panel_apply(const ipsm_panel *panel)
 {
-    return ipsm_apply_to_covariates(evidence->survey, &operation, count,
-                                    &(parameters){evidence, results});
+    return ipsm_apply_to_covariates(panel->weighed.survey, &operation,
+                                    (int)(panel->count * panel->result_count), &panel);
 }

@@ -7,6 +7,7 @@
 
 enum {
     WIDE = LANES == 16 ? 4 : 2, // vectors at a time
+    PARTNERS_AT_ONCE = 4,
     BLOCK = 48                  // samples
 };
 
@@ -29,7 +30,7 @@ typedef struct {
 // The samples of a block that may count for some cell.
 typedef struct {
     group costs[BLOCK];
-    float values[BLOCK];
+    const float *records[BLOCK];
     size_t count;
 } block;
 
@@ -134,7 +135,7 @@ INLINE void fill_block(const work *w, const int n, const form kind, size_t first
             best[u] = least(priced, best[u]);
             kept->costs[count][u] = priced;
         }
-        kept->values[count++] = record[IPSM_RECORD_VALUE];
+        kept->records[count++] = record;
     }
     kept->count = count;
     EACH(u) store(SUM(IPSM_SUM_NEAREST, u), nearest[u]);
@@ -147,8 +148,29 @@ INLINE void rescale_and_add(float *sum, vector rescale, vector more)
     store(sum, multiply_add(load(sum), rescale, more));
 }
 
+// The block's costs have become weights. Past the last partner it reads into the next record,
+// which there always is, and drops what comes of that.
+INLINE void add_partners(const work *w, int u, const block *kept, size_t first, vector rescale)
+{
+    size_t left = w->evidence->partner_count - first, at = w->evidence->record_size - left;
+    vector values[PARTNERS_AT_ONCE] = {0}, squared_values[PARTNERS_AT_ONCE] = {0};
+    for (size_t j = 0; j < kept->count; j++) {
+#pragma GCC unroll 4
+        for (size_t p = 0; p < PARTNERS_AT_ONCE; p++) {
+            vector weight = kept->costs[j][u], value = splat(kept->records[j][at + p]);
+            values[p] = multiply_add(weight, value, values[p]);
+            squared_values[p] = multiply_add(weight * value, value, squared_values[p]);
+        }
+    }
+    for (size_t p = 0; p < TILE_MIN(left, PARTNERS_AT_ONCE); p++) {
+        size_t row = IPSM_SUM_VOTES + 2 * (first + p);
+        rescale_and_add(SUM(row, u), rescale, values[p]);
+        rescale_and_add(SUM(row + 1, u), rescale, squared_values[p]);
+    }
+}
+
 // A block is summed by itself first, which keeps a million samples exact enough.
-INLINE void add_block(const work *w, int u, const block *kept, vector *anchor)
+INLINE void add_block(const work *w, int u, block *kept, vector *anchor)
 {
     size_t classes = w->evidence->class_count;
     vector now = least(load(SUM(IPSM_SUM_BEST, u)), splat(FLT_MAX));
@@ -158,22 +180,25 @@ INLINE void add_block(const work *w, int u, const block *kept, vector *anchor)
     for (size_t c = 0; c < classes; c++)
         rescale_and_add(SUM(IPSM_SUM_VOTES + c, u), rescale, splat(0));
     for (size_t j = 0; j < kept->count; j++) {
-        vector weight = power_of_two(now - kept->costs[j][u]), value = splat(kept->values[j]);
+        vector weight = kept->costs[j][u] = power_of_two(now - kept->costs[j][u]);
+        float value = kept->records[j][IPSM_RECORD_VALUE];
         weights += weight;
         // The floor keeps the square from being a slow denormal number.
         squared_weights = multiply_add(weight, most(weight, splat(0x1p-40f)), squared_weights);
         if (classes) {
-            float *votes = SUM(IPSM_SUM_VOTES + (size_t)kept->values[j], u);
+            float *votes = SUM(IPSM_SUM_VOTES + (size_t)value, u);
             store(votes, load(votes) + weight);
         } else {
-            values = multiply_add(weight, value, values);
-            squared_values = multiply_add(weight * value, value, squared_values);
+            values = multiply_add(weight, splat(value), values);
+            squared_values = multiply_add(weight * value, splat(value), squared_values);
         }
     }
     rescale_and_add(SUM(IPSM_SUM_WEIGHTS, u), rescale, weights);
     rescale_and_add(SUM(IPSM_SUM_SQUARED_WEIGHTS, u), rescale * rescale, squared_weights);
     rescale_and_add(SUM(IPSM_SUM_VALUES, u), rescale, values);
     rescale_and_add(SUM(IPSM_SUM_SQUARED_VALUES, u), rescale, squared_values);
+    for (size_t p = 0; p < w->evidence->partner_count; p += PARTNERS_AT_ONCE)
+        add_partners(w, u, kept, p, rescale);
 }
 
 INLINE void weigh(const work *w, const int n, const form kind)

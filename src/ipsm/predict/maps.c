@@ -127,20 +127,43 @@ static void apply_plain(ipsm_maps *maps, ma_graph *graph)
                                   : model->target_count + (int)model->targets[map->source].pattern);
 }
 
-// One call makes all maps of a target, which follow each other.
+// Makes the maps from `first` on that belong to its target, and those of the later targets that
+// can share its weighing. The maps of a target follow each other.
+static bool apply_panel(ipsm_maps *maps, ipsm_survey *survey, ipsm_map *first)
+{
+    const ipsm_evidence *evidence = maps->fit->evidence;
+    const ipsm_map *end = maps->items + maps->count;
+    size_t count = 1;
+    while (first + count < end && first[count].source == first->source)
+        count++;
+    ipsm_panel *panel = TILE_NEW(&survey->arena, ipsm_panel, 1);
+    size_t *results = TILE_NEW(&survey->arena, size_t, count);
+    if (!panel || !results)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        results[i] = first[i].result;
+    *panel = (ipsm_panel){{&evidence[first->source]}, 1, results, count};
+    ipsm_map *firsts[IPSM_MOST_SHARING] = {first};
+    for (ipsm_map *map = first + count; map < end && panel->count < IPSM_MOST_SHARING; map++)
+        if (map->result == IPSM_PREDICTION && !map->node &&
+            ipsm_evidence_can_share(panel->members[0], &evidence[map->source])) {
+            firsts[panel->count] = map;
+            panel->members[panel->count++] = &evidence[map->source];
+        }
+    if (!ipsm_panel_lay_out(panel, &survey->arena))
+        return false;
+    ma_node *call = ipsm_panel_apply(panel);
+    for (size_t i = 0; i < panel->count * count; i++)
+        firsts[i / count][i % count].node = ma_result(&survey->engine->graph, call, (int)i);
+    return true;
+}
+
 static bool apply_evidence(ipsm_maps *maps, ipsm_survey *survey)
 {
-    size_t *results = TILE_NEW(&survey->arena, size_t, maps->count);
-    for (size_t from = 0, to = 0; results && from < maps->count; from = to) {
-        int source = maps->items[from].source;
-        for (; to < maps->count && maps->items[to].source == source; to++)
-            results[to] = maps->items[to].result;
-        ma_node *call =
-            ipsm_evidence_apply(&maps->fit->evidence[source], results + from, (int)(to - from));
-        for (size_t i = from; i < to; i++)
-            maps->items[i].node = ma_result(&survey->engine->graph, call, (int)(i - from));
-    }
-    return results;
+    for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
+        if (!map->node && !apply_panel(maps, survey, map))
+            return false;
+    return true;
 }
 
 // The uncertainty and the diagnostics stay, since they say why a cell is blank.

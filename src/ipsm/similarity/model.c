@@ -125,6 +125,17 @@ static void lay_out_target(ipsm_model *model, const ipsm_samples *samples, int i
                                                (float)find_pattern(model, index)};
 }
 
+static void lay_out_subsets(ipsm_model *model)
+{
+    for (size_t p = 0; p < (size_t)model->pattern_count; p++) {
+        unsigned bits = 0;
+        for (size_t i = model->count; i-- > 0;) {
+            bits = (bits << 1 | (model->columns[p * model->count + i] != 0)) % IPSM_SUBSETS;
+            model->subsets[p * model->count + i] = (uint8_t)bits;
+        }
+    }
+}
+
 static void lay_out_columns(ipsm_model *model)
 {
     for (int t = 0; t < model->target_count; t++) {
@@ -164,6 +175,7 @@ tile_status ipsm_model_build_in(ipsm_model *model, ipsm_survey *survey, const ip
         .targets = TILE_NEW(arena, ipsm_target_info, targets),
         .values = TILE_NEW(arena, float, targets *count),
         .columns = TILE_NEW(arena, float, 2 * targets * count),
+        .subsets = TILE_NEW(arena, uint8_t, targets *count),
     };
     if (arena->failed)
         return tile_no_memory(&survey->job->error);
@@ -174,5 +186,6 @@ tile_status ipsm_model_build_in(ipsm_model *model, ipsm_survey *survey, const ip
         return ipsm_model_prepare_baseline(model, survey);
     compute_terms(model);
     lay_out_columns(model);
+    lay_out_subsets(model);
     return TILE_OK;
 }

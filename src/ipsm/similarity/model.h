@@ -13,6 +13,11 @@ typedef enum {
     IPSM_NAIVE
 } ipsm_kernel;
 
+enum {
+    IPSM_QUARTET = 4, // samples
+    IPSM_SUBSETS = 1 << IPSM_QUARTET
+};
+
 typedef struct {
     float value, steepness;
 } ipsm_term;
@@ -49,6 +54,7 @@ typedef struct {
     // What the CPU kernel sums under the weights: for each pattern 1, then for each target its
     // value, with 0 where a sample is missing.
     float *columns;
+    uint8_t *subsets; // by pattern, then sample: bit i is set if it has the i-th sample from there
 
     // For the baselines: rows of all covariates, and each layer's mean, SD and categorical flag.
     float *rows, *weights, *layers;

@@ -4,9 +4,12 @@
 
 #include <math.h>
 
+// Packed cells are to stay in a core's L2 cache.
 enum {
-    CELLS_AT_ONCE = 4096
-}; // packed, they stay in a core's L2 cache
+    MOST_CELLS = 4096,
+    FEWEST_CELLS = 512,
+    PACKED_BYTES = 384 << 10
+};
 
 // Cell-sample-layer steps that one core does in a second, by tier.
 static const double STEPS_PER_SECOND[TILE_TIERS] = {5e9, 1.5e10, 2.5e10};
@@ -47,8 +50,9 @@ static bool compute_on_cpu(const ipsm_model *model, workspace *space, const ma_t
     ipsm_cpu_kernel *kernel = tuned ? TILE_DISPATCH(ipsm_tuned) : ipsm_baseline;
     ipsm_packing *packing = &space->packing;
     size_t rows = (size_t)model->continuous_count + (size_t)ipsm_model_outputs(model);
+    size_t cells = TILE_MIN(TILE_MAX(PACKED_BYTES / sizeof(float) / rows, FEWEST_CELLS), MOST_CELLS);
     for (int row = 0; row < tile->window.height;) {
-        if (!packer->plan(packing, model, tile, &row, CELLS_AT_ONCE, tuned ? MA_SLACK : 1))
+        if (!packer->plan(packing, model, tile, &row, cells, tuned ? MA_SLACK : 1))
             return false;
         float *in = tile_buffer_reserve(&space->rows, rows * packing->stride * sizeof(float));
         if (!in)

@@ -139,8 +139,12 @@ static void scatter(const ipsm_packing *packing, const ipsm_model *model, const 
             spare[IPSM_NULL_RUN * RUN + i] = NAN;
             spare[IPSM_UNMATCHED_RUN * RUN + i] = k < model->target_count ? NAN : 1;
         }
-        for (const ipsm_run *run = first; run < end; run++)
+        // Many planes do not fit the cache, so the next one is fetched meanwhile.
+        const float *next = tile->outputs[TILE_MIN(k + 1, ipsm_model_outputs(model) - 1)].cells;
+        for (const ipsm_run *run = first; run < end; run++) {
+            __builtin_prefetch(next + run->at, 1);
             memcpy(cells + run->at, rows + run->packed, RUN * sizeof(float));
+        }
     }
 }
 

@@ -9,10 +9,17 @@
 #include <math.h>
 
 enum {
-    WIDE = 4,
-    BLOCK = 48,
-    ALL_PATTERNS = -1
-}; // vectors and samples at a time
+    WIDE = 4,         // vectors at a time
+    BLOCK = 48,       // samples at a time
+    TABULATED = 24,   // of those, so that their subsets stay in the L1 cache
+    MANY_PATTERNS = 8 // from which on it pays to tabulate
+};
+
+typedef enum {
+    NEAREST,
+    BEST,
+    TOTAL
+} reduction;
 
 // One set of weights serves every target, unless a target's own best sample costs this much more.
 static const float SHARED_RANGE = 40;
@@ -31,7 +38,8 @@ typedef struct {
     float *out;
     size_t stride, first, end; // the group's samples
     bool picks;                // some target is a class
-    batch *distances, *costs, *sums;
+    bool tabulates;
+    batch *distances, *costs, *sums, *table;
     pattern_state *patterns;
 } work;
 
@@ -68,10 +76,8 @@ INLINE void rank(const work *w, const int n, size_t first, size_t count, int pat
         if (present[j] != 0)
             EACH(u) nearest[u] = least(nearest[u], w->distances[j][u]);
     EACH(u) state->nearest[u] = nearest[u];
-    if (!w->picks && w->costs == w->distances) {
-        EACH(u) state->best[u] = nearest[u];
+    if (!w->picks && w->costs == w->distances)
         return;
-    }
     for (size_t j = 0; j < count; j++) {
         if (present[j] == 0)
             continue;
@@ -101,8 +107,76 @@ INLINE void add_columns(const work *w, const int n, const int m, size_t first, s
     w->sums[column + c][u] = multiply_add(w->sums[column + c][u], rescale[u], sums[c][u]);
 }
 
+INLINE vector combine(const reduction kind, vector a, vector b)
+{
+    if (kind == TOTAL)
+        return a + b;
+    return least(a, b);
+}
+
+// Reduces every subset of each quartet of samples.
+INLINE void tabulate(const work *w, const int n, const reduction kind, const batch *terms,
+                     size_t count)
+{
+    vector neutral = splat(kind == TOTAL ? 0 : INFINITY);
+    batch *table = w->table;
+    for (size_t j = 0; j < count; j += IPSM_QUARTET, table += IPSM_SUBSETS)
+        for (int u = 0; u < n; u++) {
+            vector subsets[IPSM_SUBSETS];
+            table[0][u] = subsets[0] = neutral;
+#pragma GCC unroll 4
+            for (size_t i = 0; i < IPSM_QUARTET; i++) {
+                vector term = j + i < count ? terms[j + i][u] : neutral;
+#pragma GCC unroll 8
+                for (int set = 0; set < 1 << i; set++)
+                    table[set + (1 << i)][u] = subsets[set + (1 << i)] =
+                        set ? combine(kind, subsets[set], term) : term;
+            }
+        }
+}
+
+// A pattern then takes one look-up for four samples: the method of the four Russians.
+INLINE void reduce_patterns(const work *w, const int n, const reduction kind, size_t first,
+                            size_t count, const batch rescale)
+{
+    const ipsm_model *model = w->model;
+    for (size_t from = 0; from < count; from += TABULATED) {
+        size_t some = TILE_MIN(count - from, TABULATED);
+        tabulate(w, n, kind, (kind == NEAREST ? w->distances : w->costs) + from, some);
+        const uint8_t *subsets = model->subsets + first + from;
+        for (int p = 0; p < model->pattern_count; p++, subsets += model->count) {
+            batch part;
+            EACH(u) part[u] = w->table[subsets[0]][u];
+            const batch *table = w->table + IPSM_SUBSETS;
+            for (size_t j = IPSM_QUARTET; j < some; j += IPSM_QUARTET, table += IPSM_SUBSETS)
+                EACH(u) part[u] = combine(kind, part[u], table[subsets[j]][u]);
+            vector *whole = kind == TOTAL  ? w->sums[p]
+                            : kind == BEST ? w->patterns[p].best
+                                           : w->patterns[p].nearest;
+            if (kind == TOTAL && from == 0)
+                EACH(u) whole[u] = multiply_add(whole[u], rescale[u], part[u]);
+            else
+                EACH(u) whole[u] = combine(kind, whole[u], part[u]);
+        }
+    }
+}
+
+INLINE const vector *best_of(const work *w, int pattern)
+{
+    return w->picks || w->costs != w->distances ? w->patterns[pattern].best
+                                                : w->patterns[pattern].nearest;
+}
+
+// Turns costs into weights, and leaves the factor for the sums so far in `rescale`.
+INLINE void weigh(const work *w, const int n, size_t count, const batch anchor, batch rescale)
+{
+    EACH(u) rescale[u] = power_of_two(anchor[u] - rescale[u]);
+    for (size_t j = 0; j < count; j++)
+        EACH(u) w->costs[j][u] = power_of_two(anchor[u] - w->costs[j][u]);
+}
+
 // Goes through the group's samples, and leaves the anchor that the sums are relative to.
-INLINE void accumulate(const work *w, const int n, int anchored, batch anchor)
+INLINE void accumulate(const work *w, const int n, batch anchor)
 {
     const ipsm_model *model = w->model;
     int columns = ipsm_model_outputs(model);
@@ -115,20 +189,21 @@ INLINE void accumulate(const work *w, const int n, int anchored, batch anchor)
     for (size_t first = w->first; first < w->end; first += BLOCK) {
         size_t count = TILE_MIN(w->end - first, BLOCK);
         measure(w, n, first, count);
+        if (w->tabulates)
+            reduce_patterns(w, n, NEAREST, first, count, NULL);
+        if (w->tabulates && w->costs != w->distances)
+            reduce_patterns(w, n, BEST, first, count, NULL);
         batch rescale;
         EACH(u) rescale[u] = anchor[u];
         for (int p = 0; p < model->pattern_count; p++) {
-            rank(w, n, first, count, p);
-            if (anchored == ALL_PATTERNS || anchored == p)
-                EACH(u) anchor[u] = least(anchor[u], w->patterns[p].best[u]);
+            if (!w->tabulates)
+                rank(w, n, first, count, p);
+            EACH(u) anchor[u] = least(anchor[u], best_of(w, p)[u]);
         }
-        EACH(u) rescale[u] = power_of_two(anchor[u] - rescale[u]);
-        // Samples that the anchoring pattern lacks may cost less than the anchor.
-        for (size_t j = 0; j < count && anchored != ALL_PATTERNS; j++)
-            EACH(u) w->costs[j][u] = most(w->costs[j][u], anchor[u]);
-        for (size_t j = 0; j < count; j++)
-            EACH(u) w->costs[j][u] = power_of_two(anchor[u] - w->costs[j][u]);
-        int c = 0;
+        weigh(w, n, count, anchor, rescale);
+        if (w->tabulates)
+            reduce_patterns(w, n, TOTAL, first, count, rescale);
+        int c = w->tabulates ? model->pattern_count : 0;
         for (; LANES == 16 && c + 4 <= columns; c += 4)
             add_columns(w, n, 4, first, count, c, rescale);
         for (; c + 2 <= columns; c += 2)
@@ -138,69 +213,93 @@ INLINE void accumulate(const work *w, const int n, int anchored, batch anchor)
     }
 }
 
-INLINE vector prediction(const work *w, int target, int u)
+INLINE void conclude(const work *w, const int n, int target, batch values)
 {
     const ipsm_model *model = w->model;
-    const ipsm_target_info *info = &model->targets[target];
-    const pattern_state *state = &w->patterns[(int)info->pattern];
-    vector_mask usable = state->best[u] < INFINITY, pick = (vector_mask)state->pick[u] & usable;
-    vector value = w->sums[model->pattern_count + target][u] / w->sums[(int)info->pattern][u];
-    for (int i = 0; info->classes != 0 && i < LANES; i++)
-        value[i] = model->values[(size_t)target * model->count + (size_t)pick[i]];
-    return choose(usable, least(value + info->lowest, splat(info->highest)), splat(NAN));
+    ipsm_target_info info = model->targets[target];
+    int pattern = (int)info.pattern;
+    const vector *best = best_of(w, pattern);
+    EACH(u) values[u] = w->sums[model->pattern_count + target][u] / w->sums[pattern][u];
+    for (int u = 0; info.classes != 0 && u < n; u++) {
+        vector_mask pick = (vector_mask)w->patterns[pattern].pick[u] & (best[u] < INFINITY);
+        float classes[LANES];
+        for (int i = 0; i < LANES; i++)
+            classes[i] = model->values[(size_t)target * model->count + (size_t)pick[i]];
+        values[u] = load(classes);
+    }
+    EACH(u) values[u] = least(values[u] + info.lowest, splat(info.highest));
+    EACH(u) values[u] = choose(best[u] < INFINITY, values[u], splat(NAN));
 }
 
 // Does a pattern again with weights of its own, for the cells that need it and no others, so
-// that a cell's value never depends on its neighbours.
-static __attribute__((noinline)) void redo(const work *w, int u, int pattern, vector_mask needed)
+// that a cell's value never depends on its neighbours. It spoils that pattern's sums alone.
+INLINE void redo(const work *w, const int n, int pattern, const vector_mask *needed)
 {
-    work one = *w;
-    one.in += u * LANES;
-    batch anchor;
-    accumulate(&one, 1, pattern, anchor);
-    for (int t = 0; t < w->model->target_count; t++) {
-        float *cells = w->out + (size_t)t * w->stride + u * LANES;
-        if ((int)w->model->targets[t].pattern == pattern)
-            store(cells, choose(needed, prediction(w, t, 0), load(cells)));
+    const ipsm_model *model = w->model;
+    batch anchor, values;
+    for (int u = 0; u < n; u++)
+        anchor[u] = least(best_of(w, pattern)[u], splat(FLT_MAX));
+    for (size_t first = w->first; first < w->end; first += BLOCK) {
+        size_t count = TILE_MIN(w->end - first, BLOCK);
+        measure(w, n, first, count);
+        // Samples that the pattern lacks may cost less than the anchor.
+        for (size_t j = 0; j < count; j++)
+            EACH(u) w->costs[j][u] = power_of_two(least(anchor[u] - w->costs[j][u], splat(0)));
+        batch kept;
+        EACH(u) kept[u] = splat(first == w->first ? 0 : 1);
+        add_columns(w, n, 1, first, count, pattern, kept);
+        for (int t = 0; t < model->target_count; t++)
+            if ((int)model->targets[t].pattern == pattern)
+                add_columns(w, n, 1, first, count, model->pattern_count + t, kept);
+    }
+    for (int t = 0; t < model->target_count; t++) {
+        if ((int)model->targets[t].pattern != pattern)
+            continue;
+        float *cells = w->out + (size_t)t * w->stride;
+        conclude(w, n, t, values);
+        EACH(u) store(cells + u * LANES, choose(needed[u], values[u], load(cells + u * LANES)));
     }
 }
 
-INLINE void predict(const work *w, const int n, batch *gaps)
+INLINE void predict(const work *w, const int n)
 {
     const ipsm_model *model = w->model;
-    batch anchor;
-    accumulate(w, n, ALL_PATTERNS, anchor);
-    for (int t = 0; t < model->target_count; t++)
-        EACH(u) store(w->out + (size_t)t * w->stride + u * LANES, prediction(w, t, u));
+    batch anchor, values;
+    accumulate(w, n, anchor);
+    for (int t = 0; t < model->target_count; t++) {
+        conclude(w, n, t, values);
+        EACH(u) store(w->out + (size_t)t * w->stride + u * LANES, values[u]);
+    }
     for (int p = 0; p < model->pattern_count; p++) {
         float *cells = w->out + (size_t)(model->target_count + p) * w->stride;
         EACH(u) store(cells + u * LANES, 1 - power_of_two(-w->patterns[p].nearest[u]));
-        EACH(u) gaps[p][u] = w->patterns[p].best[u] - anchor[u];
+        const vector *best = best_of(w, p);
+        vector_mask needed[WIDE], somewhere = {0};
+        EACH(u) needed[u] = (best[u] - anchor[u] > SHARED_RANGE) & (best[u] < INFINITY);
+        EACH(u) somewhere |= needed[u];
+        if (any(somewhere))
+            redo(w, n, p, needed);
     }
-    for (int p = 0; p < model->pattern_count && model->pattern_count > 1; p++)
-        for (int u = 0; u < n; u++) {
-            vector_mask needed = (gaps[p][u] > SHARED_RANGE) & (gaps[p][u] < INFINITY);
-            if (any(needed))
-                redo(w, u, p, needed);
-        }
 }
 
 bool TILE_TIERED(ipsm_tuned)(const ipsm_model *model, const ipsm_packing *packing, const float *in,
                              float *out, tile_buffer *scratch)
 {
     size_t patterns = (size_t)model->pattern_count, columns = (size_t)ipsm_model_outputs(model);
+    size_t table = (size_t)TABULATED / IPSM_QUARTET * IPSM_SUBSETS;
     batch *memory =
-        tile_buffer_reserve(scratch, ((size_t)2 * BLOCK + columns + patterns) * sizeof(batch) +
+        tile_buffer_reserve(scratch, ((size_t)2 * BLOCK + columns + table) * sizeof(batch) +
                                          patterns * sizeof(pattern_state));
     if (!memory)
         return false;
     work w = {
         .model = model, .stride = packing->stride, .distances = memory, .sums = memory + 2 * BLOCK};
     w.costs = model->weighted || isfinite(model->limit) ? memory + BLOCK : memory;
-    batch *gaps = w.sums + columns;
-    w.patterns = (pattern_state *)(gaps + patterns);
+    w.table = w.sums + columns;
+    w.patterns = (pattern_state *)(w.table + table);
     for (int t = 0; t < model->target_count; t++)
         w.picks = w.picks || model->targets[t].classes != 0;
+    w.tabulates = !w.picks && patterns >= MANY_PATTERNS;
 
     for (const ipsm_span *span = packing->spans; span < packing->spans + packing->span_count;
          span++) {
@@ -210,10 +309,10 @@ bool TILE_TIERED(ipsm_tuned)(const ipsm_model *model, const ipsm_packing *packin
             w.in = in + at;
             w.out = out + at;
             if (end - at >= (size_t)WIDE * LANES) {
-                predict(&w, WIDE, gaps);
+                predict(&w, WIDE);
                 at += (size_t)WIDE * LANES;
             } else {
-                predict(&w, 1, gaps);
+                predict(&w, 1);
                 at += LANES;
             }
         }
