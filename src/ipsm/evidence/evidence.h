@@ -91,8 +91,10 @@ typedef struct {
 
 // Fills in `weighed`. False if there is no memory.
 bool ipsm_panel_lay_out(ipsm_panel *panel, tile_arena *arena);
-// The operation on the survey's covariates, with the results member by member. The panel must last.
+// The operation on the survey's covariates, with the results member by member. Their list must last.
 ma_node *ipsm_panel_apply(const ipsm_panel *panel);
+// The same for one target.
+ma_node *ipsm_evidence_apply(const ipsm_evidence *evidence, const size_t *results, size_t count);
 
 // Rows of results, with a column for each cell or site, padded to a multiple of MA_SLACK.
 typedef struct {

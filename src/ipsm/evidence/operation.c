@@ -27,7 +27,7 @@ typedef struct {
 
 static const ipsm_panel *panel_of(const ma_call *call)
 {
-    return *(const ipsm_panel *const *)call->parameters;
+    return call->parameters;
 }
 
 static const ipsm_evidence *evidence_of(const ma_call *call)
@@ -176,7 +176,7 @@ static double core_seconds(const ma_call *call)
 static const ma_operation operation = {
     .name = "evidence",
     .class = MA_GLOBAL,
-    .parameter_size = sizeof(const ipsm_panel *),
+    .parameter_size = sizeof(ipsm_panel),
     .state_size = sizeof(state),
     .attach = attach,
     .tile = compute,
@@ -187,5 +187,10 @@ static const ma_operation operation = {
 ma_node *ipsm_panel_apply(const ipsm_panel *panel)
 {
     return ipsm_apply_to_covariates(panel->weighed.survey, &operation,
-                                    (int)(panel->count * panel->result_count), &panel);
+                                    (int)(panel->count * panel->result_count), panel);
+}
+
+ma_node *ipsm_evidence_apply(const ipsm_evidence *evidence, const size_t *results, size_t count)
+{
+    return ipsm_panel_apply(&(ipsm_panel){{evidence}, 1, results, count, *evidence});
 }

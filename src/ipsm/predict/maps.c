@@ -136,24 +136,23 @@ static bool apply_panel(ipsm_maps *maps, ipsm_survey *survey, ipsm_map *first)
     size_t count = 1;
     while (first + count < end && first[count].source == first->source)
         count++;
-    ipsm_panel *panel = TILE_NEW(&survey->arena, ipsm_panel, 1);
     size_t *results = TILE_NEW(&survey->arena, size_t, count);
-    if (!panel || !results)
+    if (!results)
         return false;
     for (size_t i = 0; i < count; i++)
         results[i] = first[i].result;
-    *panel = (ipsm_panel){{&evidence[first->source]}, 1, results, count};
+    ipsm_panel panel = {{&evidence[first->source]}, 1, results, count};
     ipsm_map *firsts[IPSM_MOST_SHARING] = {first};
-    for (ipsm_map *map = first + count; map < end && panel->count < IPSM_MOST_SHARING; map++)
+    for (ipsm_map *map = first + count; map < end && panel.count < IPSM_MOST_SHARING; map++)
         if (map->result == IPSM_PREDICTION && !map->node &&
-            ipsm_evidence_can_share(panel->members[0], &evidence[map->source])) {
-            firsts[panel->count] = map;
-            panel->members[panel->count++] = &evidence[map->source];
+            ipsm_evidence_can_share(panel.members[0], &evidence[map->source])) {
+            firsts[panel.count] = map;
+            panel.members[panel.count++] = &evidence[map->source];
         }
-    if (!ipsm_panel_lay_out(panel, &survey->arena))
+    if (!ipsm_panel_lay_out(&panel, &survey->arena))
         return false;
-    ma_node *call = ipsm_panel_apply(panel);
-    for (size_t i = 0; i < panel->count * count; i++)
+    ma_node *call = ipsm_panel_apply(&panel);
+    for (size_t i = 0; i < panel.count * count; i++)
         firsts[i / count][i % count].node = ma_result(&survey->engine->graph, call, (int)i);
     return true;
 }

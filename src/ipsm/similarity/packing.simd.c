@@ -1,11 +1,14 @@
 // Finds runs of equal classes, sorts them by group, and copies them in and out.
 #include "ipsm/similarity/packing.h"
 
+#include "ipsm/similarity/vector.h"
+
 #include <math.h>
 #include <string.h>
 
 enum {
-    RUN = MA_SLACK
+    RUN = MA_SLACK,
+    CACHED_CELLS = 4 << 20 // outputs with more would leave the cache before they are read
 };
 
 // Zero for a group that the rows at hand do not have.
@@ -129,23 +132,48 @@ static void gather(const ipsm_packing *packing, const ipsm_model *model, const m
     }
 }
 
+// Past the cache, as far as whole lines of it are written.
+static void stream_row(float *to, const float *from, size_t count)
+{
+    size_t i = TILE_MIN(-(uintptr_t)to / sizeof *to % RUN, count);
+    memcpy(to, from, i * sizeof *to);
+    for (size_t end = count - (count - i) % RUN; i < end; i += LANES)
+        stream(to + i, load(from + i));
+    memcpy(to + i, from + i, (count - i) * sizeof *to);
+}
+
+// Row by row, through a copy that stays in the cache.
+static void stream_runs(const ipsm_packing *packing, const ma_tile *tile, const float *packed,
+                        float *cells)
+{
+    float *row = packing->row_memory.data;
+    for (const ipsm_run *run = packing->runs, *end = run + packing->run_count; run < end;) {
+        int32_t first = run->at;
+        for (; run < end && run->at - first < tile->window.width; run++)
+            memcpy(row + (run->at - first), packed + run->packed, RUN * sizeof(float));
+        stream_row(cells + first, row, (size_t)tile->window.width);
+    }
+}
+
 static void scatter(const ipsm_packing *packing, const ipsm_model *model, const ma_tile *tile,
                     float *rows)
 {
     const ipsm_run *first = packing->runs, *end = first + packing->run_count;
-    for (int k = 0; k < ipsm_model_outputs(model); k++, rows += packing->stride) {
+    int outputs = ipsm_model_outputs(model);
+    bool streams = tile_cells(tile->window) * (size_t)outputs > CACHED_CELLS;
+    for (int k = 0; k < outputs; k++, rows += packing->stride) {
         float *spare = rows + packing->stride, *cells = tile->outputs[k].cells;
         for (int i = 0; i < RUN; i++) {
             spare[IPSM_NULL_RUN * RUN + i] = NAN;
             spare[IPSM_UNMATCHED_RUN * RUN + i] = k < model->target_count ? NAN : 1;
         }
-        // Many planes do not fit the cache, so the next one is fetched meanwhile.
-        const float *next = tile->outputs[TILE_MIN(k + 1, ipsm_model_outputs(model) - 1)].cells;
-        for (const ipsm_run *run = first; run < end; run++) {
-            __builtin_prefetch(next + run->at, 1);
-            memcpy(cells + run->at, rows + run->packed, RUN * sizeof(float));
-        }
+        if (streams)
+            stream_runs(packing, tile, rows, cells);
+        else
+            for (const ipsm_run *run = first; run < end; run++)
+                memcpy(cells + run->at, rows + run->packed, RUN * sizeof(float));
     }
+    end_streams();
 }
 
 const ipsm_packer TILE_TIERED(ipsm_packer_loops) = {plan, gather, scatter};

@@ -41,6 +41,23 @@ INLINE void store(float *cells, vector value)
     memcpy(cells, &value, sizeof value);
 }
 
+// Stores to an aligned place without fetching it into the cache. Finish with end_streams.
+INLINE void stream(float *cells, vector value)
+{
+#ifdef NATIVE
+    NATIVE(stream)(cells, value);
+#else
+    store(cells, value);
+#endif
+}
+
+INLINE void end_streams(void)
+{
+#ifdef NATIVE
+    _mm_sfence();
+#endif
+}
+
 INLINE vector choose(vector_mask mask, vector yes, vector no)
 {
     return (vector)((mask & (vector_mask)yes) | (~mask & (vector_mask)no));
