@@ -59,6 +59,16 @@ static void many_layers_and_samples(void **state)
     check_everywhere(&problem, "");
 }
 
+// So many patterns of missing values take the kernel's tables of subsets.
+static void targets_that_lack_different_samples(void **state)
+{
+    test_problem problem = test_make_problem(13, 45, 14, 4, 1, 260, 11, false);
+    check_everywhere(&problem, "");
+    problem.weights = random_weights(13, 260);
+    problem.min_similarity = 0.01;
+    check_everywhere(&problem, "");
+}
+
 // One far outlier, which only the first target's samples come near: every similarity of the
 // second target underflows there, even in double.
 static void similarities_that_underflow(void **state)
@@ -133,6 +143,7 @@ int main(void)
         cmocka_unit_test(random_problems),
         cmocka_unit_test(only_classes_as_covariates),
         cmocka_unit_test(many_layers_and_samples),
+        cmocka_unit_test(targets_that_lack_different_samples),
         cmocka_unit_test(similarities_that_underflow),
         cmocka_unit_test(baselines),
         cmocka_unit_test(paper_kernel_with_a_long_private_array),

@@ -25,8 +25,9 @@ tile_status ipsm_device_evidence_load(ipsm_device_evidence **loaded, const ipsm_
     *own = (ipsm_device_evidence){evidence, .width = gpu ? 2 : 16, .group = gpu ? 128 : 16};
     char options[128];
     snprintf(options, sizeof options,
-             "-cl-denorms-are-zero -DWIDTH=%zu -DLAYERS=%d -DCONTINUOUS=%d -DTUNED=%d -DVALUED=%zu", own->width,
-             evidence->survey->count, evidence->continuous_count, evidence->rule.tuned, evidence->partner_count + 1);
+             "-cl-denorms-are-zero -DWIDTH=%zu -DLAYERS=%d -DCONTINUOUS=%d -DTUNED=%d -DVALUED=%zu",
+             own->width, evidence->survey->count, evidence->continuous_count, evidence->rule.tuned,
+             evidence->partner_count + 1);
     TILE_TRY(ma_device_kernel(device, kernel_evidence, options, "weigh", &own->kernel, error));
     return ma_table_upload(device, evidence->records,
                            evidence->cases.count * evidence->record_size * sizeof(float),

@@ -91,7 +91,8 @@ typedef struct {
 
 // Fills in `weighed`. False if there is no memory.
 bool ipsm_panel_lay_out(ipsm_panel *panel, tile_arena *arena);
-// The operation on the survey's covariates, with the results member by member. Their list must last.
+// The operation on the survey's covariates, with the results member by member. Their list must
+// last.
 ma_node *ipsm_panel_apply(const ipsm_panel *panel);
 // The same for one target.
 ma_node *ipsm_evidence_apply(const ipsm_evidence *evidence, const size_t *results, size_t count);

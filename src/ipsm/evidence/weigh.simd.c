@@ -8,7 +8,7 @@
 enum {
     WIDE = LANES == 16 ? 4 : 2, // vectors at a time
     PARTNERS_AT_ONCE = 4,
-    BLOCK = 48                  // samples
+    BLOCK = 48 // samples
 };
 
 typedef vector group[WIDE];

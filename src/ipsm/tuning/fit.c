@@ -178,10 +178,20 @@ tile_status ipsm_fit_leave_out(ipsm_fit *fit, ipsm_estimate *estimates)
     return status;
 }
 
+// In the target's units, or those of its logarithm.
+static json_t *describe_interval(const ipsm_evidence *evidence)
+{
+    const ipsm_calibration *own = &evidence->calibration;
+    double square = evidence->scale * evidence->scale;
+    return json_pack("{s:f, s:I, s:[f,f,f,f], s:f, s:f}", "level", own->level, "samples",
+                     (json_int_t)own->count, "terms", own->terms[0] * square, (double)own->terms[1],
+                     own->terms[2] * square, own->terms[3] * square, "inflation",
+                     (double)own->inflation, "half_width_in_sds", (double)own->quantile);
+}
+
 static json_t *describe_target(const ipsm_evidence *evidence)
 {
     const ipsm_rule *rule = &evidence->rule;
-    const ipsm_calibration *calibration = &evidence->calibration;
     json_t *entry = json_pack("{s:o, s:s}", "target", ipsm_json_text(evidence->cases.target->name),
                               "transform", rule->logged ? "log" : "none");
     if (rule->tuned)
@@ -189,11 +199,8 @@ static json_t *describe_target(const ipsm_evidence *evidence)
                                                 ipsm_importance_json(evidence), "reach",
                                                 (double)rule->reach, "decay", (double)rule->decay,
                                                 "prior", (double)rule->prior));
-    if (calibration->level > 0)
-        json_object_set_new(entry, "interval",
-                            json_pack("{s:f, s:I, s:f}", "level", calibration->level, "samples",
-                                      (json_int_t)calibration->count, "half_width_in_sds",
-                                      (double)calibration->quantile));
+    if (evidence->calibration.level > 0)
+        json_object_set_new(entry, "interval", describe_interval(evidence));
     return entry;
 }
 
