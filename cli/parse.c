@@ -17,11 +17,11 @@ const ipsm_option_group cli_general_options = {
                }};
 
 const ipsm_option_group cli_explain_options = {
-    "Plan", (const ipsm_option[]){
-                {"explain", IPSM_CHOICE, NULL, "print the plan and stop",
-                 .choices = (const char *const[]){"text", NULL}},
-                {0},
-            }};
+    "Plan",
+    (const ipsm_option[]){
+        {"explain", IPSM_CHOICE, NULL, "print the plan and stop", .choices = ma_plan_form_names},
+        {0},
+    }};
 
 size_t cli_groups(const cli_command *command, const ipsm_option_group *groups[CLI_MAX_GROUPS])
 {

@@ -8,6 +8,10 @@
 #include <sched.h>
 #include <unistd.h>
 
+enum {
+    GRACE_SECONDS = 2
+};
+
 static cli_command predict, batch;
 const cli_command *const cli_commands[] = {&predict, &batch, NULL};
 
@@ -37,10 +41,14 @@ static tile_status join(ipsm_job *job, tile_status (*run)(ipsm_job *, const tile
         started = true;
         tile_team_unite(team, &started, sizeof started);
         note_binding(job);
-    } else {
-        ipsm_job_observe(job, NULL, NULL, NULL);
+        return run(job, team);
     }
-    return run(job, team);
+    ipsm_job_observe(job, NULL, NULL, NULL);
+    tile_status status = run(job, team);
+    // Bad input fails every rank alike. The first then says so, once, and ends the others.
+    if (status != TILE_OK)
+        sleep(GRACE_SECONDS);
+    return status;
 }
 
 static tile_status run_predict(ipsm_job *job)

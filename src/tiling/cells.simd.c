@@ -88,13 +88,13 @@ static bool same(const float *cells, const float *others, size_t count)
 
 static bool narrow(uint8_t *restrict bytes, const float *restrict cells, size_t count)
 {
-    int misfit = 0;
+    uint32_t misfit = 0;
     for (size_t i = 0; i < count; i++) {
-        float value = cells[i];
-        int whole = (int)(((value >= 0) & (value <= 254)) ? value : 255);
-        misfit |=
-            (isnan(value) == 0) & ((whole == 255) | (bits_of((float)whole) != bits_of(value)));
-        bytes[i] = (uint8_t)whole;
+        // Adding 2^23 leaves a small whole number in the last bits. A cast would not vectorise.
+        uint32_t bits = bits_of(cells[i]), whole = bits_of(cells[i] + 0x1p23f) & 255;
+        uint32_t null = 0 - (uint32_t)((bits & INT32_MAX) > bits_of(INFINITY));
+        misfit |= ~null & ((bits_of((float)(int32_t)whole) ^ bits) | (whole + 1) >> 8);
+        bytes[i] = (uint8_t)(whole | null);
     }
     return !misfit;
 }

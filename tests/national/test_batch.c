@@ -70,7 +70,7 @@ static void as_people_type_it(void **state)
                                 "  Covariates: ../in/layer0.tif, \"../in/layer1.tif\"\r\n"
                                 "  covariates = ../in%slayer2.tif ; a long line\r\n"
                                 "--categorical=layer0\r\n\r\nsamples = '../in.csv'\r\n"
-                                "MIN_SIMILARITY = 0\r\n[ Böden 1/2 ]\r\n\ttarget = t0",
+                                "MIN_SIMILARITY\u00A0=\u00A00\r\n[ Böden 1/2 ]\r\n\ttarget = t0",
                                 slashes));
     test_succeeds("ipsm batch job/c.ini");
     test_check_maps(&problem, 0, "job/Böden 1_2", "t0");

@@ -65,6 +65,18 @@ static void classes_keep_their_names_in_a_cog(void **state)
     assert_contains(test_succeeds("gdalinfo soil/soil_probability_Podzol.tif").out, "Scale:0.004");
 }
 
+// Uncompressed, this COG passes a limit that the plain map stays within.
+static void disk_fills_while_a_cog_is_made(void **state)
+{
+    int blocks = (int)(test_size("plain/t0_uncertainty.tif") / 512 + 40);
+    const char *cog = test_format("%s --out late --format cog --co COMPRESS=NONE", predict);
+    test_refuses(1, "cannot write late/t0", "ulimit -f %d; %s", blocks, cog);
+    assert_string_equal(test_succeeds("ls late").out, "");
+    test_succeeds("%s --resume", cog);
+    assert_int_equal(test_same_maps("plain", "late", false), 2);
+    assert_near(test_number(test_read_json("late/report.json"), "bands.resumed"), 1, 0);
+}
+
 static void types_that_do_not_suit(void **state)
 {
     test_result result = test_shell("%s --out tight --type int16 --scale 0.001", predict);
@@ -211,6 +223,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scaled_cog_with_metadata),
         cmocka_unit_test(classes_keep_their_names_in_a_cog),
+        cmocka_unit_test(disk_fills_while_a_cog_is_made),
         cmocka_unit_test(types_that_do_not_suit),
         cmocka_unit_test(totals_by_region),
         cmocka_unit_test(carbon_stock_example),

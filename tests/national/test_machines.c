@@ -24,10 +24,26 @@ static void write_horizons(const test_problem *problem)
     test_write_text("horizons.csv", text);
 }
 
+// Codes and values that a float cannot hold, which each process must come to see alike.
+static void write_large_values(const test_problem *problem, int layer, GDALDataType type)
+{
+    int count = problem->width * problem->height;
+    double *cells = test_memory((size_t)count, sizeof *cells);
+    for (int i = 0; i < count; i++)
+        cells[i] = problem->layers[layer][i] + 123456780;
+    test_write_raster(test_format("in/layer%d.tif", layer),
+                      (test_raster){problem->width, problem->height, .type = type, .cells = cells,
+                                    .nodata = -9999});
+}
+
 static int make_references(void **state)
 {
     test_problem problem = test_make_problem(4, 70, 900, 3, 1, 150, 2, false);
+    for (int i = 70 * 700; i < 70 * 700 + 9; i++)
+        ((double *)problem.layers[0])[i] = 99; // a class without a sample
     arguments = test_format("%s --threads 1 --backend openmp", test_write_problem(&problem, "in"));
+    write_large_values(&problem, 0, GDT_Int32);
+    write_large_values(&problem, 2, GDT_Float64);
     test_succeeds("ipsm predict %s --out one", arguments);
     test_check_maps(&problem, 1, "one", "t1");
 
@@ -57,6 +73,7 @@ static json_t *check_maps(void)
     static const char *const parts[] = {"statistics", "samples", "uncovered_classes"};
     for (int i = 0; i < 3; i++)
         assert_true(json_equal(test_member(report, parts[i]), test_member(one, parts[i])));
+    assert_contains(test_read_text("maps/report.json"), "\"class\": 123456879");
     assert_string_equal(test_succeeds("ls -A maps").out, test_succeeds("ls -A one").out);
     return report;
 }

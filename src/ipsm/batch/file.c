@@ -32,11 +32,16 @@ static char *trimmed(char *text)
     return text;
 }
 
-static void drop_comment(char *text)
+// Outside double quotes, drops a comment and makes plain the no-break spaces of pasted text.
+static void clean(char *text)
 {
     bool quoted = false;
     for (char *c = text; *c; c++) {
         quoted ^= *c == '"';
+        if (!quoted && strncmp(c, "\xC2\xA0", 2) == 0) {
+            memmove(c, c + 1, strlen(c));
+            *c = ' ';
+        }
         if (!quoted && strchr(";#", *c) && (c == text || strchr(BLANKS, c[-1]))) {
             *c = '\0';
             return;
@@ -84,7 +89,7 @@ static char *next_line(char *start, int room, void *context)
     in->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
     *end = '\0';
     in->line++;
-    drop_comment(text);
+    clean(text);
     in->text = text = trimmed(text);
     size_t length = strlen(text);
     if (text[0] == '[' && text[length - 1] == ']') {

@@ -26,5 +26,6 @@ ma_settings ipsm_job_engine_settings(const ipsm_job *job)
         .tile = tile ? tile->shape : (tile_shape){0},
         .chunk = (size_t)ipsm_job_number(job, "chunk", 0),
         .explain = job->explain,
+        .plan_form = (ma_plan_form)ipsm_job_number(job, "explain", MA_AS_TEXT),
     };
 }

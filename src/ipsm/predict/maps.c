@@ -9,6 +9,8 @@ enum {
     LONGEST_LABEL = 64
 };
 
+static const double FAST_STEPS_PER_SECOND = 2.5e10; // each of a cell, a sample and a layer
+
 const ipsm_option_group ipsm_method_options = {
     "Method", (const ipsm_option[]){
                   {"tune", IPSM_FLAG, NULL, "tune the method to the samples first"},
@@ -114,6 +116,18 @@ tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_survey *survey)
             add_diagnostics(maps, survey, t);
     }
     return survey->arena.failed ? tile_no_memory(&job->error) : TILE_OK;
+}
+
+// The guess is low, since starting a GPU in vain costs more than starting it late: half of the grid
+// is mapped, a categorical layer leaves an eighth of the pairs, and the cores are fast.
+void ipsm_maps_foresee(const ipsm_survey *survey)
+{
+    double grid = (double)tile_cells(tile_whole(tile_grid_shape(&survey->engine->stack.grid)));
+    double pairs = (survey->measured ? (double)survey->cells : grid / 2) * (double)survey->samples.count;
+    bool tuned = ipsm_job_flag(survey->job, "tune") || ipsm_job_find(survey->job, "model");
+    for (int k = 0; k < survey->count && !tuned; k++)
+        pairs /= survey->covariates[k].categorical ? 8 : 1;
+    ma_engine_foresee(survey->engine, pairs * (survey->count + 5) / FAST_STEPS_PER_SECOND);
 }
 
 static void apply_plain(ipsm_maps *maps, ma_graph *graph)

@@ -29,6 +29,8 @@ typedef struct {
 
 // Lists the maps without their nodes, which takes no cell, so that files can be claimed first.
 tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_survey *survey);
+// Before the survey's pass: guesses the work, so that a GPU can start during that.
+void ipsm_maps_foresee(const ipsm_survey *survey);
 // Gives the maps their nodes, once the survey is measured.
 tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_survey *survey);
 // Frees what the maps hold outside the survey's arena, once the graph has run. They may be zeroed.

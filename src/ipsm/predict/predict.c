@@ -153,6 +153,8 @@ static tile_status deal_bands(ipsm_run *run, tile_deal *all, tile_deal *left, bo
 
 static tile_status measure(ipsm_run *run, ipsm_study *study, const tile_deal *deal)
 {
+    if (!run->request->merging && !run->shards && !run->engine->settings.explain)
+        ipsm_maps_foresee(&study->survey);
     run->engine->pool.deal = deal;
     tile_status status = ipsm_survey_measure(&study->survey, !run->request->merging);
     run->engine->pool.deal = NULL;

@@ -1,7 +1,6 @@
 // Reads regions, and brings polygons onto the grid.
 #include "ipsm/regions/regions.h"
 
-
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <gdal_alg.h>

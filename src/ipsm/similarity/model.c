@@ -175,7 +175,7 @@ tile_status ipsm_model_build_in(ipsm_model *model, ipsm_survey *survey, const ip
         .targets = TILE_NEW(arena, ipsm_target_info, targets),
         .values = TILE_NEW(arena, float, targets *count),
         .columns = TILE_NEW(arena, float, 2 * targets * count),
-        .subsets = TILE_NEW(arena, uint8_t, targets *count),
+        .subsets = TILE_NEW(arena, uint8_t, targets * count),
     };
     if (arena->failed)
         return tile_no_memory(&survey->job->error);

@@ -50,7 +50,8 @@ static bool compute_on_cpu(const ipsm_model *model, workspace *space, const ma_t
     ipsm_cpu_kernel *kernel = tuned ? TILE_DISPATCH(ipsm_tuned) : ipsm_baseline;
     ipsm_packing *packing = &space->packing;
     size_t rows = (size_t)model->continuous_count + (size_t)ipsm_model_outputs(model);
-    size_t cells = TILE_MIN(TILE_MAX(PACKED_BYTES / sizeof(float) / rows, FEWEST_CELLS), MOST_CELLS);
+    size_t cells =
+        TILE_MIN(TILE_MAX(PACKED_BYTES / sizeof(float) / rows, FEWEST_CELLS), MOST_CELLS);
     for (int row = 0; row < tile->window.height;) {
         if (!packer->plan(packing, model, tile, &row, cells, tuned ? MA_SLACK : 1))
             return false;
