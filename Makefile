@@ -126,7 +126,7 @@ $(BUILD)/lint/%.ok: % .clang-tidy
 tidy: $(TIDIED)
 lint:
 	clang-format --dry-run --Werror $(C_FILES) $(wildcard kernels/*.cl)
-	shellcheck $(SCRIPTS)
+	shellcheck -x $(SCRIPTS) $(wildcard bench/*.bash)
 	@$(MAKE) $(SUBMAKE) -k tidy
 
 format:

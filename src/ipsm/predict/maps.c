@@ -123,7 +123,8 @@ tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_survey *survey)
 void ipsm_maps_foresee(const ipsm_survey *survey)
 {
     double grid = (double)tile_cells(tile_whole(tile_grid_shape(&survey->engine->stack.grid)));
-    double pairs = (survey->measured ? (double)survey->cells : grid / 2) * (double)survey->samples.count;
+    double pairs =
+        (survey->measured ? (double)survey->cells : grid / 2) * (double)survey->samples.count;
     bool tuned = ipsm_job_flag(survey->job, "tune") || ipsm_job_find(survey->job, "model");
     for (int k = 0; k < survey->count && !tuned; k++)
         pairs /= survey->covariates[k].categorical ? 8 : 1;
