@@ -146,12 +146,11 @@ static void answer_and_nap(void)
 }
 
 // MPI_Wait alone would spin on a core that a worker needs.
-static void await(MPI_Request *request)
+static void nap_until_done(MPI_Request request)
 {
     int done;
-    while (MPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
+    while (MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
         answer_and_nap();
-    MPI_Wait(request, MPI_STATUS_IGNORE);
 }
 
 // The whole of the data is one item, so there is only ever one.
@@ -170,7 +169,8 @@ static void run_reduction(void)
     MPI_Type_commit(&item);
     MPI_Op_create(combine_items, true, &operation);
     MPI_Iallreduce(MPI_IN_PLACE, errand.data, 1, item, operation, MPI_COMM_WORLD, &request);
-    await(&request);
+    nap_until_done(request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Op_free(&operation);
     MPI_Type_free(&item);
 }
@@ -180,7 +180,8 @@ static void ask_for_band(void)
     MPI_Request request;
     MPI_Irecv(errand.data, 1, MPI_INT64_T, 0, ANSWERING, MPI_COMM_WORLD, &request);
     MPI_Send(NULL, 0, MPI_BYTE, 0, ASKING, MPI_COMM_WORLD);
-    await(&request);
+    nap_until_done(request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 void mpi_team_serve(void)

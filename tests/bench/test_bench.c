@@ -171,7 +171,7 @@ static void bad_options_are_refused_at_once(void **state)
 static void a_workload_that_does_not_fit_the_disk_is_refused(void **state)
 {
     // These take 400 GB.
-    if (VSIGetDiskFreeSpace(".") > 350e9)
+    if (VSIGetDiskFreeSpace(".") > 350000000000)
         skip();
     test_refuses(
         1, "of disk space",

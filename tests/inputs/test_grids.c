@@ -126,7 +126,7 @@ static void warping_agrees_with_gdalwarp_on_any_tiles(void **state)
     double *cells = test_memory(1600, sizeof *cells);
     uint64_t seed = 2;
     for (int i = 0; i < 1600; i++)
-        cells[i] = i % 23 == 0 ? NAN : test_below(&seed, 100);
+        cells[i] = i % 23 == 0 ? NAN : (double)test_below(&seed, 100);
     test_write_raster("degrees.tif",
                       (test_raster){40, 40, .cells = cells, .nodata = -1, .crs = "EPSG:4326",
                                     .transform = {10, 0.01, 0, 50, 0, -0.01}});

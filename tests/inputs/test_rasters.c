@@ -15,7 +15,7 @@ static int make_field(void **state)
 {
     uint64_t seed = 1;
     for (int i = 0; i < 2 * CELLS; i++)
-        field[i] = i % 17 == 0 ? NAN : 150 + test_below(&seed, 50);
+        field[i] = i % 17 == 0 ? NAN : 150.0 + test_below(&seed, 50);
     test_write_raster("field.tif", (test_raster){WIDTH, HEIGHT, .cells = field, .nodata = 7});
     test_write_raster("two.tif", (test_raster){WIDTH, HEIGHT, 2, .cells = field, .nodata = 7});
     return 0;

@@ -50,8 +50,7 @@ static void ordinary_files_read_alike(void **state)
         "x,y,clay\n\"1,5\",2,\"30,25\"\n4,5,-6\n",
         "\xEF\xBB\xBF\"x\",\"y\",\"clay\"\r\n\"1.5\",\"2\",\"30.25\"\r\n\"4\",\"5\",\"-6\"",
         "x,y,clay\r1.5,2,30.25\r4,5,-6\r",
-        " X , Y ,CLAY\xC2\xA0\n 1.5, 2, 3.025E+01\n+4, 5., \xE2\x88\x92"
-        "6\n",
+        " X , Y ,CLAY\xC2\xA0\n 1.5, 2, 3.025E+01\n+4, 5., \u22126\n",
         "Clay at x and y, 2020\n\nBy;us\nx,y,clay\n\n1.5,2,30.25\n,,\n   \n4,5,-6\n,,\n",
         "x and y and clay\nx y clay\n1.5 2 30.25\n4 5 -6\n",
         "sep=;\nx;y;clay\n1,5;2;30,25\n4;5;-6\n",

@@ -35,6 +35,7 @@ typedef struct {
 } block;
 
 // `n` and `kind` are constants in each copy of all this code.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `u`
 #define EACH(u) _Pragma("GCC unroll 4") for (int u = 0; u < n; u++)
 #define CELL(row, u) load(w->cells + (size_t)(row)*w->stride + (size_t)(u)*LANES)
 #define SUM(row, u) (w->sums + (size_t)(row)*w->stride + (size_t)(u)*LANES)

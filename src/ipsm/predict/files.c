@@ -116,7 +116,7 @@ static tile_status add_file(ipsm_run *run, ipsm_product *product, const ipsm_map
     // Only the process that has part 0 finishes files.
     const char *draft = ipsm_folder_work(
         &product->folder, CPLSPrintf(cog ? "%zu.cog" : "0.%zu.blocks", product->count));
-    if (run->arena.failed || product->folder.arena.failed)
+    if (!output.path || run->arena.failed || product->folder.arena.failed)
         return tile_no_memory(run->error);
     if (cog)
         TILE_TRY(tile_cog_check(ipsm_job_list(job, "co"), output.path, run->error));

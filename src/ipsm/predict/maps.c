@@ -110,7 +110,7 @@ tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_survey *survey)
             add(maps, survey, t, IPSM_UPPER, "_upper", IPSM_IN_UNITS);
             add(maps, survey, t, IPSM_SD, "_sd", IPSM_IN_UNITS);
         }
-        if (ipsm_job_flag(job, "probabilities"))
+        if (samples->targets[t].categories && ipsm_job_flag(job, "probabilities"))
             add_probabilities(maps, survey, t);
         if (ipsm_job_flag(job, "diagnostics"))
             add_diagnostics(maps, survey, t);
@@ -164,11 +164,13 @@ static bool apply_panel(ipsm_maps *maps, ipsm_survey *survey, ipsm_map *first)
             firsts[panel.count] = map;
             panel.members[panel.count++] = &evidence[map->source];
         }
+    size_t members = panel.count;
     if (!ipsm_panel_lay_out(&panel, &survey->arena))
         return false;
     ma_node *call = ipsm_panel_apply(&panel);
-    for (size_t i = 0; i < panel.count * count; i++)
-        firsts[i / count][i % count].node = ma_result(&survey->engine->graph, call, (int)i);
+    for (size_t m = 0; m < members; m++)
+        for (size_t i = 0; i < count; i++)
+            firsts[m][i].node = ma_result(&survey->engine->graph, call, (int)(m * count + i));
     return true;
 }
 

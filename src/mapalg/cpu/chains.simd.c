@@ -18,10 +18,10 @@ MA_INLINE bool fold(ma_op op, float *result, const float *const *given, int leng
             least = term < least ? term : least;
             most = term > most ? term : most;
             sum += isnan(term) ? -0.f : term;
-            valid += (k == 0) | isnan(term) ? -0.f : 1;
+            valid += ((k == 0) | isnan(term)) ? -0.f : 1;
         }
         if (op == MA_ADD_VALID) {
-            result[i] = (most == -INFINITY) & (sum == 0) ? NAN : sum;
+            result[i] = ((most == -INFINITY) & (sum == 0)) ? NAN : sum;
             cancelled |= isnan(sum);
         } else {
             float extreme = op == MA_MIN_VALID ? least : most;

@@ -112,10 +112,10 @@ MA_INLINE double wide_exp2(double x)
 MA_INLINE float vector_pow(float x, float y)
 {
     float size = (float)wide_exp2(y * wide_log2(fabsf(x)));
-    size = (y == 0) | (fabsf(x) == 1) ? 1 : size;
+    size = ((y == 0) | (fabsf(x) == 1)) ? 1 : size;
     bool whole = truncf(y) == y, odd = whole & (truncf(y / 2) != y / 2);
     size = odd ? copysignf(size, x) : size;
-    return (x < 0) & (x > -INFINITY) & !whole ? NAN : size;
+    return ((x < 0) & (x > -INFINITY) & !whole) ? NAN : size;
 }
 
 MA_INLINE float vector_sinh(float x)

@@ -54,8 +54,8 @@ typedef enum {
     X(GREATER_EQUAL, "greater_equal", 2, MA_NULL_STRICT,  1, a >= b ? 1.0f : 0.0f)                 \
     X(EQUAL,         "equal",         2, MA_NULL_STRICT,  1, a == b ? 1.0f : 0.0f)                 \
     X(UNEQUAL,       "unequal",       2, MA_NULL_STRICT,  1, a != b ? 1.0f : 0.0f)                 \
-    X(AND,           "and",           2, MA_NULL_STRICT,  1, (a != 0) & (b != 0) ? 1.0f : 0.0f)    \
-    X(OR,            "or",            2, MA_NULL_STRICT,  1, (a != 0) | (b != 0) ? 1.0f : 0.0f)    \
+    X(AND,           "and",           2, MA_NULL_STRICT,  1, ((a != 0) & (b != 0)) ? 1.0f : 0.0f)  \
+    X(OR,            "or",            2, MA_NULL_STRICT,  1, ((a != 0) | (b != 0)) ? 1.0f : 0.0f)  \
     X(NOT,           "not",           1, MA_NULL_STRICT,  1, a == 0 ? 1.0f : 0.0f)                 \
     X(MINIMUM,       "minimum",       2, MA_NULL_STRICT,  1, a < b ? a : b)                        \
     X(MAXIMUM,       "maximum",       2, MA_NULL_STRICT,  1, a > b ? a : b)                        \
@@ -84,8 +84,8 @@ enum {
 
 // An entry's value with its null rule applied.
 #define MA_OP_VALUE(arity, rule, expression)                                                       \
-    (((rule) == MA_NULL_STRICT) &                                                                  \
-             ((isnan(a) != 0) | ((arity) > 1 && isnan(b)) | ((arity) > 2 && isnan(c)))             \
+    ((((rule) == MA_NULL_STRICT) &                                                                 \
+      ((isnan(a) != 0) | ((arity) > 1 && isnan(b)) | ((arity) > 2 && isnan(c))))                   \
          ? NAN                                                                                     \
          : (expression))
 

@@ -112,8 +112,8 @@ static void mark_ready(ma_stage *stage, const ma_node *node)
     // Coordinates and random numbers are made faster than they are read back.
     if (node->kind == MA_RESULT)
         mark->cost = is_positional(node->arguments[0]->call) ? LOAD_COST : 2 * STORE_COST;
-    int reach =
-        node->call ? node->call->signature.reach : TILE_MAX(abs(node->rows), abs(node->columns));
+    int reach = node->kind == MA_CALL ? node->call->signature.reach
+                                      : TILE_MAX(abs(node->rows), abs(node->columns));
     bool too_deep = mark->ready && reach > 0 && mark->depth > 0 &&
                     (mark->depth + reach > FUSED_HALO || (stage->graph->disabled & MA_STEPPING));
     bool unfused = mark->ready && (stage->graph->disabled & MA_FUSION);

@@ -120,7 +120,7 @@ static tile_status write_table(tile_block_file *file, uint64_t entry, size_t wor
                                tile_error *error)
 {
     size_t bytes = file->count * word;
-    char *table = malloc(bytes), fields[18];
+    char *table = malloc(TILE_MAX(bytes, 1)), fields[18];
     if (!table)
         return tile_no_memory(error);
     for (size_t i = 0; i < file->count; i++)

@@ -235,7 +235,7 @@ void tile_writer_close(tile_writer *writer)
 size_t tile_writer_memory(const tile_writer *writer, tile_shape tile)
 {
     tile_lattice blocks = writer->layout.blocks;
-    size_t rows = (size_t)(tile.height / blocks.tile.height + 2);
+    size_t rows = (size_t)(tile.height / blocks.tile.height) + 2;
     size_t count =
         TILE_MIN(rows * (size_t)tile_lattice_across(blocks), (size_t)tile_lattice_count(blocks));
     return (count + 1) * block_bytes(&writer->layout);

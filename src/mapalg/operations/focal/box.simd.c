@@ -28,11 +28,11 @@ static inline void combine(const slider *slide, double *out, const double *a, co
 #pragma omp simd
         for (size_t i = 0; i < lanes; i++)
             out[i] = a[i] > b[i] ? a[i] : b[i];
-    } else {
-#pragma omp simd
-        for (size_t i = 0; i < lanes; i++)
-            out[i] = a[i] + b[i];
+        return;
     }
+#pragma omp simd
+    for (size_t i = 0; i < lanes; i++)
+        out[i] = a[i] + b[i];
 }
 
 // Gives item `index` of the line, in `room` or wherever it lies.

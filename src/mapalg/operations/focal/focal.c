@@ -20,7 +20,7 @@ static int list_taps(ma_matrix matrix, ma_tap taps[MOST_SPELLED])
 
 ma_node *ma_convolve(ma_graph *graph, ma_node *raster, ma_matrix matrix)
 {
-    ma_tap taps[MOST_SPELLED];
+    ma_tap taps[MOST_SPELLED] = {0};
     int count = list_taps(matrix, taps);
     if (count > MOST_SPELLED)
         return ma_window_call(graph, MA_CONVOLUTION, raster, matrix);
@@ -57,7 +57,7 @@ ma_node *ma_focal(ma_graph *graph, ma_focal_statistic statistic, ma_node *raster
                                                      [MA_FOCAL_MIN] = MA_MIN_VALID,
                                                      [MA_FOCAL_MAX] = MA_MAX_VALID,
                                                      [MA_FOCAL_COUNT] = MA_COUNT_VALID};
-    ma_tap taps[MOST_SPELLED];
+    ma_tap taps[MOST_SPELLED] = {0};
     int count = list_taps(window, taps);
     if (count == 0 || count > MOST_SPELLED || statistic == MA_FOCAL_SD ||
         statistic == MA_FOCAL_MAJORITY) {
