@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum {
-    WIDE = LANES == 16 ? 4 : 2, // vectors at a time
+    WIDE = LANES >= 8 ? 4 : 2, // vectors at a time
     PARTNERS_AT_ONCE = 4,
     BLOCK = 48 // samples
 };
@@ -81,20 +81,29 @@ INLINE void add_ranks(const work *w, const int n, const form kind, const float *
     }
 }
 
-INLINE void add_distance(const work *w, const int n, const float *place, group cost)
+// The logarithms of how far the samples are. Each step has a short loop of its own, since the
+// processor cannot overlap many long chains.
+INLINE void find_distances(const work *w, const int n, const float *records, size_t count,
+                           group *far)
 {
-    EACH(u)
-    {
-        vector x = CELL(IPSM_CELL_PLACE, u) - place[0], y = CELL(IPSM_CELL_PLACE + 1, u) - place[1],
-               z = CELL(IPSM_CELL_PLACE + 2, u) - place[2];
-        vector square = multiply_add(x, x, multiply_add(y, y, z * z));
-        vector far = logarithm(multiply_add(square, splat(w->evidence->closeness), splat(1)));
-        cost[u] = multiply_add(far, splat(w->evidence->decay), cost[u]);
+    for (size_t j = 0; j < count; j++) {
+        const float *place = records + j * w->evidence->record_size + IPSM_RECORD_PLACE;
+        EACH(u)
+        {
+            vector x = CELL(IPSM_CELL_PLACE, u) - place[0],
+                   y = CELL(IPSM_CELL_PLACE + 1, u) - place[1],
+                   z = CELL(IPSM_CELL_PLACE + 2, u) - place[2];
+            vector square = multiply_add(x, x, multiply_add(y, y, z * z));
+            far[j][u] = multiply_add(square, splat(w->evidence->closeness), splat(1));
+        }
     }
+    for (size_t j = 0; j < count; j++)
+        EACH(u) far[j][u] = logarithm(far[j][u]);
 }
 
 // False if the sample counts for none of the cells.
-INLINE bool measure(const work *w, const int n, const form kind, const float *record, group cost)
+INLINE bool measure(const work *w, const int n, const form kind, const float *record,
+                    const group far, group cost)
 {
     const float *terms = record + IPSM_RECORD_LAYERS;
     cost_of_classes(w, n, terms, cost);
@@ -106,7 +115,7 @@ INLINE bool measure(const work *w, const int n, const form kind, const float *re
         add_limiting_layer(w, n, terms, cost);
     } else {
         add_ranks(w, n, kind, terms, cost);
-        add_distance(w, n, record + IPSM_RECORD_PLACE, cost);
+        EACH(u) cost[u] = multiply_add(far[u], splat(w->evidence->decay), cost[u]);
     }
     if (w->leaves_out) {
         vector own = splat(record[IPSM_RECORD_SITE]);
@@ -122,10 +131,13 @@ INLINE void fill_block(const work *w, const int n, const form kind, size_t first
     EACH(u) nearest[u] = load(SUM(IPSM_SUM_NEAREST, u));
     EACH(u) best[u] = load(SUM(IPSM_SUM_BEST, u));
     EACH(u) pick[u] = load(SUM(IPSM_SUM_PICK, u));
-    size_t count = 0;
-    for (size_t j = first, end = TILE_MIN(first + BLOCK, evidence->cases.count); j < end; j++) {
+    size_t count = 0, end = TILE_MIN(first + BLOCK, evidence->cases.count);
+    if (kind != PAPER)
+        find_distances(w, n, evidence->records + first * evidence->record_size, end - first,
+                       kept->costs);
+    for (size_t j = first; j < end; j++) {
         const float *record = evidence->records + j * evidence->record_size;
-        if (!measure(w, n, kind, record, cost))
+        if (!measure(w, n, kind, record, kept->costs[count], cost))
             continue;
         EACH(u)
         {
