@@ -6,6 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    TILE_GROUP = 32
+};
+
 typedef struct {
     void (*fill)(float *cells, size_t count, float value);
     // Copies, making null what is infinite or within `tolerance` of `nodata`. May work in place.
@@ -20,6 +24,10 @@ typedef struct {
     // One byte a cell, 255 for null. False unless all others are whole numbers from 0 to 254.
     bool (*narrow)(uint8_t *bytes, const float *cells, size_t count);
     void (*widen)(float *cells, const uint8_t *bytes, size_t count);
+    // Leaves out the words that are 0: each TILE_GROUP words become a word of flags and the others.
+    // `count` is a whole number of groups. Both return the number of squeezed words.
+    size_t (*squeeze)(uint32_t *squeezed, const uint32_t *words, size_t count);
+    size_t (*expand)(uint32_t *words, const uint32_t *squeezed, size_t count);
     // TIFF's floating-point predictor for one row, from `count` floats to 4 * count bytes.
     void (*difference)(uint8_t *bytes, const float *cells, size_t count);
 } tile_cell_loops;

@@ -105,6 +105,30 @@ static void widen(float *restrict cells, const uint8_t *restrict bytes, size_t c
         cells[i] = bytes[i] == 255 ? NAN : (float)bytes[i];
 }
 
+static size_t squeeze(uint32_t *restrict squeezed, const uint32_t *restrict words, size_t count)
+{
+    size_t size = 0;
+    for (const uint32_t *group = words; group < words + count; group += TILE_GROUP) {
+        uint32_t flags = 0;
+#pragma omp simd reduction(| : flags)
+        for (uint32_t i = 0; i < TILE_GROUP; i++)
+            flags |= (uint32_t)(group[i] != 0) << i;
+        for (squeezed[size++] = flags; flags; flags &= flags - 1)
+            squeezed[size++] = group[__builtin_ctz(flags)];
+    }
+    return size;
+}
+
+static size_t expand(uint32_t *restrict words, const uint32_t *restrict squeezed, size_t count)
+{
+    size_t size = 0;
+    memset(words, 0, count * sizeof *words);
+    for (uint32_t *group = words; group < words + count; group += TILE_GROUP)
+        for (uint32_t flags = squeezed[size++]; flags; flags &= flags - 1)
+            group[__builtin_ctz(flags)] = squeezed[size++];
+    return size;
+}
+
 static void difference(uint8_t *restrict bytes, const float *restrict cells, size_t count)
 {
     uint32_t previous = 0;
@@ -116,5 +140,5 @@ static void difference(uint8_t *restrict bytes, const float *restrict cells, siz
     }
 }
 
-const tile_cell_loops TILE_TIERED(tile_loops) = {fill, import, export, leading,   trailing,
-                                                 same, narrow, widen,  difference};
+const tile_cell_loops TILE_TIERED(tile_loops) = {fill,   import, export,  leading, trailing,  same,
+                                                 narrow, widen,  squeeze, expand,  difference};

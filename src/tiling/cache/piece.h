@@ -21,6 +21,7 @@ typedef struct tile_piece {
     int *owners; // of the pages, which the pieces of several stores may share
     uint64_t stamp;
     size_t size;
+    size_t squeezed; // its size in the file, if it was spilled without its zeros; else 0
     tile_piece_state state;
     float value; // of a uniform piece
     int pins;
@@ -77,7 +78,7 @@ void tile_spill_retire(tile_store *store);
 // Gives the piece's store a file, under the lock.
 tile_status tile_spill_open(tile_store *store, tile_error *error);
 // Copy a pinned piece's pages, without the lock.
-tile_status tile_spill_write(const tile_piece *piece, tile_error *error);
+tile_status tile_spill_write(tile_piece *piece, tile_error *error);
 tile_status tile_spill_read(const tile_piece *piece, tile_error *error);
 
 // These work on a pinned piece without the lock. The first two give it pages.
