@@ -124,6 +124,14 @@ static void the_paper_suite_varies_one_thing_at_a_time(void **state)
     assert_string_equal(column(rows, "chunks", "variant"), "aligned unaligned");
 }
 
+// Some cells of this size are so unlike every sample that the baselines would underflow.
+static void the_baselines_can_be_compared_at_their_usual_size(void **state)
+{
+    test_result result =
+        test_succeeds("ipsm bench --suite paper --only statistics --repeats 1 --backend openmp");
+    assert_contains(result.out, "The maps agree");
+}
+
 static void the_mapalg_suite_turns_each_optimisation_off(void **state)
 {
     json_t *rows = bench("--suite mapalg");
@@ -186,6 +194,7 @@ int main(void)
         cmocka_unit_test(a_workload_is_seeded_and_made_once),
         cmocka_unit_test(times_every_back_end_and_leaves_nothing_behind),
         cmocka_unit_test(the_paper_suite_varies_one_thing_at_a_time),
+        cmocka_unit_test(the_baselines_can_be_compared_at_their_usual_size),
         cmocka_unit_test(the_mapalg_suite_turns_each_optimisation_off),
         cmocka_unit_test(maps_that_differ_are_found),
         cmocka_unit_test(bad_options_are_refused_at_once),

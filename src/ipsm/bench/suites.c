@@ -98,11 +98,15 @@ static void vary_backend(const design *plan, ipsm_trial trial)
             }
 }
 
+// The baselines underflow below this, where their maps could not be compared.
+static const char LEAST_SIMILARITY[] = "1e-30";
+
 static void vary_statistics(const design *plan, ipsm_trial trial)
 {
     static const char *const kernels[] = {"naive", "paper", "tuned"};
     trial.cell_size = TILE_MAX(trial.cell_size, NAIVE_CELL);
     trial.samples = 50;
+    trial.min_similarity = LEAST_SIMILARITY;
     for (size_t i = 0; i < TILE_COUNT(kernels); i++) {
         trial.variant = trial.kernel = kernels[i];
         add_on_each_backend(plan, trial);
@@ -125,6 +129,7 @@ static void vary_processor(const design *plan, ipsm_trial trial)
 {
     ipsm_trial baseline = trial;
     baseline.cell_size *= 4;
+    baseline.min_similarity = LEAST_SIMILARITY;
     baseline.variant = baseline.kernel = "paper";
     add_on_each_processor(plan, baseline);
     trial.variant = trial.kernel = "tuned";

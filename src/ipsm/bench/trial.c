@@ -51,6 +51,7 @@ static tile_status predict(ipsm_job *job, const ipsm_trial *trial, ipsm_workload
         {"kernel", trial->kernel},
         {"tile", trial->tile},
         {"chunk", trial->chunk},
+        {"min-similarity", trial->min_similarity},
     };
     if (workloads->arena.failed)
         return tile_no_memory(&job->error);

@@ -11,9 +11,9 @@ typedef struct {
     int cell_size, samples, covariates;
     ma_backend backend;
     int threads;
-    const char *kernel, *tile, *chunk; // options of `ipsm predict`; may be NULL
-    const ipsm_bench_script *script;   // in place of a prediction
-    const char *disabled;              // the optimisation that the script runs without
+    const char *kernel, *tile, *chunk, *min_similarity; // options of `ipsm predict`; may be NULL
+    const ipsm_bench_script *script;                    // in place of a prediction
+    const char *disabled; // the optimisation that the script runs without
     bool with_floor;
 } ipsm_trial;
 
