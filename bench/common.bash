@@ -6,7 +6,6 @@ ipsm=$(realpath "${IPSM:-$root/build/ipsm}")
 work=$(mktemp -d "${TMPDIR:-/var/tmp}/ipsm-bench-XXXXXX")
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit
-patience=${PATIENCE:-300}
 plain=(--co COMPRESS=NONE --overwrite --quiet)
 
 # make_layer NAME SIDE TYPE EXPRESSION: NAME.tif, tiled, without compression. `g` is its grid.
@@ -58,18 +57,19 @@ in_grass() {
 }
 
 # measure_grass MODULE ARGUMENT...: as `measure 1`, without the start of GRASS itself. The module is
-# stopped after PATIENCE seconds, because r.clump needs far longer for millions of patches.
+# stopped after PATIENCE (300) seconds, because r.clump needs far longer for millions of patches.
+# A fourth figure is 1 if it was.
 measure_grass() {
     local timed_out=124
     in_grass sh -c "\"\$@\" || [ \$? = $timed_out ]" - \
-        /usr/bin/time -q -f '%e %M %U %S' -o usage.txt timeout "$patience" "$@" || return
-    awk '{ print $1, $2 / 1024, $3 + $4 }' usage.txt
+        /usr/bin/time -q -f '%e %M %U %S %x' -o usage.txt timeout "${PATIENCE:-300}" "$@" || return
+    awk '{ print $1, $2 / 1024, $3 + $4, $5 != 0 }' usage.txt
 }
 
 # verdict NAME OURS PEER THEIRS TARGET: one line, from two results of `measure`.
 verdict() {
-    awk -v name="$1" -v peer="$3" -v target="$5" -v patience="$patience" '{
+    awk -v name="$1" -v peer="$3" -v target="$5" '{
         printf "%-13s ipsm %6.3f s (%.2f s CPU)   %-12s %7.3f s (%.2f s CPU)", name, $1, $3, peer, $4, $6
         printf "   %5.1f times faster (target %s)", $4 / $1, target
-        print ($4 >= patience ? ", or more: the peer was stopped" : "") }' <<<"$2 $4"
+        print ($7 ? ", or more: the peer was stopped" : "") }' <<<"$2 $4"
 }

@@ -35,5 +35,5 @@ grass_import cells
 around='x[-1,-1] + x[-1,0] + x[-1,1] + x[0,-1] + x[0,1] + x[1,-1] + x[1,0] + x[1,1]'
 peer=$(measure_grass r.mapcalc --quiet \
     expression="next = eval(n = ${around//x/cells}, n == 3 || (n == 2 && cells))")
-compare life r.mapcalc "$(awk '{ print 16 * $1, $2, 16 * $3 }' <<<"$peer")" 40 \
+compare life r.mapcalc "$(awk '{ print 16 * $1, $2, 16 * $3, $4 }' <<<"$peer")" 40 \
     start=cells.tif steps=16
