@@ -1,4 +1,4 @@
-# Builds ipsm. Sources, commands, kernels and tests are found by their place in the tree.
+# Builds ipsm. Sources, kernels and tests are found by their place in the tree.
 #
 #   make            the program and the library, in build/
 #   make demo       a real soil map; installs missing packages first
@@ -13,8 +13,8 @@ CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 SUBMAKE = --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
-PACKAGES := gdal jansson OpenCL zlib
-LIBRARIES := -lcsv -linih -lm
+PACKAGES := gdal jansson zlib
+LIBRARIES := -lcsv -linih -ldl -lm
 PROGRAMS := $(BUILD)/ipsm
 .DEFAULT_GOAL := all
 
@@ -40,8 +40,8 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %.simd.c,$(1))) \
 
 KERNELS := $(patsubst %,$(BUILD)/%.o,$(wildcard kernels/*.cl))
 LIBRARY_OBJECTS := $(call objects,$(call find,src,*.c)) $(KERNELS)
-COMMANDS := $(basename $(notdir $(sort $(wildcard cli/commands/*.c))))
-CLI_OBJECTS := $(call objects,$(filter-out cli/mpi/%,$(call find,cli,*.c))) $(BUILD)/command_list.o
+CLI_OBJECTS := $(call objects,$(filter-out cli/mpi/%,$(call find,cli,*.c)))
+BENCH_OBJECTS := $(call objects,$(call find,bench,*.c))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(call find,tests,test_*.c))
 SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
 C_FILES := $(call find,cli src tests tools $(wildcard bench) examples,*.[ch])
@@ -68,20 +68,16 @@ $(BUILD)/kernels/%.cl.o: kernels/%.cl
 	{ echo 'const char kernel_$*[] ='; sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $<; echo ';'; } | \
 		$(CC) -fPIC -fvisibility=hidden -x c -c - -o $@
 
-# cli/commands/NAME.c defines cli_NAME.
-$(BUILD)/command_list.o: cli/commands cli/cli.h
-	@mkdir -p $(@D)
-	{ echo '#include "cli/cli.h"'; printf 'extern const cli_command cli_%s;\n' $(COMMANDS); \
-	  echo 'const cli_command *const cli_commands[] = {$(COMMANDS:%=&cli_%,) NULL};'; } | \
-		$(CC) $(LANGUAGE) -fPIC -x c -c - -o $@
-
 $(BUILD)/libipsm.a: $(LIBRARY_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/libbench.a: $(BENCH_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/libipsm.so: $(LIBRARY_OBJECTS)
 	$(LINK) -shared -Wl,-soname,libipsm.so.0 $^ $(LINKED) -o $@
 
-$(BUILD)/ipsm: $(CLI_OBJECTS) $(BUILD)/libipsm.a
+$(BUILD)/ipsm: $(CLI_OBJECTS) $(BUILD)/libbench.a $(BUILD)/libipsm.a
 	$(LINK) $^ $(LINKED) -o $@
 
 # cmocka hands every test a state that few of them need.
@@ -90,7 +86,7 @@ $(BUILD)/tests/%.o: LENIENCE := -Wno-unused-parameter -Wno-conversion
 $(BUILD)/tests/support.a: $(SUPPORT_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(TESTS): %: %.o $(BUILD)/tests/support.a $(BUILD)/libipsm.a
+$(TESTS): %: %.o $(BUILD)/tests/support.a $(BUILD)/libbench.a $(BUILD)/libipsm.a
 	$(LINK) $^ -lcmocka $(LINKED) -o $@
 
 demo:
@@ -104,7 +100,7 @@ test:
 
 CHOSEN = $(foreach test,$(TESTS) $(call find,tests,test_*.sh),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
 run-tests: $(PROGRAMS) $(filter $(TESTS),$(CHOSEN))
-	@IPSM=$(abspath $(BUILD)/ipsm) tests/run $(CHOSEN)
+	@IPSM=$(abspath $(BUILD)/ipsm) JOBS=$(JOBS) tests/run $(CHOSEN)
 
 strict:
 	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/strict CFLAGS='-O2 -Wconversion -Wshadow -Werror' all
@@ -125,12 +121,13 @@ $(BUILD)/lint/%.ok: % .clang-tidy
 
 tidy: $(TIDIED)
 lint:
-	clang-format --dry-run --Werror $(C_FILES) $(wildcard kernels/*.cl)
-	shellcheck -x $(SCRIPTS) $(wildcard bench/*.bash)
+	@clang-format --dry-run --Werror $(C_FILES) $(wildcard kernels/*.cl)
+	tools/check-structure
+	@shellcheck -x $(SCRIPTS) $(wildcard bench/*.bash)
 	@$(MAKE) $(SUBMAKE) -k tidy
 
 format:
-	clang-format -i $(C_FILES) $(wildcard kernels/*.cl)
+	@clang-format -i $(C_FILES) $(wildcard kernels/*.cl)
 
 ROOT = $(DESTDIR)$(PREFIX)
 install: all $(INSTALL_STEPS)
@@ -150,4 +147,4 @@ clean:
 
 .PHONY: all demo test run-tests strict sanitize tidy lint format install dist clean
 .DELETE_ON_ERROR:
--include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(SUPPORT_OBJECTS)) $(TESTS:=.d) $(TIDIED:=.d)
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(BENCH_OBJECTS) $(SUPPORT_OBJECTS)) $(TESTS:=.d) $(TIDIED:=.d)

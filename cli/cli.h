@@ -1,51 +1,51 @@
-// Commands, and what they share. cli/commands/NAME.c defines `const cli_command cli_NAME`.
+// The `ipsm` program. It is a client of ipsm.h: commands, options and results come as JSON.
 #pragma once
 
-#include "ipsm/job/job.h"
+#include "ipsm/ipsm.h"
+#include "tiling/base/memory.h"
 
+#include <jansson.h>
+#include <stdio.h>
+
+// What sets one program apart from another.
 typedef struct {
-    const char *name;
-    int order; // in the list of commands, below CLI_ORDERS
-    const char *summary;
-    const char *arguments;
-    const char *description;
-    const char *example;
-    const ipsm_option_group *const *options; // ends with NULL; may be NULL
-    bool explains;                           // it takes --explain
-    bool takes_expression;                   // its first argument may start with a minus
-    // The job holds the arguments and options. Results go to stdout, and errors into the job.
-    tile_status (*run)(ipsm_job *job);
-} cli_command;
+    // As from ipsm_commands. cli_main takes it over.
+    json_t *commands;
+    ipsm_job *(*new_job)(const char *command, const json_t *given);
+    ipsm_status (*run)(ipsm_job *job, const json_t *given);
+} cli_program;
 
-// Ends with NULL.
-extern const cli_command *const cli_commands[];
+// program.c: the `ipsm` program, which also has `bench`.
+cli_program cli_ipsm(void);
 
-// --quiet and --help; and --explain[=FORM], where a command takes it.
-extern const ipsm_option_group cli_general_options, cli_explain_options;
+// dispatch.c: all of `main`. Returns the exit status.
+int cli_main(const cli_program *program, int argc, char **argv);
+// The library's commands, or those of them in `only`, with the options that the program adds.
+json_t *cli_commands(const char *const *only);
+void cli_add_command(json_t *commands, json_t *command);
 
-enum {
-    CLI_MAX_GROUPS = 16,
-    CLI_ORDERS = 100
-};
+// parse.c: `argv` starts with the command's name. `given` gets each option's last value, or true,
+// and `steps` a pair of option and value for each thing to tell the job, with null for the option
+// of an argument.
+tile_status cli_parse(const json_t *command, int argc, char **argv, json_t *given, json_t *steps,
+                      tile_error *error);
 
-// All of a command's groups, the general ones too. Returns how many.
-size_t cli_groups(const cli_command *command, const ipsm_option_group *groups[CLI_MAX_GROUPS]);
+// help.c
+void cli_help(FILE *out, const json_t *commands);
+void cli_command_help(FILE *out, const json_t *command);
 
-// `argv` starts with the command's name.
-tile_status cli_parse(const cli_command *command, int argc, char **argv, ipsm_job *job);
-
-void cli_help(FILE *out);
-void cli_command_help(FILE *out, const cli_command *command);
-
-// All of `main`. Returns the exit status.
-int cli_main(int argc, char **argv);
-
-// Sends the job's notes and progress to stderr.
-void cli_observe(ipsm_job *job);
+// terminal.c: sends the job's notes and progress to stderr.
+void cli_observe(ipsm_job *job, bool quiet);
 // Ends a progress bar that was left unfinished.
 void cli_clear_progress(void);
 // Writes text from users' files, with control characters made harmless.
 void cli_put_text(FILE *out, const char *text);
 
-// The closing summary of a prediction, from its report.
-void cli_show_prediction(const json_t *report);
+// A member that is a number, or NaN; one that is text, or "".
+double cli_number(const json_t *object, const char *key);
+const char *cli_text(const json_t *object, const char *key);
+
+// commands/NAME.c prints the result of a command, which was given these options.
+typedef void cli_printer(const json_t *result, const json_t *given);
+cli_printer cli_show_predict, cli_show_check, cli_show_validate, cli_show_tune, cli_show_stats,
+    cli_show_suggest, cli_show_patches, cli_show_devices;

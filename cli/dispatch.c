@@ -60,39 +60,110 @@ static char *command_line(int argc, char **argv)
     return text;
 }
 
-static tile_status run_command(const cli_command *command, int argc, char **argv, ipsm_job *job)
+// The results of products are printed as each is finished.
+static const struct {
+    const char *command;
+    cli_printer *show;
+    bool always; // its result is all that it gives, so --quiet leaves it
+} printers[] = {
+    {"check", cli_show_check, true}, {"devices", cli_show_devices, true},
+    {"validate", cli_show_validate}, {"tune", cli_show_tune},
+    {"stats", cli_show_stats},       {"suggest", cli_show_suggest},
+    {"patches", cli_show_patches},
+};
+
+static void print(void *context, const char *text)
 {
-    TILE_TRY(cli_parse(command, argc - 1, argv + 1, job));
-    if (ipsm_job_flag(job, "help")) {
-        cli_command_help(stdout, command);
-        return TILE_OK;
-    }
-    if (ipsm_job_find(job, "explain"))
-        job->explain = stdout;
-    cli_observe(job);
-    char *line = command_line(argc, argv);
-    job->command = line;
-    running = job;
-    prepare_process();
-    tile_status status = command->run(job);
-    running = NULL;
+    (void)context;
+    fputs(text, stdout);
+    fflush(stdout);
+}
+
+static void show_json(cli_printer *show, const char *text, const json_t *given)
+{
+    json_t *result = json_loads(text, 0, NULL);
     cli_clear_progress();
-    free(line);
+    if (result)
+        show(result, given);
+    json_decref(result);
+    fflush(stdout);
+}
+
+static void show_product(void *given, const char *report)
+{
+    show_json(cli_show_predict, report, given);
+}
+
+static void show_result(const char *command, ipsm_job *job, bool succeeded, const json_t *given)
+{
+    for (size_t i = 0; i < TILE_COUNT(printers); i++) {
+        bool wanted = strcmp(printers[i].command, command) == 0 &&
+                      (printers[i].always || (succeeded && !json_object_get(given, "quiet")));
+        const char *result = wanted ? ipsm_job_result(job) : NULL;
+        if (result && json_object_get(given, "json"))
+            puts(result);
+        else if (result)
+            show_json(printers[i].show, result, given);
+    }
+}
+
+static ipsm_status fill_job(ipsm_job *job, const json_t *steps)
+{
+    ipsm_status status = IPSM_OK;
+    for (size_t i = 0; i < json_array_size(steps) && status == IPSM_OK; i++) {
+        const char *option = json_string_value(json_array_get(json_array_get(steps, i), 0));
+        const char *value = json_string_value(json_array_get(json_array_get(steps, i), 1));
+        status = option ? ipsm_job_set(job, option, value) : ipsm_job_add_covariate(job, value);
+    }
     return status;
 }
 
-static int conclude(const cli_command *command, ipsm_job *job, tile_status status)
+static tile_status run_job(const cli_program *program, char **argv, int argc, json_t *given,
+                           const json_t *steps, tile_error *error)
 {
-    if (status == TILE_OK && (fflush(stdout) != 0 || ferror(stdout)))
-        status = tile_fail(&job->error, "cannot write to the standard output");
+    ipsm_job *job = program->new_job(argv[1], given);
+    if (!job)
+        return tile_no_memory(error);
+    bool quiet = json_object_get(given, "quiet");
+    cli_observe(job, quiet);
+    ipsm_job_listen(job, print, quiet ? NULL : show_product, given);
+    char *line = command_line(argc, argv);
+    ipsm_job_record_call(job, line);
+    free(line);
+    ipsm_status status = fill_job(job, steps);
+    if (status == IPSM_OK) {
+        running = job;
+        prepare_process();
+        status = program->run(job, given);
+        running = NULL;
+        cli_clear_progress();
+        show_result(argv[1], job, status == IPSM_OK, given);
+    }
+    tile_error_set(error, "%s", ipsm_job_error(job));
+    ipsm_job_free(job);
+    return (tile_status)status;
+}
+
+static int run_command(const cli_program *program, const json_t *command, int argc, char **argv)
+{
+    tile_error error;
+    json_t *given = json_object(), *steps = json_array();
+    tile_status status = cli_parse(command, argc - 1, argv + 1, given, steps, &error);
+    if (status == TILE_OK && json_object_get(given, "help"))
+        cli_command_help(stdout, command);
+    else if (status == TILE_OK)
+        status = run_job(program, argv, argc, given, steps, &error);
+    json_decref(given);
+    json_decref(steps);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == TILE_OK)
+        status = tile_fail(&error, "cannot write to the standard output");
     if (status != TILE_OK) {
         fputs("ipsm: ", stderr);
-        cli_put_text(stderr, ipsm_job_error(job));
+        cli_put_text(stderr, error.message);
         fputc('\n', stderr);
     }
     if (status == TILE_MISUSED)
-        fprintf(stderr, "See `ipsm %s --help`.\n", command->name);
-    ipsm_job_free(job);
+        fprintf(stderr, "See `ipsm %s --help`.\n", argv[1]);
     // Dying of the signal tells a shell loop to stop too.
     if (status == TILE_CANCELLED && caught) {
         signal(caught, SIG_DFL);
@@ -101,7 +172,7 @@ static int conclude(const cli_command *command, ipsm_job *job, tile_status statu
     return status == TILE_OK ? 0 : status == TILE_MISUSED ? 2 : 1;
 }
 
-int cli_main(int argc, char **argv)
+static int dispatch(const cli_program *program, int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
     if (strcmp(name, "--version") == 0) {
@@ -111,18 +182,56 @@ int cli_main(int argc, char **argv)
     bool help = strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0;
     if (help && argc > 2)
         name = argv[2];
-    for (const cli_command *const *command = cli_commands; *command; command++) {
-        if (strcmp((*command)->name, name) != 0)
+    size_t i;
+    json_t *command;
+    json_array_foreach (program->commands, i, command) {
+        if (strcmp(cli_text(command, "name"), name) != 0)
             continue;
-        if (help) {
-            cli_command_help(stdout, *command);
-            return 0;
-        }
-        ipsm_job *job = ipsm_job_new();
-        return job ? conclude(*command, job, run_command(*command, argc, argv, job)) : 1;
+        if (!help)
+            return run_command(program, command, argc, argv);
+        cli_command_help(stdout, command);
+        return 0;
     }
     if (!help && argc > 1)
         fprintf(stderr, "ipsm: unknown command '%s'\n\n", name);
-    cli_help(help ? stdout : stderr);
+    cli_help(help ? stdout : stderr, program->commands);
     return help ? 0 : 2;
+}
+
+int cli_main(const cli_program *program, int argc, char **argv)
+{
+    int status = dispatch(program, argc, argv);
+    json_decref(program->commands);
+    return status;
+}
+
+static void add_flag(json_t *command, const char *name, const char *help)
+{
+    json_array_append_new(json_object_get(command, "options"),
+                          json_pack("{s:s, s:s, s:s, s:s, s:b}", "name", name, "group", "General",
+                                    "kind", "flag", "help", help, "of_program", true));
+}
+
+void cli_add_command(json_t *commands, json_t *command)
+{
+    if (strcmp(cli_text(command, "name"), "check") == 0)
+        add_flag(command, "json", "print the findings as JSON");
+    add_flag(command, "quiet", "show no progress and no summary; warnings remain");
+    add_flag(command, "help", "show this help");
+    json_array_append_new(commands, command);
+}
+
+json_t *cli_commands(const char *const *only)
+{
+    json_t *all = json_loads(ipsm_commands(), 0, NULL), *commands = json_array(), *command;
+    size_t i;
+    json_array_foreach (all, i, command) {
+        bool wanted = !only && *cli_text(command, "summary");
+        for (const char *const *name = only; name && *name; name++)
+            wanted = wanted || strcmp(*name, cli_text(command, "name")) == 0;
+        if (wanted)
+            cli_add_command(commands, json_incref(command));
+    }
+    json_decref(all);
+    return commands;
 }

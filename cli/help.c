@@ -1,51 +1,58 @@
-// Prints help from the tables of commands and options.
+// Prints help from the descriptions of commands and options.
 #include "cli/cli.h"
+
+#include <string.h>
 
 enum {
     HELP_COLUMN = 30
 };
 
-void cli_help(FILE *out)
+void cli_help(FILE *out, const json_t *commands)
 {
     fputs(
         "ipsm makes soil maps from covariate rasters and samples, by environmental similarity.\n\n"
         "Usage: ipsm COMMAND [ARGUMENT...]\n\n",
         out);
-    for (int order = 0; order < CLI_ORDERS; order++)
-        for (const cli_command *const *command = cli_commands; *command; command++)
-            if ((*command)->order == order)
-                fprintf(out, "  %-11s %s\n", (*command)->name, (*command)->summary);
+    size_t i;
+    json_t *command;
+    json_array_foreach (commands, i, command)
+        fprintf(out, "  %-11s %s\n", cli_text(command, "name"), cli_text(command, "summary"));
     fputs("\n`ipsm COMMAND --help` shows a command's options and an example.\n"
           "`ipsm --version` shows the version.\n",
           out);
 }
 
-static void show_option(FILE *out, const ipsm_option *option)
+static void show_option(FILE *out, const json_t *option)
 {
-    int width = fprintf(out, "  --%s %s", option->name, option->value ? option->value : "");
+    int width = fprintf(out, "  --%s %s", cli_text(option, "name"), cli_text(option, "value"));
     if (width >= HELP_COLUMN - 1) {
         fputc('\n', out);
         width = 0;
     }
-    fprintf(out, "%*s%s", HELP_COLUMN - width, "", option->help);
-    for (int i = 0; option->choices && option->choices[1] && option->choices[i]; i++) {
+    fprintf(out, "%*s%s", HELP_COLUMN - width, "", cli_text(option, "help"));
+    size_t i;
+    json_t *choice;
+    json_array_foreach (json_object_get(option, "choices"), i, choice) {
         if (i == 0)
-            fprintf(out, ":\n%*s%s (default)", HELP_COLUMN, "", option->choices[i]);
+            fprintf(out, ":\n%*s%s%s", HELP_COLUMN, "", json_string_value(choice),
+                    strcmp(cli_text(option, "kind"), "choice") == 0 ? " (default)" : "");
         else
-            fprintf(out, ", %s", option->choices[i]);
+            fprintf(out, ", %s", json_string_value(choice));
     }
     fputc('\n', out);
 }
 
-void cli_command_help(FILE *out, const cli_command *command)
+void cli_command_help(FILE *out, const json_t *command)
 {
-    fprintf(out, "Usage: ipsm %s %s\n\n%s\n", command->name, command->arguments,
-            command->description);
-    const ipsm_option_group *groups[CLI_MAX_GROUPS];
-    for (size_t g = 0, count = cli_groups(command, groups); g < count; g++) {
-        fprintf(out, "\n%s:\n", groups[g]->title);
-        for (const ipsm_option *option = groups[g]->options; option->name; option++)
-            show_option(out, option);
+    fprintf(out, "Usage: ipsm %s %s\n\n%s\n", cli_text(command, "name"),
+            cli_text(command, "arguments"), cli_text(command, "description"));
+    const char *group = "";
+    size_t i;
+    json_t *option;
+    json_array_foreach (json_object_get(command, "options"), i, option) {
+        if (strcmp(group, cli_text(option, "group")) != 0)
+            fprintf(out, "\n%s:\n", group = cli_text(option, "group"));
+        show_option(out, option);
     }
-    fprintf(out, "\nExample:\n  %s\n", command->example);
+    fprintf(out, "\nExample:\n  %s\n", cli_text(command, "example"));
 }

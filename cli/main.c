@@ -3,5 +3,6 @@
 
 int main(int argc, char **argv)
 {
-    return cli_main(argc, argv);
+    cli_program program = cli_ipsm();
+    return cli_main(&program, argc, argv);
 }

@@ -1,38 +1,14 @@
-// Reads a command's arguments into a job.
+// Reads a command's arguments.
 #include "cli/cli.h"
 
 #include <getopt.h>
 #include <string.h>
 
 enum {
+    MOST_OPTIONS = 256,
     FIRST_CODE = 256,
     ARGUMENT = 1
 };
-
-const ipsm_option_group cli_general_options = {
-    "General", (const ipsm_option[]){
-                   {"quiet", IPSM_FLAG, NULL, "show no progress and no summary; warnings remain"},
-                   {"help", IPSM_FLAG, NULL, "show this help"},
-                   {0},
-               }};
-
-const ipsm_option_group cli_explain_options = {
-    "Plan",
-    (const ipsm_option[]){
-        {"explain", IPSM_CHOICE, NULL, "print the plan and stop", .choices = ma_plan_form_names},
-        {0},
-    }};
-
-size_t cli_groups(const cli_command *command, const ipsm_option_group *groups[CLI_MAX_GROUPS])
-{
-    size_t count = 0;
-    for (; command->options && command->options[count] && count + 2 < CLI_MAX_GROUPS; count++)
-        groups[count] = command->options[count];
-    if (command->explains)
-        groups[count++] = &cli_explain_options;
-    groups[count++] = &cli_general_options;
-    return count;
-}
 
 // An abbreviation would break as soon as a new option began the same way.
 static bool is_spelt_out(const char *argument, const char *name)
@@ -42,26 +18,46 @@ static bool is_spelt_out(const char *argument, const char *name)
            (!argument[2 + length] || argument[2 + length] == '=');
 }
 
-tile_status cli_parse(const cli_command *command, int argc, char **argv, ipsm_job *job)
+static bool is_off(const char *value)
 {
-    const ipsm_option_group *groups[CLI_MAX_GROUPS];
-    const ipsm_option *options[IPSM_MAX_SETTINGS];
-    struct option table[IPSM_MAX_SETTINGS + 1] = {0};
-    int count = 0;
-    for (size_t g = 0, group_count = cli_groups(command, groups); g < group_count; g++)
-        for (const ipsm_option *option = groups[g]->options;
-             option->name && count < IPSM_MAX_SETTINGS; option++) {
-            // One that shows no value in the help takes it only after an equals sign.
-            table[count] =
-                (struct option){option->name, option->value ? required_argument : optional_argument,
-                                NULL, FIRST_CODE + count};
-            options[count++] = option;
-        }
+    return !strcasecmp(value, "no") || !strcasecmp(value, "false") || !strcasecmp(value, "off") ||
+           !strcmp(value, "0");
+}
+
+// File names need not be UTF-8, so no text is checked.
+static void add(json_t *given, json_t *steps, const json_t *option, const char *value)
+{
+    json_t *text = value ? json_string_nocheck(value) : json_null();
+    const char *name = option ? cli_text(option, "name") : NULL;
+    bool flag = strcmp(cli_text(option, "kind"), "flag") == 0;
+    if (flag && value && is_off(value))
+        json_object_del(given, name);
+    else if (name)
+        json_object_set(given, name, value ? text : json_true());
+    if (!json_object_get(option, "of_program"))
+        json_array_append_new(steps, json_pack("[s?, O]", name, text));
+    json_decref(text);
+}
+
+tile_status cli_parse(const json_t *command, int argc, char **argv, json_t *given, json_t *steps,
+                      tile_error *error)
+{
+    const json_t *options = json_object_get(command, "options");
+    struct option table[MOST_OPTIONS + 1] = {0};
+    int count = (int)TILE_MIN(json_array_size(options), MOST_OPTIONS);
+    for (int i = 0; i < count; i++) {
+        const json_t *option = json_array_get(options, (size_t)i);
+        // One that shows no value in the help takes it only after an equals sign.
+        table[i] =
+            (struct option){cli_text(option, "name"),
+                            *cli_text(option, "value") ? required_argument : optional_argument,
+                            NULL, FIRST_CODE + i};
+    }
 
     // getopt would take '-a + 1' for options.
-    if (command->takes_expression && argc > 1 && argv[1][0] == '-' && argv[1][1] != '-' &&
-        argv[1][1 + strspn(argv[1] + 1, "hq")]) {
-        ipsm_job_add_covariate(job, argv[1]);
+    if (strcmp(cli_text(command, "name"), "calc") == 0 && argc > 1 && argv[1][0] == '-' &&
+        argv[1][1] != '-' && argv[1][1 + strspn(argv[1] + 1, "hq")]) {
+        add(given, steps, NULL, argv[1]);
         argc--;
         argv++;
     }
@@ -69,22 +65,19 @@ tile_status cli_parse(const cli_command *command, int argc, char **argv, ipsm_jo
     opterr = 0;
     for (int code, at = optind; (code = getopt_long(argc, argv, "-:hq", table, NULL)) != -1;
          at = optind) {
-        if (code == ARGUMENT) {
-            ipsm_job_add_covariate(job, optarg);
-        } else if (code == 'h' || code == 'q') {
-            TILE_TRY(ipsm_job_set_option(job, &cli_general_options.options[code == 'h'], NULL));
-        } else if (code == ':') {
-            return tile_misuse(&job->error, "%s needs a value", argv[at]);
-        } else if (code < FIRST_CODE || code >= FIRST_CODE + count ||
-                   !is_spelt_out(argv[at], options[code - FIRST_CODE]->name)) {
-            return tile_misuse(&job->error, "unknown option %s", argv[at]);
-        } else {
-            const ipsm_option *option = options[code - FIRST_CODE];
-            TILE_TRY(ipsm_job_set_option(job, option,
-                                         !optarg && option->choices ? option->choices[0] : optarg));
-        }
+        int index = code - FIRST_CODE;
+        if (code == ARGUMENT)
+            add(given, steps, NULL, optarg);
+        else if (code == 'h' || code == 'q')
+            json_object_set(given, code == 'h' ? "help" : "quiet", json_true());
+        else if (code == ':')
+            return tile_misuse(error, "%s needs a value", argv[at]);
+        else if (index < 0 || index >= count || !is_spelt_out(argv[at], table[index].name))
+            return tile_misuse(error, "unknown option %s", argv[at]);
+        else
+            add(given, steps, json_array_get(options, (size_t)index), optarg);
     }
     while (optind < argc)
-        ipsm_job_add_covariate(job, argv[optind++]);
+        add(given, steps, NULL, argv[optind++]);
     return TILE_OK;
 }

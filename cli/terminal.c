@@ -1,7 +1,9 @@
 // Warnings and progress on stderr: a bar on a terminal, and plain lines anywhere else.
 #include "cli/cli.h"
+#include "tiling/base/pool.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <unistd.h>
 
 enum {
@@ -20,6 +22,18 @@ void cli_put_text(FILE *out, const char *text)
 {
     for (; *text; text++)
         fputc(iscntrl((unsigned char)*text) && *text != '\n' && *text != '\t' ? '?' : *text, out);
+}
+
+double cli_number(const json_t *object, const char *key)
+{
+    const json_t *member = json_object_get(object, key);
+    return json_is_number(member) ? json_number_value(member) : NAN;
+}
+
+const char *cli_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
 }
 
 void cli_clear_progress(void)
@@ -68,9 +82,9 @@ static void show_progress(void *context, const char *pass, double share)
     progress.drawn = progress.terminal;
 }
 
-void cli_observe(ipsm_job *job)
+void cli_observe(ipsm_job *job, bool quiet)
 {
     progress.terminal = isatty(STDERR_FILENO);
     progress.shown = tile_clock();
-    ipsm_job_observe(job, show_note, ipsm_job_flag(job, "quiet") ? NULL : show_progress, NULL);
+    ipsm_job_observe(job, show_note, quiet ? NULL : show_progress, NULL);
 }

@@ -64,15 +64,17 @@ static void conclude(const float *similarities, int sample_count, global const f
 
 #ifdef __OPENCL_VERSION__
 // SAMPLES is the length of the private array.
-kernel void paper(global const float *cells, global float *out, int stride, int count,
-                  global const float *targets, global const float *values, int sample_count,
-                  global const float *samples, global const float *weights, float threshold,
-                  global const float *layers, int layer_count, int target_count,
-                  global const float *area, int area_cells)
+kernel void paper(global const float *cells, global float *out, int stride, int count, int pass,
+                  global const float *targets, global const float *values,
+                  global const float *samples, global const float *weights,
+                  global const float *layers, global const float *area, float threshold,
+                  int layer_count, int target_count, int area_cells)
 {
     long i = get_global_id(0);
     if (i >= count)
         return;
+    int sample_count = ((global const int4 *)cells)->y;
+    cells += stride;
     float similarities[SAMPLES];
     compare(cells + i * layer_count, samples, sample_count, layers, layer_count, area, area_cells,
             similarities);

@@ -1,8 +1,8 @@
 # `ipsm bench --suite mapalg` carries its scripts with it: NAME.ma becomes the string script_NAME.
 
-BENCH_SCRIPTS := src/ipsm/bench/scripts/inputs.ma $(patsubst %,examples/%.ma,weighted_sum statistics \
+BENCH_SCRIPTS := bench/program/scripts/inputs.ma $(patsubst %,examples/%.ma,weighted_sum statistics \
 	hillshade life pit_fill urban_growth soil_from_dem)
-LIBRARY_OBJECTS += $(BENCH_SCRIPTS:%=$(BUILD)/%.o)
+BENCH_OBJECTS += $(BENCH_SCRIPTS:%=$(BUILD)/%.o)
 
 $(BUILD)/%.ma.o: %.ma
 	@mkdir -p $(@D)

@@ -3,7 +3,7 @@
 INSTALL_STEPS += install-manual
 all: $(BUILD)/ipsm.1 $(BUILD)/ipsm.bash
 
-$(BUILD)/tools/manual: $(BUILD)/tools/manual.o $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(BUILD)/libipsm.a
+$(BUILD)/tools/manual: $(BUILD)/tools/manual.o $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(BUILD)/libbench.a $(BUILD)/libipsm.a
 	$(LINK) $^ $(LINKED) -o $@
 
 $(BUILD)/ipsm.1: $(BUILD)/tools/manual

@@ -8,7 +8,7 @@ LINT_FLAGS += $(MPI_INCLUDES)
 $(MPI_OBJECTS): CPPFLAGS += $(MPI_INCLUDES)
 
 # It has its own `main` and list of commands.
-$(BUILD)/ipsm-mpi: $(MPI_OBJECTS) $(filter-out %/main.o %/command_list.o,$(CLI_OBJECTS)) $(BUILD)/libipsm.a
+$(BUILD)/ipsm-mpi: $(MPI_OBJECTS) $(filter-out %/main.o %/program.o,$(CLI_OBJECTS)) $(BUILD)/libipsm.a
 	$(LINK) $^ $(LINKED) $(shell pkg-config --libs ompi-c) -o $@
 
 -include $(MPI_OBJECTS:.o=.d)

@@ -21,56 +21,72 @@ static void put_roff(const char *text)
     }
 }
 
-static void man_option(const ipsm_option *option)
+static void man_option(const json_t *option)
 {
     fputs(".TP\n\\fB\\-\\-", stdout);
-    put_roff(option->name);
+    put_roff(cli_text(option, "name"));
     fputs("\\fR \\fI", stdout);
-    put_roff(option->value ? option->value : "");
+    put_roff(cli_text(option, "value"));
     fputs("\\fR\n", stdout);
-    put_roff(option->help);
-    for (int i = 0; option->choices && option->choices[1] && option->choices[i]; i++) {
+    put_roff(cli_text(option, "help"));
+    size_t i;
+    json_t *choice;
+    json_array_foreach (json_object_get(option, "choices"), i, choice) {
         fputs(i ? ", " : ": ", stdout);
-        put_roff(option->choices[i]);
+        put_roff(json_string_value(choice));
     }
     putchar('\n');
 }
 
+static json_t *options_in(const json_t *command, const char *group)
+{
+    json_t *found = json_array(), *option;
+    size_t i;
+    json_array_foreach (json_object_get(command, "options"), i, option)
+        if (strcmp(cli_text(option, "group"), group) == 0)
+            json_array_append(found, option);
+    return found;
+}
+
 // A group that several commands share is listed under the first of them.
-static const cli_command *first_with(const ipsm_option_group *group)
+static void man_group(const json_t *commands, const json_t *command, const char *group)
 {
-    const cli_command *first = NULL;
-    for (const cli_command *const *command = cli_commands; *command; command++) {
-        const ipsm_option_group *groups[CLI_MAX_GROUPS];
-        for (size_t g = cli_groups(*command, groups); g-- > 0;)
-            if (groups[g] == group && (!first || (*command)->order < first->order))
-                first = *command;
+    json_t *options = options_in(command, group), *home = NULL, *option;
+    size_t i;
+    json_array_foreach (commands, i, home) {
+        json_t *its = options_in(home, group);
+        bool same = json_equal(its, options);
+        json_decref(its);
+        if (same)
+            break;
     }
-    return first;
-}
-
-static void man_command(const cli_command *command)
-{
-    printf(".SH \"IPSM %s\"\n.B ipsm %s\n", command->name, command->name);
-    put_roff(command->arguments);
-    fputs("\n.PP\n", stdout);
-    put_roff(command->description);
-    fputs("\n.PP\n.EX\n", stdout);
-    put_roff(command->example);
-    fputs("\n.EE\n", stdout);
-    const ipsm_option_group *groups[CLI_MAX_GROUPS];
-    for (size_t g = 0, count = cli_groups(command, groups); g < count; g++) {
-        const cli_command *home = first_with(groups[g]);
-        printf(".SS %s\n", groups[g]->title);
-        if (home && home != command)
-            printf("As for \\fBipsm %s\\fR.\n", home->name);
-        for (const ipsm_option *option = groups[g]->options; home == command && option->name;
-             option++)
+    printf(".SS %s\n", group);
+    if (home != command)
+        printf("As for \\fBipsm %s\\fR.\n", cli_text(home, "name"));
+    else
+        json_array_foreach (options, i, option)
             man_option(option);
-    }
+    json_decref(options);
 }
 
-static void man(void)
+static void man_command(const json_t *commands, const json_t *command)
+{
+    printf(".SH \"IPSM %s\"\n.B ipsm %s\n", cli_text(command, "name"), cli_text(command, "name"));
+    put_roff(cli_text(command, "arguments"));
+    fputs("\n.PP\n", stdout);
+    put_roff(cli_text(command, "description"));
+    fputs("\n.PP\n.EX\n", stdout);
+    put_roff(cli_text(command, "example"));
+    fputs("\n.EE\n", stdout);
+    const char *group = "";
+    size_t i;
+    json_t *option;
+    json_array_foreach (json_object_get(command, "options"), i, option)
+        if (strcmp(group, cli_text(option, "group")) != 0)
+            man_group(commands, command, group = cli_text(option, "group"));
+}
+
+static void man(const json_t *commands)
 {
     puts(".TH IPSM 1 \"\" \"ipsm " IPSM_VERSION "\"\n"
          ".SH NAME\nipsm \\- soil maps from covariate rasters and samples\n"
@@ -78,10 +94,8 @@ static void man(void)
          ".SH DESCRIPTION\nipsm predicts soil properties and classes, with their uncertainty, by "
          "environmental\n"
          "similarity, and runs map algebra on the same engine.");
-    for (int order = 0; order < CLI_ORDERS; order++)
-        for (const cli_command *const *command = cli_commands; *command; command++)
-            if ((*command)->order == order)
-                man_command(*command);
+    for (size_t i = 0; i < json_array_size(commands); i++)
+        man_command(commands, json_array_get(commands, i));
     puts(".SH ENVIRONMENT\n.TP\n.B IPSM_CPU\nportable, avx2 or avx512 caps the vector instructions "
          "in use.\n"
          ".TP\n.B TMPDIR\nWhere rasters go that the memory budget cannot hold; /var/tmp by "
@@ -89,35 +103,33 @@ static void man(void)
          ".SH EXIT STATUS\n0 when done, 1 for bad data or failed I/O, and 2 for bad usage.");
 }
 
-static void complete_command(const cli_command *command)
+static void complete_command(const json_t *command)
 {
-    const ipsm_option_group *groups[CLI_MAX_GROUPS];
-    size_t count = cli_groups(command, groups);
-    for (size_t g = 0; g < count; g++)
-        for (const ipsm_option *option = groups[g]->options; option->name; option++) {
-            if (!option->choices || !option->value)
-                continue;
-            printf("    '%s --%s '*) words='", command->name, option->name);
-            for (const char *const *choice = option->choices; *choice; choice++)
-                printf("%s ", *choice);
-            puts("' ;;");
-        }
-    printf("    '%s '*' -'*) words='", command->name);
-    for (size_t g = 0; g < count; g++)
-        for (const ipsm_option *option = groups[g]->options; option->name; option++)
-            printf("--%s ", option->name);
+    size_t i, k;
+    json_t *options = json_object_get(command, "options"), *option, *choice;
+    json_array_foreach (options, i, option) {
+        if (!json_object_get(option, "choices") || !*cli_text(option, "value"))
+            continue;
+        printf("    '%s --%s '*) words='", cli_text(command, "name"), cli_text(option, "name"));
+        json_array_foreach (json_object_get(option, "choices"), k, choice)
+            printf("%s ", json_string_value(choice));
+        puts("' ;;");
+    }
+    printf("    '%s '*' -'*) words='", cli_text(command, "name"));
+    json_array_foreach (options, i, option)
+        printf("--%s ", cli_text(option, "name"));
     puts("' ;;");
 }
 
-static void bash(void)
+static void bash(const json_t *commands)
 {
     puts("# Bash completion for ipsm. Anything that it does not know is a file.\n"
          "_ipsm() {\n    local words=\n    case \"${COMP_WORDS[1]} $3 $2\" in");
-    for (const cli_command *const *command = cli_commands; *command; command++)
-        complete_command(*command);
+    for (size_t i = 0; i < json_array_size(commands); i++)
+        complete_command(json_array_get(commands, i));
     fputs("    esac\n    [ \"$COMP_CWORD\" -gt 1 ] || words='", stdout);
-    for (const cli_command *const *command = cli_commands; *command; command++)
-        printf("%s ", (*command)->name);
+    for (size_t i = 0; i < json_array_size(commands); i++)
+        printf("%s ", cli_text(json_array_get(commands, i), "name"));
     puts("--help --version'\n    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$2\")\n}\n"
          "complete -o default -F _ipsm ipsm");
 }
@@ -126,6 +138,8 @@ int main(int argc, char **argv)
 {
     if (argc != 2)
         return 2;
-    (strcmp(argv[1], "man") == 0 ? man : bash)();
+    json_t *commands = cli_ipsm().commands;
+    (strcmp(argv[1], "man") == 0 ? man : bash)(commands);
+    json_decref(commands);
     return fflush(stdout) != 0;
 }

@@ -1,39 +1,23 @@
-// ipsm devices
+// Prints the result of `ipsm devices`.
 #include "cli/cli.h"
-#include "mapalg/opencl/device.h"
-#include "tiling/base/tier.h"
 
-#include <omp.h>
-
-static tile_status run(ipsm_job *job)
+void cli_show_devices(const json_t *result, const json_t *given)
 {
-    if (job->inputs)
-        return tile_misuse(&job->error, "devices takes no arguments");
+    (void)given;
     printf("%-11s %-7s %s\n", "--backend", "--device", "hardware");
-    printf("%-11s %-8s %d threads, %s\n", ma_backend_names[MA_OPENMP], "", omp_get_max_threads(),
-           tile_tier_name(tile_tier_current()));
-    ma_device_info devices[MA_MAX_DEVICES];
-    int count = ma_device_list(devices), numbers[2] = {0};
-    for (const ma_device_info *device = devices; device < devices + count; device++) {
+    printf("%-11s %-8s %.0f threads, %s\n", "openmp", "", cli_number(result, "threads"),
+           cli_text(result, "cpu_tier"));
+    size_t i;
+    json_t *devices = json_object_get(result, "devices"), *device;
+    json_array_foreach (devices, i, device) {
         char memory[32];
-        printf("%-11s %-8d %s (%s), %u compute units, %s\n",
-               ma_backend_names[device->gpu ? MA_OPENCL_GPU : MA_OPENCL_CPU],
-               numbers[device->gpu]++, device->name, device->platform, device->units,
-               tile_format_bytes((double)device->memory, memory));
+        printf("%-11s %-8.0f %s (%s), %.0f compute units, %s\n", cli_text(device, "backend"),
+               cli_number(device, "device"), cli_text(device, "name"), cli_text(device, "platform"),
+               cli_number(device, "compute_units"),
+               tile_format_bytes(cli_number(device, "memory"), memory));
     }
-    if (numbers[true] > 0)
-        printf("%-11s %-8s the CPU and every GPU together\n", ma_backend_names[MA_HYBRID], "");
-    if (count == 0)
+    if (cli_number(result, "gpus") > 0)
+        printf("%-11s %-8s the CPU and every GPU together\n", "hybrid", "");
+    if (json_array_size(devices) == 0)
         puts("No OpenCL driver is installed.");
-    return TILE_OK;
 }
-
-const cli_command cli_devices = {
-    .name = "devices",
-    .order = 80,
-    .summary = "list the back ends of this machine",
-    .arguments = "",
-    .description = "Lists the CPU and every OpenCL device, with the options that select each.",
-    .example = "ipsm devices",
-    .run = run,
-};

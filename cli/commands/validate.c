@@ -1,9 +1,5 @@
-// ipsm validate
-#include "ipsm/validation/validate.h"
-
+// Prints the result of `ipsm validate`.
 #include "cli/cli.h"
-#include "ipsm/job/json.h"
-#include "ipsm/validation/folds.h"
 
 #include <cpl_string.h>
 #include <math.h>
@@ -47,10 +43,10 @@ static void show_headings(const char *label, const column *columns)
 
 static void show_scores(const char *label, const json_t *scores, const column *columns)
 {
-    double rmse = ipsm_json_get(scores, "rmse"), power = rmse > 0 ? floor(log10(rmse)) : 3;
+    double rmse = cli_number(scores, "rmse"), power = rmse > 0 ? floor(log10(rmse)) : 3;
     printf("  %-19s", label);
     for (; columns->key; columns++) {
-        double value = ipsm_json_get(scores, columns->key);
+        double value = cli_number(scores, columns->key);
         int decimals = columns->decimals == AS_RMSE ? (int)fmax(0, 3 - power) : columns->decimals;
         if (isnan(value))
             printf(" %9s", "-");
@@ -91,8 +87,8 @@ static void show_details(const json_t *target, const column *columns)
         for (size_t i = 0; i < json_array_size(classes); i++) {
             const json_t *part = json_array_get(classes, i);
             show_scores(
-                CPLSPrintf("%.4f to %.4f", ipsm_json_get(part, "from"), ipsm_json_get(part, "to")),
-                part, columns);
+                CPLSPrintf("%.4f to %.4f", cli_number(part, "from"), cli_number(part, "to")), part,
+                columns);
         }
     }
     show_confusion(json_object_get(target, "confusion"));
@@ -103,11 +99,11 @@ static void show_target(const json_t *target, bool in_full)
     bool classes = json_is_true(json_object_get(target, "classes"));
     const column *columns = classes ? class_columns : property_columns;
     const json_t *interval = json_object_get(target, "interval");
-    double unpredicted = ipsm_json_get(target, "unpredicted");
+    double unpredicted = cli_number(target, "unpredicted");
     putchar('\n');
     put_string(json_object_get(target, "name"));
-    printf(": %.0f samples, %.0f (%.1f%%) unpredicted\n", ipsm_json_get(target, "n"), unpredicted,
-           100 * ipsm_json_get(target, "unpredicted_share"));
+    printf(": %.0f samples, %.0f (%.1f%%) unpredicted\n", cli_number(target, "n"), unpredicted,
+           100 * cli_number(target, "unpredicted_share"));
     show_headings("", columns);
     show_scores("iPSM", json_object_get(target, "metrics"), columns);
     if (unpredicted > 0)
@@ -116,53 +112,24 @@ static void show_target(const json_t *target, bool in_full)
                 json_object_get(target, "baseline"), columns);
     if (in_full)
         show_details(target, columns);
-    if (ipsm_json_get(interval, "n") > 0)
+    if (cli_number(interval, "n") > 0)
         printf("  The %g%% interval covers %.1f%% of the samples, and is %.4g wide on average.\n",
-               100 * ipsm_json_get(interval, "level"), 100 * ipsm_json_get(interval, "coverage"),
-               ipsm_json_get(interval, "width"));
+               100 * cli_number(interval, "level"), 100 * cli_number(interval, "coverage"),
+               cli_number(interval, "width"));
 }
 
-static tile_status run(ipsm_job *job)
+void cli_show_validate(const json_t *result, const json_t *given)
 {
-    TILE_TRY(ipsm_validate(job));
-    if (!job->report || ipsm_job_flag(job, "quiet"))
-        return TILE_OK;
-    const json_t *targets = json_object_get(job->report, "targets");
+    const json_t *targets = json_object_get(result, "targets");
     printf("Validated by ");
-    put_string(json_object_get(json_object_get(job->report, "folds"), "description"));
-    printf(" in %.2f s.\n", ipsm_json_get(json_object_get(job->report, "seconds"), "total"));
+    put_string(json_object_get(json_object_get(result, "folds"), "description"));
+    printf(" in %.2f s.\n", cli_number(json_object_get(result, "seconds"), "total"));
     for (size_t i = 0; i < json_array_size(targets); i++)
         show_target(json_array_get(targets, i), json_array_size(targets) <= MOST_TARGETS_IN_FULL);
     putchar('\n');
-    if (!ipsm_job_flag(job, "classes"))
+    if (!json_is_true(json_object_get(json_array_get(targets, 0), "classes")))
         printf("ME is predicted minus observed; CCC is Lin's concordance.\n");
     printf("Each sample's result is in validation.csv; the report is ");
-    cli_put_text(stdout, CPLFormFilename(ipsm_job_text(job, "out"), "report.html", NULL));
+    cli_put_text(stdout, CPLFormFilename(cli_text(given, "out"), "report.html", NULL));
     putchar('\n');
-    return TILE_OK;
 }
-
-static const ipsm_option_group output = {
-    "Output", (const ipsm_option[]){
-                  {"out", IPSM_PATH, "DIR", "the folder for validation.csv and the report"},
-                  {"overwrite", IPSM_FLAG, NULL, "replace outputs that exist"},
-                  {0},
-              }};
-
-const cli_command cli_validate = {
-    .name = "validate",
-    .order = 20,
-    .summary = "measure accuracy by cross-validation or on independent samples",
-    .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --out DIR",
-    .description =
-        "Predicts each sample without its own fold, and writes DIR/validation.csv,\n"
-        "DIR/report.json and DIR/report.html. Rows of one site stay in one fold unless a fold\n"
-        "column says otherwise. Tuning and calibration happen inside each training fold.",
-    .example = "ipsm validate covariates/ --categorical soil --samples samples.csv --target zinc "
-               "--folds spatial --out check",
-    .options = (const ipsm_option_group *const[]){&ipsm_sample_options, &ipsm_covariate_options,
-                                                  &ipsm_fold_options, &ipsm_method_options, &output,
-                                                  &ipsm_resource_options, NULL},
-    .explains = true,
-    .run = run,
-};

@@ -1,7 +1,8 @@
 // The ipsm-mpi program: `predict` and `batch` on all ranks together. Only the first rank speaks,
 // but for another's own failure.
+#include "cli/cli.h"
 #include "cli/mpi/team.h"
-#include "cli/products.h"
+#include "ipsm/data/job.h"
 
 #include <mpi.h>
 #include <pthread.h>
@@ -11,9 +12,6 @@
 enum {
     GRACE_SECONDS = 2
 };
-
-static cli_command predict, batch;
-const cli_command *const cli_commands[] = {&predict, &batch, NULL};
 
 static const tile_team *team;
 static bool started; // the first rank has found the arguments good, and the others have joined it
@@ -27,49 +25,52 @@ typedef struct {
 static void note_binding(ipsm_job *job)
 {
     cpu_set_t cores;
-    if (!ipsm_job_find(job, "threads") && sched_getaffinity(0, sizeof cores, &cores) == 0 &&
+    if (!job->settings.threads && sched_getaffinity(0, sizeof cores, &cores) == 0 &&
         CPU_COUNT(&cores) * team->size < sysconf(_SC_NPROCESSORS_ONLN) && CPU_COUNT(&cores) <= 2)
         tile_note(&job->observer,
                   "this rank is bound to one core; give mpirun --bind-to none to use them all");
 }
 
-static tile_status join(ipsm_job *job, tile_status (*run)(ipsm_job *, const tile_team *))
+static ipsm_status join(ipsm_job *job, const json_t *given)
 {
-    if (job->explain)
-        return run(job, NULL);
+    if (json_object_get(given, "explain"))
+        return ipsm_job_run(job);
+    job->team = team;
     if (team->rank == 0) {
         started = true;
         tile_team_unite(team, &started, sizeof started);
         note_binding(job);
-        return run(job, team);
+        return ipsm_job_run(job);
     }
     ipsm_job_observe(job, NULL, NULL, NULL);
-    tile_status status = run(job, team);
+    ipsm_status status = ipsm_job_run(job);
     // Bad input fails every rank alike. The first then says so, once, and ends the others.
-    if (status != TILE_OK)
+    if (status != IPSM_OK)
         sleep(GRACE_SECONDS);
     return status;
 }
 
-static tile_status run_predict(ipsm_job *job)
+static ipsm_job *new_job(const char *command, const json_t *given)
 {
-    return join(job, cli_run_predict);
+    (void)given;
+    return ipsm_job_for(command);
 }
 
-static tile_status run_batch(ipsm_job *job)
+static int run_program(const invocation *call)
 {
-    return join(job, cli_run_batch);
+    json_t *commands = cli_commands((const char *const[]){"predict", "batch", NULL});
+    return cli_main(&(cli_program){commands, new_job, join}, call->argc, call->argv);
 }
 
 static void *work(void *context)
 {
     invocation *call = context;
     if (team->rank == 0)
-        call->status = cli_main(call->argc, call->argv);
+        call->status = run_program(call);
     if (!started)
         tile_team_unite(team, &started, sizeof started);
     if (team->rank != 0 && started)
-        call->status = cli_main(call->argc, call->argv);
+        call->status = run_program(call);
     // The first rank may have long to go, and MPI_Finalize would spin meanwhile.
     if (call->status == 0)
         tile_team_wait(started ? team : NULL);
@@ -82,10 +83,6 @@ int main(int argc, char **argv)
     int threading;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
     team = mpi_team_start();
-    predict = cli_predict;
-    predict.run = run_predict;
-    batch = cli_batch;
-    batch.run = run_batch;
 
     invocation call = {argc, argv, 0};
     pthread_t thread;

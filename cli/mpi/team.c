@@ -1,4 +1,5 @@
-// Carries out the team's calls with MPI. The first rank also deals the bands, and so never blocks.
+// Carries out the team's calls with MPI. The first rank also hands out the bands, and so never
+// blocks.
 #include "cli/mpi/team.h"
 
 #include <mpi.h>
@@ -20,19 +21,19 @@ typedef enum {
     REDUCE,
     TAKE,
     LEAVE
-} errand_kind;
+} request_kind;
 
 static tile_team team;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // over the errand and the bands
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // over the request_to_serve and the bands
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 static struct {
-    errand_kind kind;
+    request_kind kind;
     void *data;
     size_t size;
     tile_combine *combine;
-} errand;
+} request_to_serve;
 
 typedef struct {
     bool open;
@@ -44,7 +45,7 @@ static int64_t band_count;
 
 // A rank gets its own bands first, then new ones, and at last those that another would come to
 // last.
-static int64_t deal(int rank)
+static int64_t assign_band(int rank)
 {
     int64_t fresh = -1, last = -1, chosen = -1;
     for (int64_t i = 0; i < band_count && chosen < 0; i++) {
@@ -62,17 +63,17 @@ static int64_t deal(int rank)
     return chosen;
 }
 
-static void send_on(errand_kind kind, void *data, size_t size, tile_combine *combine)
+static void send_on(request_kind kind, void *data, size_t size, tile_combine *combine)
 {
     pthread_mutex_lock(&lock);
-    errand.kind = kind;
-    errand.data = data;
-    errand.size = size;
-    errand.combine = combine;
+    request_to_serve.kind = kind;
+    request_to_serve.data = data;
+    request_to_serve.size = size;
+    request_to_serve.combine = combine;
     pthread_cond_broadcast(&changed);
-    while (errand.kind != NOTHING)
+    while (request_to_serve.kind != NOTHING)
         pthread_cond_wait(&changed, &lock);
-    errand.data = NULL;
+    request_to_serve.data = NULL;
     pthread_mutex_unlock(&lock);
 }
 
@@ -107,7 +108,7 @@ static int64_t take(void)
         return index;
     }
     pthread_mutex_lock(&lock);
-    index = deal(0);
+    index = assign_band(0);
     pthread_mutex_unlock(&lock);
     return index;
 }
@@ -134,7 +135,7 @@ static void answer_and_nap(void)
         if (!asked)
             break;
         MPI_Recv(NULL, 0, MPI_BYTE, from.MPI_SOURCE, ASKING, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        int64_t index = deal(from.MPI_SOURCE);
+        int64_t index = assign_band(from.MPI_SOURCE);
         MPI_Send(&index, 1, MPI_INT64_T, from.MPI_SOURCE, ANSWERING, MPI_COMM_WORLD);
     }
     struct timespec until;
@@ -157,7 +158,7 @@ static void nap_until_done(MPI_Request request)
 static void combine_items(void *other, void *into, int *count, MPI_Datatype *type)
 {
     (void)count, (void)type;
-    errand.combine(into, other, errand.size);
+    request_to_serve.combine(into, other, request_to_serve.size);
 }
 
 static void run_reduction(void)
@@ -165,10 +166,11 @@ static void run_reduction(void)
     MPI_Datatype item;
     MPI_Op operation;
     MPI_Request request;
-    MPI_Type_contiguous((int)errand.size, MPI_BYTE, &item);
+    MPI_Type_contiguous((int)request_to_serve.size, MPI_BYTE, &item);
     MPI_Type_commit(&item);
     MPI_Op_create(combine_items, true, &operation);
-    MPI_Iallreduce(MPI_IN_PLACE, errand.data, 1, item, operation, MPI_COMM_WORLD, &request);
+    MPI_Iallreduce(MPI_IN_PLACE, request_to_serve.data, 1, item, operation, MPI_COMM_WORLD,
+                   &request);
     nap_until_done(request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Op_free(&operation);
@@ -178,7 +180,7 @@ static void run_reduction(void)
 static void ask_for_band(void)
 {
     MPI_Request request;
-    MPI_Irecv(errand.data, 1, MPI_INT64_T, 0, ANSWERING, MPI_COMM_WORLD, &request);
+    MPI_Irecv(request_to_serve.data, 1, MPI_INT64_T, 0, ANSWERING, MPI_COMM_WORLD, &request);
     MPI_Send(NULL, 0, MPI_BYTE, 0, ASKING, MPI_COMM_WORLD);
     nap_until_done(request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -187,16 +189,16 @@ static void ask_for_band(void)
 void mpi_team_serve(void)
 {
     pthread_mutex_lock(&lock);
-    for (errand_kind kind = NOTHING; kind != LEAVE;) {
-        while (errand.kind == NOTHING && team.rank == 0 && team.size > 1)
+    for (request_kind kind = NOTHING; kind != LEAVE;) {
+        while (request_to_serve.kind == NOTHING && team.rank == 0 && team.size > 1)
             answer_and_nap();
-        while ((kind = errand.kind) == NOTHING)
+        while ((kind = request_to_serve.kind) == NOTHING)
             pthread_cond_wait(&changed, &lock);
         if (kind == REDUCE)
             run_reduction();
         if (kind == TAKE)
             ask_for_band();
-        errand.kind = NOTHING;
+        request_to_serve.kind = NOTHING;
         pthread_cond_broadcast(&changed);
     }
     free(bands);

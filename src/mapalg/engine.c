@@ -43,8 +43,7 @@ tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile
         engine->settings.memory =
             TILE_MAX((size_t)CPLGetUsablePhysicalRAM() / 2, (size_t)256 << 20);
     // GDAL's own cache only serves the formats whose blocks cannot be decoded past it.
-    GDALSetCacheMax64(
-        (GIntBig)TILE_MIN(engine->settings.memory / 16, (size_t)engine->pool.size << 26));
+    tile_gdal_borrow_cache(TILE_MIN(engine->settings.memory / 16, (size_t)engine->pool.size << 26));
     if (settings->backend == MA_HYBRID) {
         engine->used = MA_HYBRID;
         return ma_hybrid_open(&engine->hybrid, &engine->pool, error);
@@ -79,6 +78,8 @@ void ma_engine_stop(ma_engine *engine)
     ma_device_close(engine->device);
     ma_hybrid_close(engine->hybrid);
     tile_stack_close(&engine->stack);
+    if (engine->pool.size > 0)
+        tile_gdal_return_cache();
     tile_pool_stop(&engine->pool);
     *engine = (ma_engine){0};
 }
@@ -122,7 +123,7 @@ static tile_status choose_device(ma_engine *engine, ma_stage *stage, tile_error 
         wanted = ma_engine_foresee(engine, seconds) &&
                  ma_device_ready(engine->device, &absent) == TILE_OK;
     }
-    if (!wanted || engine->surveying)
+    if (!wanted || engine->statistics_only)
         return TILE_OK;
     TILE_TRY(ma_device_ready(engine->device, error));
     stage->device = engine->device;

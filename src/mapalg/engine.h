@@ -53,7 +53,7 @@ struct ma_engine {
     const char *label; // for the progress of the next runs
     // The next runs only gather statistics. They stay on the host, where the sums are made, and
     // their time is counted apart.
-    bool surveying;
+    bool statistics_only;
 
     int stages;      // so far
     ma_backend used; // openmp until a stage has run on a device

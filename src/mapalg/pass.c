@@ -2,7 +2,7 @@
 #include "mapalg/cpu/loops.h"
 #include "mapalg/opencl/codegen.h"
 #include "mapalg/plan/memo.h"
-#include "tiling/base/deal.h"
+#include "tiling/base/partition.h"
 
 #include <string.h>
 
@@ -133,7 +133,7 @@ static tile_status load(const visit *tile, const ma_step *step, tile_error *erro
 
 static tile_status store(const visit *tile, const ma_step *step, tile_error *error)
 {
-    if (tile->pass->engine->pool.deal)
+    if (tile->pass->engine->pool.partition)
         return tile_fail(error, "a job with intermediate rasters cannot be run in parts");
     TILE_TRY(bring(tile, step->reads[0], false, error));
     tile_plane cells = view(tile, step->reads[0], tile->core);
@@ -247,7 +247,7 @@ static tile_phase phase_of(const visit *tile, const ma_step *step)
         return TILE_READ;
     if (step->kind == MA_STEP_STORE || class == MA_OUTPUT)
         return TILE_WRITE;
-    if (tile->pass->engine->surveying || class == MA_ZONAL)
+    if (tile->pass->engine->statistics_only || class == MA_ZONAL)
         return TILE_STATISTICS;
     // A device times its own kernels. What the worker does besides is to feed it.
     bool fed = step->kind == MA_STEP_LOCAL || step->node->call->operation->attach;
@@ -301,7 +301,7 @@ static tile_status visit_all(pass *run, tile_error *error)
     const ma_stage *stage = run->stage;
     ma_engine *engine = run->engine;
     int64_t count = tile_lattice_count(stage->tiles);
-    if (!engine->pool.deal)
+    if (!engine->pool.partition)
         TILE_TRY(ma_stage_recall(stage, &run->memo, error));
     for (int64_t i = 0; run->memo && i < count; i++)
         engine->graph.settled += run->memo->settled[i];

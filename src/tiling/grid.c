@@ -132,3 +132,11 @@ bool tile_plane_is_uniform(const tile_plane *plane, tile_window window)
             return false;
     return true;
 }
+
+void tile_cell_centre(const tile_grid *grid, int64_t cell, double *x, double *y)
+{
+    const double *t = grid->transform;
+    int64_t column = cell % grid->width, row = cell / grid->width;
+    *x = t[0] + t[1] * ((double)column + 0.5) + t[2] * ((double)row + 0.5);
+    *y = t[3] + t[4] * ((double)column + 0.5) + t[5] * ((double)row + 0.5);
+}

@@ -78,3 +78,5 @@ void tile_plane_fill(tile_plane *plane, tile_window window, float value);
 bool tile_plane_is_uniform(const tile_plane *plane, tile_window window);
 // Makes the cells that lie off the raster null.
 void tile_plane_clip(tile_plane *plane, tile_window window, tile_shape raster);
+
+void tile_cell_centre(const tile_grid *grid, int64_t cell, double *x, double *y);

@@ -1,7 +1,7 @@
 // ipsm bench: its workload, its suites and its check of the maps, at tiny sizes.
 #include "tests/support/support.h"
 
-#include "ipsm/bench/trial.h"
+#include "bench/program/trial.h"
 
 #include <sys/stat.h>
 
@@ -150,7 +150,7 @@ static double difference_from(double first, double second)
                       (test_raster){3, 1, .cells = (double[]){first, -8, second}, .nodata = 99});
     ipsm_job *job = ipsm_job_new();
     double difference;
-    assert_ok(ipsm_maps_difference(job, "left.tif", "right.tif", &difference), &job->error);
+    assert_ok(bench_maps_difference(job, "left.tif", "right.tif", &difference), &job->error);
     ipsm_job_free(job);
     return difference;
 }

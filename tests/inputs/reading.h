@@ -1,8 +1,8 @@
 // Runs the readers within the test, and keeps what they say.
 #pragma once
 
-#include "ipsm/job/json.h"
-#include "ipsm/survey/survey.h"
+#include "ipsm/data/inputs/inputs.h"
+#include "ipsm/data/json.h"
 #include "tests/support/support.h"
 
 #include <cpl_string.h>
@@ -12,13 +12,13 @@
 static struct {
     ipsm_job *job;
     ma_engine engine;
-    ipsm_survey survey;
+    ipsm_inputs inputs;
     const char *notes;
 } last;
 
 static inline int forget_reading(void **state)
 {
-    ipsm_survey_close(&last.survey);
+    ipsm_inputs_close(&last.inputs);
     if (last.job) {
         ma_engine_stop(&last.engine);
         tile_gdal_leave();
@@ -53,32 +53,32 @@ static inline void start_reading(const char *arguments)
     ma_settings settings = ipsm_job_engine_settings(last.job);
     assert_ok(ma_engine_start(&last.engine, &settings, &last.job->observer, &last.job->error),
               &last.job->error);
-    last.survey = (ipsm_survey){.job = last.job, .engine = &last.engine};
+    last.inputs = (ipsm_inputs){.job = last.job, .engine = &last.engine};
 }
 
-static inline tile_status try_survey(const char *arguments)
+static inline tile_status try_inputs(const char *arguments)
 {
     start_reading(arguments);
-    TILE_TRY(ipsm_survey_open(&last.survey));
-    return ipsm_survey_measure(&last.survey, false);
+    TILE_TRY(ipsm_inputs_open(&last.inputs));
+    return ipsm_inputs_measure(&last.inputs, false);
 }
 
-static inline const ipsm_survey *survey_of(const char *arguments)
+static inline const ipsm_inputs *inputs_of(const char *arguments)
 {
-    tile_status status = try_survey(arguments);
+    tile_status status = try_inputs(arguments);
     assert_ok(status, &last.job->error);
-    return &last.survey;
+    return &last.inputs;
 }
 
 // The message with which the inputs are refused.
 static inline const char *refusal_of(const char *arguments)
 {
-    if (try_survey(arguments) != TILE_FAILED)
+    if (try_inputs(arguments) != TILE_FAILED)
         fail_msg("%s was not refused as bad data", arguments);
     return test_format("%s", last.job->error.message);
 }
 
-// The values of a layer of the latest survey, on its grid.
+// The values of a layer of the latest inputs, on its grid.
 static inline const double *cells_of(int layer)
 {
     tile_window all = tile_whole(tile_grid_shape(&last.engine.stack.grid));

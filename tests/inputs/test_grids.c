@@ -23,7 +23,7 @@ static void near_enough_is_one_grid(void **state)
     write_grid("close.tif", 0.01, -0.01, 10.000001, 10, "+proj=utm +zone=32 +datum=WGS84");
     write_grid("bare.tif", 0, 0, 10, 10, "none");
     write_grid("upside.tif", 0, -20, 10, -10, NULL);
-    survey_of("bare.tif base.tif close.tif upside.tif");
+    inputs_of("bare.tif base.tif close.tif upside.tif");
     assert_cells(2, 0, 1, 2, 3, 4, 5, 6);
     assert_cells(3, 0, 4, 5, 6, 1, 2, 3);
     assert_contains(last.notes, "bare.tif has no CRS");
@@ -34,7 +34,7 @@ static void samples_find_oblong_and_south_up_cells(void **state)
 {
     write_grid("oblong.tif", 0, -50, 10, -25, NULL);
     test_write_text("s.csv", "x,y\n500015,3999980\n500020,3999975\n");
-    const ipsm_sample *samples = survey_of("oblong.tif --samples=s.csv")->samples.items;
+    const ipsm_sample *samples = inputs_of("oblong.tif --samples=s.csv")->samples.items;
     assert_near(samples[0].covariates[0], 5, 0);
     assert_near(samples[1].covariates[0], 3, 0);
 }
@@ -42,15 +42,15 @@ static void samples_find_oblong_and_south_up_cells(void **state)
 static void other_extents_give_the_intersection(void **state)
 {
     write_grid("moved.tif", 10, 10, 10, 10, NULL);
-    survey_of("base.tif moved.tif");
+    inputs_of("base.tif moved.tif");
     assert_cells(0, 0, 2, 3);
     assert_cells(1, 0, 4, 5);
     assert_near(last.engine.stack.grid.transform[0], 500010, 0);
     assert_near(last.engine.stack.grid.transform[3], 4000000, 0);
     assert_contains(last.notes, "intersection of 2 x 1");
-    survey_of("moved.tif --grid=base.tif");
+    inputs_of("moved.tif --grid=base.tif");
     assert_cells(0, 0, NAN, 4, 5, NAN, NAN, NAN);
-    assert_int_equal(survey_of("base.tif --mask=moved.tif")->cells, 2);
+    assert_int_equal(inputs_of("base.tif --mask=moved.tif")->cells, 2);
     assert_cells(0, 0, 1, 2, 3, 4, 5, 6);
     write_grid("away.tif", 30, 0, 10, 10, NULL);
     assert_contains(refusal_of("base.tif away.tif"), "away shares no cell");
@@ -77,7 +77,7 @@ static void offsets_hold_for_every_layout(void **state)
                                                        : "TILED=YES BLOCKXSIZE=16 BLOCKYSIZE=16",
                                         .transform = {500000, 10, 0, 4000000 - flipped * 10 * SIDE,
                                                       0, flipped ? 10 : -10}});
-        assert_near(survey_of("wide.tif window.tif --tile=25x11")->covariates[0].mean,
+        assert_near(inputs_of("wide.tif window.tif --tile=25x11")->covariates[0].mean,
                     100 * (7 + 34.5) + 13 + 30, 1e-9);
         const double *read = cells_of(0);
         for (int row = 0; row < 70; row++)
@@ -100,24 +100,24 @@ static void other_differences_are_refused_with_their_size(void **state)
     test_write_raster("odd.tif", (test_raster){2, 3, .cells = CELLS,
                                                .transform = {500000, 1e-12, 10, 4000000, -10, 0}});
     assert_contains(refusal_of("base.tif odd.tif"), "odd is rotated");
-    survey_of("odd.tif --grid=base.tif");
+    inputs_of("odd.tif --grid=base.tif");
     assert_cells(0, 1e-6, 1, 3, 5, 2, 4, 6);
 }
 
 static void quantities_blend_and_classes_do_not(void **state)
 {
     write_grid("shifted.tif", 2.5, 0, 10, 10, NULL);
-    survey_of("shifted.tif --grid=base.tif");
+    inputs_of("shifted.tif --grid=base.tif");
     assert_cells(0, 1e-6, 1, 1.75, 2.75, 4, 4.75, 5.75);
-    survey_of("shifted.tif --grid=base.tif --nodata=shifted=2");
+    inputs_of("shifted.tif --grid=base.tif --nodata=shifted=2");
     assert_cells(0, 1e-6, 1, NAN, 3, 4, 4.75, 5.75);
-    survey_of("shifted.tif --grid=base.tif --categorical=shifted");
+    inputs_of("shifted.tif --grid=base.tif --categorical=shifted");
     assert_cells(0, 0, 1, 2, 3, 4, 5, 6);
     write_grid("coarse.tif", 0, 0, 30, 20, NULL);
-    survey_of("base.tif --grid=coarse.tif");
+    inputs_of("base.tif --grid=coarse.tif");
     assert_cells(0, 1e-6, 3.5, NAN, NAN, NAN, NAN, NAN);
     write_grid("south.tif", 0, 1e7, 10, 10, "EPSG:32732");
-    survey_of("south.tif --grid=base.tif");
+    inputs_of("south.tif --grid=base.tif");
     assert_cells(0, 1e-6, 1, 2, 3, 4, 5, 6);
 }
 
@@ -137,11 +137,11 @@ static void warping_agrees_with_gdalwarp_on_any_tiles(void **state)
         test_raster peer = test_read_raster("peer.tif");
         const char *arguments = classes ? "degrees.tif --grid=peer.tif --categorical=degrees"
                                         : "degrees.tif --grid=peer.tif";
-        double mean = survey_of(arguments)->covariates[0].mean;
+        double mean = inputs_of(arguments)->covariates[0].mean;
         test_cells(cells_of(0), peer.cells, (size_t)peer.width * peer.height, 1e-4, __FILE__,
                    __LINE__);
         assert_near(
-            survey_of(test_format("%s --tile=7x5 --threads=3", arguments))->covariates[0].mean,
+            inputs_of(test_format("%s --tile=7x5 --threads=3", arguments))->covariates[0].mean,
             mean, 0);
     }
 }
@@ -177,7 +177,7 @@ static void saved_statistics_know_how_layers_were_read(void **state)
     write_grid("moved.tif", 10, 0, 10, 10, NULL);
     test_succeeds("ipsm stats shifted.tif --grid base.tif --nodata shifted=1 --out s.json");
     assert_int_equal(
-        survey_of("shifted.tif --stats=s.json --grid=base.tif --nodata=shifted=1")->cells, 5);
+        inputs_of("shifted.tif --stats=s.json --grid=base.tif --nodata=shifted=1")->cells, 5);
     static const char *const others[] = {
         "--nodata=shifted=1",
         "--grid=base.tif",

@@ -23,7 +23,7 @@ static int make_field(void **state)
 
 static void assert_layer(int layer, const char *name, const double *expected)
 {
-    assert_string_equal(last.survey.covariates[layer].name, name);
+    assert_string_equal(last.inputs.covariates[layer].name, name);
     test_cells(cells_of(layer), expected, CELLS, 0, __FILE__, __LINE__);
 }
 
@@ -51,11 +51,11 @@ static void formats_read_alike(void **state)
         translate("field.tif", test_format("mix/%s", copies[i][0]), copies[i][1]);
     const char *listing = "ls -lA --time-style=full-iso mix",
                *before = test_succeeds("%s", listing).out;
-    assert_int_equal(survey_of("mix --tile=20x9")->count, TILE_COUNT(copies));
+    assert_int_equal(inputs_of("mix --tile=20x9")->count, TILE_COUNT(copies));
     assert_string_equal(last.notes, "");
-    for (int i = 0; i < last.survey.count; i++) {
+    for (int i = 0; i < last.inputs.count; i++) {
         assert_layer(i, test_format("%c", 'a' + i), field);
-        assert_near(last.survey.covariates[i].mean, last.survey.covariates[0].mean, 0);
+        assert_near(last.inputs.covariates[i].mean, last.inputs.covariates[0].mean, 0);
     }
     forget_reading(NULL);
     test_succeeds("ipsm stats mix --out mix.json");
@@ -69,11 +69,11 @@ static void bands_and_variables_are_layers(void **state)
     GDALDatasetH dataset = GDALOpen("apart.tif", GA_Update);
     GDALSetDescription(GDALGetRasterBand(dataset, 2), "slope");
     GDALClose(dataset);
-    survey_of("two.tif apart.tif climate.nc");
+    inputs_of("two.tif apart.tif climate.nc");
     static const char *const names[] = {"two_1", "two_2", "apart_1", "slope", "Band1", "Band2"};
     for (int i = 0; i < 6; i++)
         assert_layer(i, names[i], field + i % 2 * (ptrdiff_t)CELLS);
-    survey_of("NETCDF:climate.nc:Band2");
+    inputs_of("NETCDF:climate.nc:Band2");
     assert_layer(0, "Band2", field + CELLS);
 }
 
@@ -114,12 +114,12 @@ static void a_vrt_has_the_last_word(void **state)
     };
     for (size_t i = 0; i < TILE_COUNT(cases); i++) {
         test_succeeds("sed '%s' vrt/s.vrt >vrt/edited.vrt", cases[i].edit);
-        assert_int_equal(survey_of("vrt/edited.vrt")->covariates[0].layer->by_block,
+        assert_int_equal(inputs_of("vrt/edited.vrt")->covariates[0].layer->by_block,
                          cases[i].direct);
         test_cells(cells_of(0), cases[i].a, 4, 0, __FILE__, __LINE__);
     }
     test_succeeds("ipsm stats vrt/s.vrt --out vrt.json");
-    assert_near(survey_of("vrt/s.vrt --stats=vrt.json")->covariates[1].mean, 6.5, 0);
+    assert_near(inputs_of("vrt/s.vrt --stats=vrt.json")->covariates[1].mean, 6.5, 0);
     write_row("vrt/b.tif", GDT_Float32, 0, (double[]){0, 6, 7, 8});
     assert_contains(refusal_of("vrt/s.vrt --stats=vrt.json"), "out of date");
 }
@@ -128,7 +128,7 @@ static void a_folder_hides_no_raster(void **state)
 {
     test_succeeds("mkdir some && cp field.tif some/A.TIF && cp field.tif some/old.bak && "
                   "gdaladdo -q -ro some/A.TIF 2 && echo notes >some/README");
-    assert_int_equal(survey_of("some")->count, 1);
+    assert_int_equal(inputs_of("some")->count, 1);
     assert_string_equal(
         last.notes, "passed over the raster some/old.bak for its ending; to use it, name it too\n");
 }
@@ -153,17 +153,17 @@ static void every_kind_of_nodata_is_null(void **state)
     };
     for (size_t i = 0; i < TILE_COUNT(cases); i++) {
         write_row("n.tif", cases[i].type, cases[i].tag, (double[]){0, cases[i].pixel, 2, 3});
-        assert_int_equal(survey_of("n.tif")->cells, 3);
+        assert_int_equal(inputs_of("n.tif")->cells, 3);
         assert_cells(0, 0, 0, NAN, 2, 3);
     }
     write_row("m.tif", GDT_Int16, 2, (double[]){-9, 1, 2, 3});
-    assert_int_equal(survey_of("n.tif m.tif")->cells, 2);
-    assert_near(last.survey.covariates[1].mean, -3, 0);
-    survey_of("n.tif m.tif --nodata=N=0");
+    assert_int_equal(inputs_of("n.tif m.tif")->cells, 2);
+    assert_near(last.inputs.covariates[1].mean, -3, 0);
+    inputs_of("n.tif m.tif --nodata=N=0");
     assert_cells(0, 0, NAN, NAN, 2, 3);
     assert_cells(1, 0, -9, 1, NAN, 3);
     assert_contains(refusal_of("n.tif --nodata=m=0"), "--nodata m=0 matches no layer");
-    assert_int_equal(try_survey("n.tif --nodata=n=zero"), TILE_MISUSED);
+    assert_int_equal(try_inputs("n.tif --nodata=n=zero"), TILE_MISUSED);
 }
 
 static void masks_and_alpha_bands_are_null(void **state)
@@ -173,8 +173,8 @@ static void masks_and_alpha_bands_are_null(void **state)
         test_write_raster("pair.tif", (test_raster){4, 1, 2, i ? GDT_Float32 : GDT_Byte, cells});
         translate("pair.tif", "alpha.tif", "-colorinterp gray,alpha");
         translate("pair.tif", "masked.tif", "-b 1 -mask 2");
-        assert_int_equal(survey_of("alpha.tif masked.tif")->count, 2);
-        assert_string_equal(last.survey.covariates[0].name, "alpha");
+        assert_int_equal(inputs_of("alpha.tif masked.tif")->count, 2);
+        assert_string_equal(last.inputs.covariates[0].name, "alpha");
         assert_cells(0, 0, 1, NAN, 3, 4);
         assert_cells(1, 0, 1, NAN, 3, 4);
     }
@@ -188,9 +188,9 @@ static void undeclared_fills_are_pointed_out(void **state)
         for (int i = 0; i < CELLS; i++)
             cells[i] = isnan(field[i]) ? fills[f] : field[i];
         test_write_raster("dem.tif", (test_raster){WIDTH, HEIGHT, .cells = cells});
-        survey_of("dem.tif");
+        inputs_of("dem.tif");
         assert_contains(last.notes, test_format("--nodata dem=%.10g", fills[f]));
-        survey_of(test_format("dem.tif --nodata=dem=%.10g", fills[f]));
+        inputs_of(test_format("dem.tif --nodata=dem=%.10g", fills[f]));
         assert_string_equal(last.notes, "");
         assert_layer(0, "dem", field);
     }
@@ -198,7 +198,7 @@ static void undeclared_fills_are_pointed_out(void **state)
     for (int i = 0; i < CELLS; i++)
         cells[i] = isnan(field[i]) ? 0 : (field[i] - 150) / 4;
     test_write_raster("slope.tif", (test_raster){WIDTH, HEIGHT, .cells = cells});
-    survey_of("slope.tif");
+    inputs_of("slope.tif");
     assert_string_equal(last.notes, "");
 }
 
@@ -209,11 +209,11 @@ static void stored_values_are_interpreted(void **state)
     GDALDatasetH dataset = GDALOpen("scaled.tif", GA_Update);
     GDALSetRasterStatistics(GDALGetRasterBand(dataset, 1), 0, 1, 0.5, 0.1);
     GDALClose(dataset);
-    assert_near(survey_of("scaled.tif")->covariates[0].mean, 115, 0);
+    assert_near(inputs_of("scaled.tif")->covariates[0].mean, 115, 0);
     assert_cells(0, 0, 105, 110, NAN, 130);
     test_write_raster("signed.tif", (test_raster){4, 1, 1, GDT_Byte, (double[]){5, 255, 128, 200},
                                                   -128, .options = "PIXELTYPE=SIGNEDBYTE"});
-    survey_of("signed.tif");
+    inputs_of("signed.tif");
     assert_cells(0, 0, 5, -1, NAN, -56);
 }
 
@@ -256,7 +256,7 @@ static void large_codes_stay_distinct(void **state)
     assert_near(test_number(report, "statistics.layers.0.max"), 2000000001, 0);
     write_row("huge.tif", GDT_Float64, 0, (double[]){-5e12, -5e12 + 1, 3, 1e17});
     assert_contains(refusal_of("huge.tif --categorical=huge"), "2^53");
-    survey_of("huge.tif --categorical=huge --nodata=1e17");
+    inputs_of("huge.tif --categorical=huge --nodata=1e17");
     assert_cells(0, 0, -5e12, -5e12 + 1, 3, NAN);
 }
 
@@ -293,7 +293,7 @@ static void damaged_rasters_are_refused(void **state)
             translate("field.tif", name, copies[i][1]);
             test_succeeds("truncate -s $(($(wc -c <%s) * %d / 100)) %s", name, percent, name);
             // The end of a file may hold nothing but padding.
-            if (try_survey(name) == TILE_OK)
+            if (try_inputs(name) == TILE_OK)
                 assert_layer(0, "cut", field);
             else
                 assert_contains(last.job->error.message, name);

@@ -13,7 +13,7 @@ static int make_grid(void **state)
 static void assert_at_the_origin(const char *arguments)
 {
     const ipsm_samples *samples =
-        &survey_of(test_format("utm.tif --target=clay %s", arguments))->samples;
+        &inputs_of(test_format("utm.tif --target=clay %s", arguments))->samples;
     assert_int_equal(samples->count, 1);
     assert_near(samples->items[0].x, 500000, 1e-3);
     assert_near(samples->items[0].y, 0, 1e-3);
@@ -36,7 +36,7 @@ static void points_are_transformed(void **state)
     test_write_raster("turn.tif", (test_raster){2, 1, .cells = (double[]){1, 2}, .crs = "EPSG:4326",
                                                 .transform = {0, 180, 0, 90, 0, -180}});
     test_write_text("s.csv", "lon,lat\n-70,10\n");
-    assert_int_equal(survey_of("turn.tif --samples=s.csv")->samples.items[0].cell, 1);
+    assert_int_equal(inputs_of("turn.tif --samples=s.csv")->samples.items[0].cell, 1);
 }
 
 static void a_miss_shows_both_extents_and_the_way_out(void **state)
@@ -126,16 +126,16 @@ static void published_tables(void **state)
                           .transform = {tables[t].west, cell, 0, tables[t].north, 0, -cell}});
         const char *arguments =
             test_format("cover.tif --samples=%s/%s", test_data("tables"), tables[t].file);
-        const ipsm_samples *samples = &survey_of(arguments)->samples;
+        const ipsm_samples *samples = &inputs_of(arguments)->samples;
         double x = 0, y = 0, sum = 0;
-        assert_int_equal(last.survey.rows, tables[t].rows);
+        assert_int_equal(last.inputs.rows, tables[t].rows);
         for (size_t i = 0; i < samples->count; i++) {
             x += samples->items[i].x;
             y += samples->items[i].y;
         }
         assert_near(x, tables[t].x, 1e-6 + 1e-13 * fabs(x));
         assert_near(y, tables[t].y, 1e-6 + 1e-13 * fabs(y));
-        samples = &survey_of(test_format("%s --target=%s", arguments, tables[t].target))->samples;
+        samples = &inputs_of(test_format("%s --target=%s", arguments, tables[t].target))->samples;
         assert_int_equal(samples->count, tables[t].values);
         for (size_t i = 0; i < samples->count; i++)
             sum += samples->targets[0].values[i];

@@ -1,7 +1,7 @@
 // Sample tables as people save and type them.
 #include "tests/inputs/reading.h"
 
-#include "tiling/base/csv.h"
+#include "tiling/output/csv.h"
 
 static const tile_grid GRID = {100, 100, {0, 1, 0, 100, 0, -1}, ""};
 
@@ -10,14 +10,14 @@ static tile_status try_table(const char *text, const char *options)
     if (text)
         test_write_text("t.csv", text);
     start_reading(options);
-    return ipsm_samples_read(&last.survey.samples, last.job, "t.csv", &GRID, &last.survey.arena);
+    return ipsm_samples_read(&last.inputs.samples, last.job, "t.csv", &GRID, &last.inputs.arena);
 }
 
 static const ipsm_samples *read_table(const char *text, const char *options)
 {
     if (try_table(text, options) != TILE_OK)
         fail_msg("%s\nfrom:\n%s", last.job->error.message, text);
-    return &last.survey.samples;
+    return &last.inputs.samples;
 }
 
 static const char *refused_table(const char *text, const char *options)
@@ -262,10 +262,15 @@ static void text_stays_text_in_csv(void **state)
         {"loam", "loam"},        {"-1.5e3", "-1.5e3"},   {"a,\"b\"", "\"a,\"\"b\"\"\""},
         {"=1+1", "\"'=1+1\""},   {"-2+3", "\"'-2+3\""},  {"@SUM(A1)", "\"'@SUM(A1)\""},
         {"\t=A1", "\"'\t=A1\""}, {"a;=A1", "\"a;=A1\""}, {"-inf", "\"'-inf\""}};
-    tile_arena arena = {0};
-    for (size_t i = 0; i < TILE_COUNT(cases); i++)
-        assert_string_equal(tile_csv_field(&arena, cases[i][0]), cases[i][1]);
-    tile_arena_clear(&arena);
+    for (size_t i = 0; i < TILE_COUNT(cases); i++) {
+        tile_csv out;
+        tile_error error;
+        tile_draft draft = {"field.csv", "field.csv"};
+        assert_ok(tile_csv_open(&out, &draft, NULL, &error), &error);
+        tile_csv_text(&out, cases[i][0]);
+        assert_ok(tile_csv_close(&out, &error), &error);
+        assert_string_equal(test_read_text("field.csv"), cases[i][1]);
+    }
 }
 
 static void limits_are_refused(void **state)

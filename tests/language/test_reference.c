@@ -1,6 +1,6 @@
 // Keeps docs/functions.md in step with the tables of functions and operations, and each function's
 // name in step with what it computes.
-#include "ipsm/script/script.h"
+#include "ipsm/commands/script/script.h"
 #include "tests/support/support.h"
 
 static const char *row_of(const ma_function *function)

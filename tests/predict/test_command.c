@@ -35,15 +35,15 @@ static void worked_example(void **state)
     test_result result =
         test_succeeds(PREDICT "--samples samples.csv --target clay --out deep/maps");
     test_raster clay = test_read_raster("deep/maps/clay.tif"),
-                doubt = test_read_raster("deep/maps/clay_uncertainty.tif");
+                uncertainty = test_read_raster("deep/maps/clay_uncertainty.tif");
     for (int i = 0; i < 4; i++) {
         double a = first_similarity(i), b = second_similarity(i);
         assert_near(clay.cells[i], (10 * a + 30 * b) / (a + b), 1e-5);
-        assert_near(doubt.cells[i], 1 - fmax(a, b), 1e-6);
+        assert_near(uncertainty.cells[i], 1 - fmax(a, b), 1e-6);
     }
     assert_near(clay.cells[4], NAN, 0);
-    assert_near(doubt.cells[4], 1, 0);
-    assert_near(doubt.cells[5], NAN, 0);
+    assert_near(uncertainty.cells[4], 1, 0);
+    assert_near(uncertainty.cells[5], NAN, 0);
     assert_contains(result.out, "deep/maps/clay.tif");
     assert_contains(result.err, "off the grid (line 4)");
     assert_contains(result.err, "on nodata (line 5)");
@@ -88,7 +88,7 @@ static void the_earliest_row_wins_a_tie(void **state)
     }
 }
 
-static void doubtful_cells_are_blanked(void **state)
+static void uncertain_cells_are_blanked(void **state)
 {
     for (const char *const *backend = test_backends(); *backend; backend++) {
         test_succeeds(
@@ -122,8 +122,9 @@ static void masks_narrow_the_area(void **state)
                       masks[i]);
         assert_near(test_number(test_read_json("masked/report.json"), "statistics.layers.0.mean"),
                     4.0 / 3, 1e-15);
-        test_raster doubt = test_read_raster("masked/clay_uncertainty.tif");
-        assert_true(isnan(doubt.cells[2]) && isnan(doubt.cells[4]) && doubt.cells[3] == 0);
+        test_raster uncertainty = test_read_raster("masked/clay_uncertainty.tif");
+        assert_true(isnan(uncertainty.cells[2]) && isnan(uncertainty.cells[4]) &&
+                    uncertainty.cells[3] == 0);
     }
 }
 
@@ -248,13 +249,13 @@ static void anhui(void **state)
                       test_data("anhui/covariates"), test_data("anhui/synthetic_samples_1000.csv"),
                       *backend);
         test_raster value = test_read_raster("anhui/attribute.tif"),
-                    doubt = test_read_raster("anhui/attribute_uncertainty.tif");
+                    uncertainty = test_read_raster("anhui/attribute_uncertainty.tif");
         double sum = 0, doubts = 0, predicted = 0, area = 0;
         for (int i = 0; i < value.width * value.height; i++) {
             sum += isnan(value.cells[i]) ? 0 : value.cells[i];
-            doubts += isnan(doubt.cells[i]) ? 0 : doubt.cells[i];
+            doubts += isnan(uncertainty.cells[i]) ? 0 : uncertainty.cells[i];
             predicted += !isnan(value.cells[i]);
-            area += !isnan(doubt.cells[i]);
+            area += !isnan(uncertainty.cells[i]);
         }
         assert_near(area, 132050, 0);
         assert_near(area - predicted, 2530, 0);
@@ -269,7 +270,7 @@ int main(void)
         cmocka_unit_test(worked_example),
         cmocka_unit_test(classes_keep_their_names_and_codes),
         cmocka_unit_test(the_earliest_row_wins_a_tie),
-        cmocka_unit_test(doubtful_cells_are_blanked),
+        cmocka_unit_test(uncertain_cells_are_blanked),
         cmocka_unit_test(masks_narrow_the_area),
         cmocka_unit_test(saved_statistics_fit_only_their_files),
         cmocka_unit_test(bad_input_is_named),

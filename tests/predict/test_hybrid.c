@@ -1,31 +1,31 @@
 // The hybrid back end. This program stands between the library and OpenCL, to pass every device
 // off as a GPU and to make launches fail.
-#include "ipsm/job/job.h"
+#include "ipsm/data/job.h"
 #include "tests/support/equations.h"
 
-#include <CL/cl.h>
-#include <dlfcn.h>
+#include "mapalg/opencl/loader.h"
+
+static ma_opencl_functions real;
 
 static atomic_int launches, launches_that_work;
 
-cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
-                       size_t *needed)
+static cl_int describe_as_gpu(cl_device_id device, cl_device_info name, size_t size, void *value,
+                              size_t *needed)
 {
-    __typeof__(clGetDeviceInfo) *real = dlsym(RTLD_NEXT, "clGetDeviceInfo");
-    cl_int code = real(device, name, size, value, needed);
+    cl_int code = real.GetDeviceInfo(device, name, size, value, needed);
     if (name == CL_DEVICE_TYPE && value)
         *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
     return code;
 }
 
-cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                              const size_t *offset, const size_t *global, const size_t *local,
-                              cl_uint waits, const cl_event *list, cl_event *event)
+static cl_int launch_or_fail(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                             const size_t *offset, const size_t *global, const size_t *local,
+                             cl_uint waits, const cl_event *list, cl_event *event)
 {
-    __typeof__(clEnqueueNDRangeKernel) *real = dlsym(RTLD_NEXT, "clEnqueueNDRangeKernel");
     if (launches++ >= launches_that_work)
         return CL_OUT_OF_RESOURCES;
-    return real(queue, kernel, dimensions, offset, global, local, waits, list, event);
+    return real.EnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, list,
+                                     event);
 }
 
 static test_problem problem;
@@ -41,6 +41,12 @@ static ipsm_status predict(const char *backend, int working, const char *out)
     ipsm_job_add_covariate(job, "in");
     for (size_t i = 0; i < TILE_COUNT(options); i++)
         assert_int_equal(ipsm_job_set(job, options[i][0], options[i][1]), IPSM_OK);
+    if (!real.GetDeviceInfo) {
+        assert_true(ma_opencl_load());
+        real = ma_cl;
+        ma_cl.GetDeviceInfo = describe_as_gpu;
+        ma_cl.EnqueueNDRangeKernel = launch_or_fail;
+    }
     launches = 0;
     launches_that_work = working;
     ipsm_status status = ipsm_predict(job);

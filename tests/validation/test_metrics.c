@@ -1,11 +1,11 @@
 // The scores, against values worked out on paper.
-#include "ipsm/validation/metrics.h"
+#include "ipsm/methods/validation/scores.h"
 #include "tests/support/support.h"
 
 static json_t *score(const ipsm_target *target, ipsm_outcome *outcomes, size_t count,
                      double interval)
 {
-    json_t *scores = ipsm_trial_metrics(&(ipsm_trial){target, outcomes, count, interval});
+    json_t *scores = ipsm_scores_json(&(ipsm_held_out){target, outcomes, count, interval});
     assert_non_null(scores);
     return scores;
 }

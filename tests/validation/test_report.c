@@ -1,6 +1,6 @@
 // report.html: what its pictures hold, and that users' text stays text.
 #include "ipsm/report/drawing/page.h"
-#include "ipsm/report/report.h"
+
 #include "tests/support/support.h"
 
 #include <cpl_string.h>
@@ -97,13 +97,10 @@ static void reads_the_same_pictures_from_finished_maps(void **state)
     static const char *const targets[] = {"clay", "soil --classes"};
     for (size_t t = 0; t < TILE_COUNT(targets); t++) {
         test_succeeds("ipsm predict " ZONES "--target %s --out map", targets[t]);
-        ipsm_job job = {.report = test_read_json("map/report.json")};
-        tile_draft draft;
-        GDALAllRegister();
-        assert_ok(tile_draft_open(&draft, "again.html", true, &job.error), &job.error);
-        assert_ok(ipsm_report_prediction(&draft, &job, NULL, NULL, NULL, NULL), &job.error);
-        const char *again = test_read_text(draft.temporary);
-        tile_draft_close(&draft);
+        test_succeeds("ipsm predict " ZONES
+                      "--target %s --out again --overwrite --shard 1/1 && ipsm merge again",
+                      targets[t]);
+        const char *again = test_read_text("again/report.html");
         for (int i = 0; i < 2; i++)
             assert_string_equal(picture(again, i), picture(test_read_text("map/report.html"), i));
     }

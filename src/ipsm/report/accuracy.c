@@ -1,5 +1,5 @@
 // The figures and tables of a report's page that say how good the predictions are.
-#include "ipsm/job/json.h"
+#include "ipsm/data/json.h"
 #include "ipsm/report/sections.h"
 
 #include <math.h>
@@ -33,16 +33,18 @@ static const char *bias(ipsm_page *page, const json_t *scores)
                            rmse > 0 ? (int)fmax(0, 2 - floor(log10(rmse))) : 0);
 }
 
-static void show_scatter(ipsm_page *page, const ipsm_trial *trial, size_t most_points, bool logged)
+static void show_scatter(ipsm_page *page, const ipsm_held_out *held_out, size_t most_points,
+                         bool logged)
 {
-    ipsm_outcome *pairs = TILE_NEW(&page->arena, ipsm_outcome, TILE_MIN(most_points, trial->count));
+    ipsm_outcome *pairs =
+        TILE_NEW(&page->arena, ipsm_outcome, TILE_MIN(most_points, held_out->count));
     size_t count = 0, shown = 0;
-    for (size_t i = 0; i < trial->count; i++)
-        count += isnan(trial->outcomes[i].observed + trial->outcomes[i].predicted) ? 0 : 1;
+    for (size_t i = 0; i < held_out->count; i++)
+        count += isnan(held_out->outcomes[i].observed + held_out->outcomes[i].predicted) ? 0 : 1;
     size_t wanted = pairs ? TILE_MIN(most_points, count) : 0;
     double ends[] = {INFINITY, -INFINITY};
-    for (size_t i = 0, seen = 0; i < trial->count && shown < wanted; i++) {
-        ipsm_outcome pair = trial->outcomes[i];
+    for (size_t i = 0, seen = 0; i < held_out->count && shown < wanted; i++) {
+        ipsm_outcome pair = held_out->outcomes[i];
         if (isnan(pair.observed + pair.predicted) || seen++ != ipsm_nth_shown(shown, wanted, count))
             continue;
         pairs[shown++] = pair;
@@ -103,7 +105,7 @@ static void show_recall(ipsm_page *page, const json_t *confusion)
         ipsm_page_put(page, "<p class=\"note\">And %zu more.</p>\n", json_array_size(labels) - i);
 }
 
-void ipsm_show_agreement(ipsm_page *page, const ipsm_trial *trial, const json_t *scores,
+void ipsm_show_agreement(ipsm_page *page, const ipsm_held_out *held_out, const json_t *scores,
                          size_t most_points, bool logged, const char *note)
 {
     const json_t *metrics = json_object_get(scores, "metrics");
@@ -114,7 +116,7 @@ void ipsm_show_agreement(ipsm_page *page, const ipsm_trial *trial, const json_t 
                       percent(page, metrics, "accuracy"), fixed(page, metrics, "kappa"));
     } else {
         ipsm_page_put(page, "<figure><figcaption>Observed against predicted</figcaption>\n");
-        show_scatter(page, trial, most_points, logged);
+        show_scatter(page, held_out, most_points, logged);
         ipsm_page_put(
             page,
             "<p class=\"scores\">R² <b>%s</b> &ensp; RMSE <b>%s</b> &ensp; ME <b>%s</b></p>\n",
@@ -141,9 +143,9 @@ void ipsm_show_importance(ipsm_page *page, const json_t *importance)
         const json_t *entry = json_array_get(importance, i);
         double share = ipsm_json_get(entry, "share");
         const char *name = json_string_value(json_object_get(entry, "name"));
-        bool ground = name && strcmp(name, "(distance)") == 0;
+        bool places = name && strcmp(name, "(distance)") == 0;
         bars[i] =
-            (ipsm_bar){ground ? "distance to samples" : name, share, ground ? IPSM_GREY : IPSM_BLUE,
+            (ipsm_bar){places ? "distance to samples" : name, share, places ? IPSM_GREY : IPSM_BLUE,
                        tile_arena_format(&page->arena, "%.0f%%", 100 * share)};
     }
     ipsm_page_put(page, "<figure><figcaption>Importance in the tuned model</figcaption>\n");
@@ -278,12 +280,13 @@ void ipsm_show_confusion(ipsm_page *page, const json_t *scores)
         ipsm_page_put(page, "<tr><td>%s",
                       ipsm_page_text(page, json_string_value(json_array_get(labels, i))));
         for (size_t k = 0; k <= count; k++) {
-            double cases = k < count ? count_at(row, k)
-                                     : count_at(json_object_get(confusion, "unpredicted"), i);
+            double observations = k < count
+                                      ? count_at(row, k)
+                                      : count_at(json_object_get(confusion, "unpredicted"), i);
             ipsm_page_put(page, "<td style=\"background:#%06x%02x\">%s",
                           (unsigned)(k == i ? IPSM_BLUE : IPSM_ORANGE),
-                          (unsigned)(160 * cases / total),
-                          cases > 0 ? ipsm_page_number(page, cases) : "·");
+                          (unsigned)(160 * observations / total),
+                          observations > 0 ? ipsm_page_number(page, observations) : "·");
         }
         ipsm_page_put(page, "</tr>\n");
     }

@@ -1,6 +1,6 @@
 // The page of a prediction.
-#include "ipsm/job/json.h"
-#include "ipsm/report/sheet.h"
+#include "ipsm/data/json.h"
+#include "ipsm/report/figures.h"
 
 #include <cpl_string.h>
 #include <math.h>
@@ -11,23 +11,23 @@ enum {
     FEW_BARS = 5
 };
 
-static const ipsm_target *target_of(const ipsm_sheet *work, size_t index)
+static const ipsm_target *target_of(const ipsm_map_page *work, size_t index)
 {
-    return work->samples ? &work->samples->targets[work->numbers[index]] : NULL;
+    return &work->samples->targets[work->numbers[index]];
 }
 
-static bool is_tuned(const ipsm_sheet *work)
+static bool is_tuned(const ipsm_map_page *work)
 {
-    return json_object_get(ipsm_sheet_model(work, json_array_get(work->predictions, 0)),
+    return json_object_get(ipsm_map_page_model(work, json_array_get(work->predictions, 0)),
                            "importance");
 }
 
-static const char *check_note(ipsm_sheet *work)
+static const char *check_note(ipsm_map_page *work)
 {
     const ipsm_folds *folds = &work->check.folds;
     if (folds->count == 0 && is_tuned(work))
-        return "Each site left out in turn. Tuning on all flatters this: see <code>ipsm validate "
-               "--tune</code>.";
+        return "Each site left out in turn. Tuning on all flatters this: see <code>ipsm "
+               "validate</code>.";
     if (folds->count == 0)
         return "Each site left out in turn. Far from the samples, errors may be larger.";
     if (folds->count == 1)
@@ -39,23 +39,23 @@ static const char *check_note(ipsm_sheet *work)
                                      folds->count));
 }
 
-static void show_accuracy(ipsm_sheet *work, size_t index)
+static void show_accuracy(ipsm_map_page *work, size_t index)
 {
     ipsm_page *page = &work->page;
     const json_t *map = json_array_get(work->predictions, index);
-    const json_t *importance = json_object_get(ipsm_sheet_model(work, map), "importance");
+    const json_t *importance = json_object_get(ipsm_map_page_model(work, map), "importance");
     // A few bars fit under the plot, beside the maps.
     bool stacked = importance && json_array_size(importance) <= FEW_BARS;
     ipsm_page_put(page, "%s", stacked ? "<div class=\"stack\">\n" : "");
     if (work->scores)
-        ipsm_show_agreement(page, &work->check.trials[index], json_array_get(work->scores, index),
-                            work->most_points, ipsm_sheet_logged(work, map), check_note(work));
+        ipsm_show_agreement(page, &work->check.targets[index], json_array_get(work->scores, index),
+                            work->most_points, ipsm_map_page_logged(work, map), check_note(work));
     ipsm_show_importance(page, importance);
     ipsm_page_put(page, "%s", stacked ? "</div>\n" : "");
 }
 
 // The prediction, its uncertainty and its accuracy make the first row.
-static void show_target(ipsm_sheet *work, size_t index)
+static void show_target(ipsm_map_page *work, size_t index)
 {
     ipsm_page *page = &work->page;
     const json_t *map = json_array_get(work->predictions, index);
@@ -64,10 +64,10 @@ static void show_target(ipsm_sheet *work, size_t index)
                       ipsm_show_text(page, map, "target"));
     ipsm_page_put(page, "<div class=\"figures\">\n");
     for (size_t i = 0; i < work->previews.count; i++) {
-        if (!ipsm_same_target(ipsm_sheet_map(work, i), map))
+        if (!ipsm_same_target(ipsm_map_page_map(work, i), map))
             continue;
-        ipsm_sheet_show_map(work, i, target_of(work, index), false);
-        if (strcmp(ipsm_report_suffix(ipsm_sheet_map(work, i)), "_uncertainty") == 0)
+        ipsm_map_page_show_map(work, i, target_of(work, index), false);
+        if (strcmp(ipsm_report_suffix(ipsm_map_page_map(work, i)), "_uncertainty") == 0)
             show_accuracy(work, index);
     }
     ipsm_page_put(page, "</div>\n");
@@ -77,14 +77,14 @@ static void show_target(ipsm_sheet *work, size_t index)
     }
 }
 
-static void show_gallery(ipsm_sheet *work)
+static void show_gallery(ipsm_map_page *work)
 {
     ipsm_page *page = &work->page;
     size_t count = json_array_size(work->predictions), shown = 0;
     ipsm_page_put(page, "<h2>All targets</h2>\n<div class=\"figures four\">\n");
     for (size_t i = 0; i < work->previews.count; i++)
-        if (!*ipsm_report_suffix(ipsm_sheet_map(work, i))) {
-            ipsm_sheet_show_map(work, i, NULL, true);
+        if (!*ipsm_report_suffix(ipsm_map_page_map(work, i))) {
+            ipsm_map_page_show_map(work, i, NULL, true);
             shown++;
         }
     ipsm_page_put(page, "</div>\n");
@@ -92,7 +92,7 @@ static void show_gallery(ipsm_sheet *work)
         ipsm_page_put(page, "<p class=\"note\">The first %zu of %zu targets.</p>\n", shown, count);
 }
 
-static void show_overview(ipsm_sheet *work)
+static void show_overview(ipsm_map_page *work)
 {
     if (json_array_size(work->scores) < 2)
         return;
@@ -100,7 +100,7 @@ static void show_overview(ipsm_sheet *work)
     ipsm_page_put(&work->page, "<p class=\"note\">%s</p>\n", check_note(work));
 }
 
-static void show_facts(ipsm_sheet *work)
+static void show_facts(ipsm_map_page *work)
 {
     ipsm_page *page = &work->page;
     const json_t *statistics = json_object_get(work->report, "statistics");
@@ -124,7 +124,7 @@ static void show_facts(ipsm_sheet *work)
     ipsm_page_put(page, "</div>\n");
 }
 
-static void show_files(ipsm_sheet *work)
+static void show_files(ipsm_map_page *work)
 {
     ipsm_page *page = &work->page;
     ipsm_page_put(page, "<h2>Files</h2>\n");
@@ -141,35 +141,7 @@ static void show_files(ipsm_sheet *work)
     ipsm_page_end_table(page);
 }
 
-// False unless the samples have every target of the page.
-static bool find_targets(ipsm_sheet *work, const ipsm_samples *samples)
-{
-    size_t found = 0;
-    for (int t = 0; t < samples->target_count; t++) {
-        json_t *name = ipsm_json_text(samples->targets[t].name);
-        for (size_t i = 0; i < json_array_size(work->predictions); i++)
-            if (json_equal(json_object_get(json_array_get(work->predictions, i), "target"), name)) {
-                work->numbers[i] = t;
-                found++;
-            }
-        json_decref(name);
-    }
-    return found == json_array_size(work->predictions);
-}
-
-static tile_status check(ipsm_sheet *work, ipsm_survey *survey, const ipsm_estimate *left_out)
-{
-    size_t count = json_array_size(work->predictions);
-    work->numbers = TILE_NEW(&survey->arena, int, count);
-    if (!work->numbers || !find_targets(work, &survey->samples))
-        return TILE_OK;
-    work->samples = &survey->samples;
-    TILE_TRY(ipsm_trials_quick(&work->check, survey, work->numbers, (int)count, left_out));
-    work->scores = work->check.trials ? ipsm_trials_json(&work->check) : NULL;
-    return TILE_OK;
-}
-
-static tile_status write_page(ipsm_sheet *work, tile_draft *draft, tile_error *error)
+static tile_status write_page(ipsm_map_page *work, tile_draft *draft, tile_error *error)
 {
     size_t count = json_array_size(work->predictions);
     work->gallery = count > MOST_TARGETS_IN_FULL;
@@ -178,8 +150,8 @@ static tile_status write_page(ipsm_sheet *work, tile_draft *draft, tile_error *e
     const char *samples =
         json_string_value(json_object_get(json_object_get(work->report, "settings"), "samples"));
     TILE_TRY(ipsm_show_title(&work->page, count > 1 ? "Soil maps" : "Soil map", work->predictions,
-                             CPLSPrintf("Predicted by %s iPSM from %.500s",
-                                        is_tuned(work) ? "tuned" : "plain",
+                             CPLSPrintf("Predicted by %s from %.500s",
+                                        ipsm_json_string(work->report, "method_title"),
                                         samples ? CPLGetFilename(samples) : "soil samples"),
                              error));
     show_facts(work);
@@ -196,28 +168,24 @@ static tile_status write_page(ipsm_sheet *work, tile_draft *draft, tile_error *e
     return ipsm_page_close(&work->page, draft, error);
 }
 
-tile_status ipsm_report_prediction(tile_draft *draft, ipsm_job *job, ipsm_survey *survey,
-                                   const ipsm_estimate *left_out, const ipsm_previews *previews,
-                                   const char *const *files)
+tile_status ipsm_report_prediction(tile_draft *draft, const json_t *report,
+                                   const ipsm_previews *previews, const ipsm_samples *samples,
+                                   const int *targets, const ipsm_validation *check,
+                                   tile_error *error)
 {
-    ipsm_sheet work = {.report = job->report,
-                       .maps = json_object_get(job->report, "maps"),
-                       .predictions = json_array()};
+    ipsm_map_page work = {.report = report,
+                          .maps = json_object_get(report, "maps"),
+                          .predictions = json_array(),
+                          .samples = samples,
+                          .numbers = targets,
+                          .previews = *previews,
+                          .check = *check,
+                          .scores = check->targets ? ipsm_validation_json(check) : NULL};
     for (size_t i = 0; i < json_array_size(work.maps); i++)
         if (!*ipsm_report_suffix(json_array_get(work.maps, i)))
             json_array_append(work.predictions, json_array_get(work.maps, i));
-    tile_arena arena = {0};
-    tile_status status = TILE_OK;
-    if (previews && previews->maps)
-        work.previews = *previews;
-    else
-        status = ipsm_previews_read(&work.previews, work.maps, files, &arena, &job->error);
-    if (status == TILE_OK && survey && (status = check(&work, survey, left_out)) != TILE_OK)
-        job->error = survey->job->error;
-    if (status == TILE_OK)
-        status = write_page(&work, draft, &job->error);
+    tile_status status = write_page(&work, draft, error);
     json_decref(work.predictions);
     json_decref(work.scores);
-    tile_arena_clear(&arena);
     return status;
 }

@@ -1,10 +1,11 @@
 // The head and foot of a report's page.
 #include "ipsm/report/sections.h"
 
-#include "ipsm/job/json.h"
+#include "ipsm/data/json.h"
+#include "tiling/base/random.h"
+#include "tiling/crs.h"
 
 #include <math.h>
-#include <ogr_srs_api.h>
 #include <stdlib.h>
 
 enum {
@@ -34,7 +35,7 @@ size_t ipsm_nth_shown(size_t n, size_t shown, size_t count)
 {
     // One from each stretch of the file, but not always its first: rows often follow a lattice.
     size_t start = n * count / shown, length = (n + 1) * count / shown - start;
-    return start + (size_t)(n * 0x9E3779B97F4A7C15 >> 32) % length;
+    return start + (size_t)(n * TILE_GOLDEN_STEP >> 32) % length;
 }
 
 void ipsm_show_thinning(ipsm_page *page, size_t shown, size_t count)
@@ -86,7 +87,7 @@ void ipsm_show_warnings(ipsm_page *page, const json_t *warnings)
 
 static void show_grid(ipsm_page *page, const tile_grid *grid)
 {
-    OGRSpatialReferenceH crs = *grid->crs ? OSRNewSpatialReference(grid->crs) : NULL;
+    OGRSpatialReferenceH crs = tile_crs_new(grid->crs);
     const char *units = !crs                                ? ""
                         : OSRIsGeographic(crs)              ? " degrees"
                         : OSRGetLinearUnits(crs, NULL) == 1 ? " m"
@@ -95,7 +96,7 @@ static void show_grid(ipsm_page *page, const tile_grid *grid)
                   ipsm_page_number(page, grid->width), ipsm_page_number(page, grid->height),
                   fabs(grid->transform[1]), fabs(grid->transform[5]), units, crs ? "in" : "without",
                   crs ? ipsm_page_text(page, OSRGetName(crs)) : "a coordinate system");
-    OSRDestroySpatialReference(crs);
+    tile_crs_free(crs);
 }
 
 static void show_covariates(ipsm_page *page, const json_t *layers)

@@ -1,8 +1,8 @@
 // The parts that the pages of a prediction and of a validation share, made from report.json.
 #pragma once
 
+#include "ipsm/methods/validation/scores.h"
 #include "ipsm/report/drawing/map.h"
-#include "ipsm/validation/metrics.h"
 
 // A member of an object as markup.
 const char *ipsm_show_text(ipsm_page *page, const json_t *object, const char *key);
@@ -24,7 +24,7 @@ void ipsm_show_thinning(ipsm_page *page, size_t shown, size_t count);
 
 // Figures. `scores` is a target's section of a validation's report.
 // Observed against predicted; for classes, how often each is found.
-void ipsm_show_agreement(ipsm_page *page, const ipsm_trial *trial, const json_t *scores,
+void ipsm_show_agreement(ipsm_page *page, const ipsm_held_out *held_out, const json_t *scores,
                          size_t most_points, bool logged, const char *note);
 void ipsm_show_importance(ipsm_page *page, const json_t *importance);
 

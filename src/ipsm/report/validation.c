@@ -1,9 +1,10 @@
 // The page of a validation.
-#include "ipsm/job/json.h"
+#include "ipsm/data/json.h"
 #include "ipsm/report/report.h"
 #include "ipsm/report/sections.h"
 
 #include <cpl_string.h>
+#include <ctype.h>
 #include <math.h>
 
 enum {
@@ -28,26 +29,26 @@ static void show_facts(ipsm_page *page, const json_t *scores)
     ipsm_page_put(page, "</div>\n");
 }
 
-static void show_errors(ipsm_page *page, const ipsm_trials *trials, const ipsm_trial *trial,
-                        size_t most_points)
+static void show_errors(ipsm_page *page, const ipsm_validation *validation,
+                        const ipsm_held_out *held_out, size_t most_points)
 {
-    size_t shown = TILE_MIN(most_points, trial->count), count = 0;
+    size_t shown = TILE_MIN(most_points, held_out->count), count = 0;
     ipsm_point *points = TILE_NEW(&page->arena, ipsm_point, shown);
     float *errors = TILE_NEW(&page->arena, float, shown);
     if (!points || !errors)
         return;
-    bool classes = trial->target->categories != NULL;
+    bool classes = held_out->target->categories != NULL;
     for (size_t n = 0; n < shown; n++) {
-        size_t i = ipsm_nth_shown(n, shown, trial->count);
-        double error = trial->outcomes[i].predicted - trial->outcomes[i].observed;
-        if (isnan(trial->outcomes[i].observed))
+        size_t i = ipsm_nth_shown(n, shown, held_out->count);
+        double error = held_out->outcomes[i].predicted - held_out->outcomes[i].observed;
+        if (isnan(held_out->outcomes[i].observed))
             continue;
         errors[count] = (float)error;
-        points[count++] = (ipsm_point){trials->held->items[i].x, trials->held->items[i].y,
+        points[count++] = (ipsm_point){validation->held->items[i].x, validation->held->items[i].y,
                                        classes && !isnan(error) ? error == 0 : error};
     }
     json_t *labels = classes ? json_pack("[s,s]", "wrong", "right") : NULL;
-    ipsm_map_view view = {.grid = &trials->survey->engine->stack.grid,
+    ipsm_map_view view = {.grid = &validation->inputs->engine->stack.grid,
                           .points = points,
                           .point_count = count,
                           .ramp = IPSM_ERROR_RAMP,
@@ -58,27 +59,28 @@ static void show_errors(ipsm_page *page, const ipsm_trials *trials, const ipsm_t
     ipsm_page_put(page, "<figure><figcaption>%s</figcaption>\n",
                   classes ? "Where the class was found" : "Errors: predicted minus observed");
     ipsm_page_map(page, &view);
-    ipsm_show_thinning(page, shown, trial->count);
+    ipsm_show_thinning(page, shown, held_out->count);
     ipsm_page_put(page, "</figure>\n");
     json_decref(labels);
 }
 
-static void show_folds(ipsm_page *page, const ipsm_trials *trials, size_t most_points)
+static void show_folds(ipsm_page *page, const ipsm_validation *validation, size_t most_points)
 {
-    const ipsm_samples *held = trials->held;
+    const ipsm_samples *held = validation->held;
     size_t shown = TILE_MIN(most_points, held->count);
     ipsm_point *points = TILE_NEW(&page->arena, ipsm_point, shown);
     if (!points)
         return;
     for (size_t n = 0; n < shown; n++) {
         size_t i = ipsm_nth_shown(n, shown, held->count);
-        points[n] = (ipsm_point){held->items[i].x, held->items[i].y, (double)trials->folds.of[i]};
+        points[n] =
+            (ipsm_point){held->items[i].x, held->items[i].y, (double)validation->folds.of[i]};
     }
     json_t *labels = json_array();
-    for (size_t i = 0; i < trials->folds.count; i++)
-        json_array_append_new(labels, ipsm_json_text(trials->folds.names[i]));
+    for (size_t i = 0; i < validation->folds.count; i++)
+        json_array_append_new(labels, ipsm_json_text(validation->folds.names[i]));
     ipsm_page_put(page, "<figure><figcaption>Folds</figcaption>\n");
-    ipsm_page_map(page, &(ipsm_map_view){.grid = &trials->survey->engine->stack.grid,
+    ipsm_page_map(page, &(ipsm_map_view){.grid = &validation->inputs->engine->stack.grid,
                                          .points = points,
                                          .point_count = shown,
                                          .labels = labels});
@@ -87,7 +89,7 @@ static void show_folds(ipsm_page *page, const ipsm_trials *trials, size_t most_p
     json_decref(labels);
 }
 
-static void show_target(ipsm_page *page, const ipsm_trials *trials, const json_t *targets,
+static void show_target(ipsm_page *page, const ipsm_validation *validation, const json_t *targets,
                         size_t index)
 {
     size_t count = TILE_MIN(json_array_size(targets), MOST_TARGETS_IN_FULL);
@@ -98,38 +100,38 @@ static void show_target(ipsm_page *page, const ipsm_trials *trials, const json_t
                       ipsm_show_text(page, scores, "name"));
     show_facts(page, scores);
     bool with_folds =
-        index == 0 && trials->folds.count > 1 && trials->folds.count <= MOST_FOLDS_MAPPED;
+        index == 0 && validation->folds.count > 1 && validation->folds.count <= MOST_FOLDS_MAPPED;
     ipsm_page_put(page, "<div class=\"figures%s\">\n",
                   with_folds && json_object_get(scores, "importance") ? " four" : "");
-    ipsm_show_agreement(page, &trials->trials[index], scores, most_points,
-                        ipsm_job_number(trials->survey->job, "transform", 0) != 0,
+    ipsm_show_agreement(page, &validation->targets[index], scores, most_points,
+                        validation->inputs->job->settings.method.transform == IPSM_LOG_TRANSFORM,
                         "No sample took part in its own prediction.");
-    show_errors(page, trials, &trials->trials[index], most_points);
+    show_errors(page, validation, &validation->targets[index], most_points);
     ipsm_show_importance(page, json_object_get(scores, "importance"));
     if (with_folds)
-        show_folds(page, trials, most_points);
+        show_folds(page, validation, most_points);
     ipsm_page_put(page, "</div>\n");
     ipsm_show_scores(page, scores);
     ipsm_show_uncertainty_classes(page, scores);
     ipsm_show_confusion(page, scores);
 }
 
-tile_status ipsm_report_validation(tile_draft *draft, const ipsm_trials *trials)
+tile_status ipsm_report_validation(tile_draft *draft, const ipsm_validation *validation)
 {
-    ipsm_job *job = trials->survey->job;
+    ipsm_job *job = validation->inputs->job;
     const json_t *targets = json_object_get(job->report, "targets");
     const json_t *folds = json_object_get(job->report, "folds");
+    const char *method = ipsm_json_string(job->report, "method_title");
     ipsm_page page;
     TILE_TRY(ipsm_show_title(&page, "Validation", targets,
-                             CPLSPrintf("%s iPSM, validated by %s",
-                                        json_object_size(trials->importance) ? "Tuned" : "Plain",
+                             CPLSPrintf("%c%s, validated by %s", toupper(*method), method + 1,
                                         json_string_value(json_object_get(folds, "description"))),
                              &job->error));
     ipsm_show_warnings(&page, job->notes);
     if (json_array_size(targets) > 1)
         ipsm_show_overview(&page, targets, MOST_TARGETS_IN_FULL);
     for (size_t t = 0; t < json_array_size(targets) && t < MOST_TARGETS_IN_FULL; t++)
-        show_target(&page, trials, targets, t);
-    ipsm_show_provenance(&page, job->report, &trials->survey->engine->stack.grid);
+        show_target(&page, validation, targets, t);
+    ipsm_show_provenance(&page, job->report, &validation->inputs->engine->stack.grid);
     return ipsm_page_close(&page, draft, &job->error);
 }

@@ -1,11 +1,11 @@
 // The viewshed by XDraw. A cell's horizon is the steepest rise of the line of sight up to it, and
 // is interpolated between the two cells that the line passes one ring further in. Tiles run in
 // waves outward from the observer's, and hand horizons on over their rims.
-#include "mapalg/global/base/ground.h"
+#include "mapalg/global/base/cell_sizes.h"
 #include "mapalg/global/base/rim.h"
+#include "tiling/crs.h"
 
 #include <math.h>
-#include <ogr_srs_api.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,7 +77,7 @@ static int cut_octants(const lookout *view, tile_window window, octant *octants)
 }
 
 // A null cell hides nothing. Cells on an axis or a diagonal get the same from both their octants.
-static void scan_octant(const lookout *view, octant part, const float *ground, float *horizons,
+static void scan_octant(const lookout *view, octant part, const float *sizes, float *horizons,
                         float *visible)
 {
     float eye = view->eye, target = view->target;
@@ -92,7 +92,7 @@ static void scan_octant(const lookout *view, octant part, const float *ground, f
             float horizon =
                 (horizons[inner - part.place_step] * aside + horizons[inner] * (far - aside)) *
                 share;
-            float height = ground[cell] - eye - (fall + part.place_fall * aside * aside);
+            float height = sizes[cell] - eye - (fall + part.place_fall * aside * aside);
             float rise = TILE_MIN(STEEPEST, height * share);
             visible[cell] = isnan(height)                          ? NAN
                             : (height + target) * share >= horizon ? 1.0f
@@ -103,13 +103,13 @@ static void scan_octant(const lookout *view, octant part, const float *ground, f
 }
 
 static tile_status scan_on_device(const lookout *view, ma_visit *visit, const octant *octants,
-                                  int count, const float *ground, float *horizons)
+                                  int count, const float *sizes, float *horizons)
 {
     cl_int size = (cl_int)tile_cells(tile_grow(visit->window, 1));
     size_t bytes = (size_t)size * sizeof(float), group = TILE_MIN(GROUP, view->kernel.group);
     ma_buffer *in, *out, *parts;
     TILE_TRY(ma_visit_send(visit, MA_BUFFER_EXTRA, octants, OCTANTS * sizeof *octants, &parts));
-    TILE_TRY(ma_visit_send(visit, MA_BUFFER_IN, ground, bytes, &in));
+    TILE_TRY(ma_visit_send(visit, MA_BUFFER_IN, sizes, bytes, &in));
     TILE_TRY(ma_visit_send(visit, MA_BUFFER_OUT, horizons, 2 * bytes, &out));
     const ma_argument arguments[] = {MA_ARGUMENT(parts->memory), MA_ARGUMENT(in->memory),
                                      MA_ARGUMENT(out->memory),   MA_ARGUMENT(size),
@@ -119,14 +119,14 @@ static tile_status scan_on_device(const lookout *view, ma_visit *visit, const oc
     return ma_visit_fetch(visit, out, horizons, 2 * bytes);
 }
 
-static void raise_footing(const lookout *view, const ma_visit *visit, float *ground)
+static void raise_footing(const lookout *view, const ma_visit *visit, float *sizes)
 {
     tile_window window = visit->window;
     for (int row = view->row - 1; row <= view->row + 1; row += 2) {
         tile_window part = tile_overlap(window, (tile_window){view->column - 1, row, 3, 1});
         for (size_t i = 0; i < tile_cells(part); i++) {
             ma_rim_cell cell = {row - window.row, part.column - window.column + (int)i};
-            float *level = &ground[ma_rim_position(visit, cell, 1)];
+            float *level = &sizes[ma_rim_position(visit, cell, 1)];
             *level = *level < view->footing ? view->footing : *level;
         }
     }
@@ -137,9 +137,9 @@ static tile_status scan_tile(void *context, ma_visit *visit)
     const lookout *view = context;
     tile_window window = visit->window;
     size_t size = tile_cells(tile_grow(window, 1));
-    float *ground;
+    float *sizes;
     ma_rim rim, around;
-    TILE_TRY(ma_visit_read(visit, visit->sweep->call->inputs[0], 1, &ground));
+    TILE_TRY(ma_visit_read(visit, visit->sweep->call->inputs[0], 1, &sizes));
     TILE_TRY(ma_rim_list(visit, &rim));
     TILE_TRY(ma_rim_list_around(visit, &around));
     float *horizons = MA_TAKE(visit, float, 2 * size);
@@ -156,13 +156,13 @@ static tile_status scan_tile(void *context, ma_visit *visit)
         visible[ma_rim_position(visit, own, 1)] = 1;
     }
 
-    raise_footing(view, visit, ground);
+    raise_footing(view, visit, sizes);
     octant octants[OCTANTS] = {0};
     int count = cut_octants(view, window, octants);
     if (visit->lane)
-        TILE_TRY(scan_on_device(view, visit, octants, count, ground, horizons));
+        TILE_TRY(scan_on_device(view, visit, octants, count, sizes, horizons));
     for (int i = 0; i < count && !visit->lane; i++)
-        scan_octant(view, octants[i], ground, horizons, visible);
+        scan_octant(view, octants[i], sizes, horizons, visible);
     for (int i = 0; i < rim.count; i++)
         atomic_store_explicit(&view->horizons[rim.cells[i].index],
                               horizons[ma_rim_position(visit, rim.cells[i], 1)],
@@ -173,12 +173,12 @@ static tile_status scan_tile(void *context, ma_visit *visit)
 // In the units of the cells' sizes. A grid without a place on a globe is flat.
 static double globe_diameter(const tile_grid *grid)
 {
-    OGRSpatialReferenceH crs = OSRNewSpatialReference(grid->crs);
+    OGRSpatialReferenceH crs = tile_crs_new(grid->crs);
     double diameter = INFINITY;
     if (crs && (OSRIsProjected(crs) || OSRIsGeographic(crs)))
         diameter = 2 * OSRGetSemiMajor(crs, NULL) /
                    (OSRIsProjected(crs) ? OSRGetLinearUnits(crs, NULL) : 1);
-    OSRDestroySpatialReference(crs);
+    tile_crs_free(crs);
     return diameter;
 }
 
@@ -198,14 +198,14 @@ static tile_status place_observer(ma_sweep *sweep, lookout *view)
     if (!isfinite(level))
         return tile_fail(sweep->error, "the observer at %.10g, %.10g stands on a null cell",
                          observer->x, observer->y);
-    ma_ground ground;
-    TILE_TRY(ma_ground_measure(&ground, sweep->grid, &sweep->arena, sweep->error));
+    ma_cell_sizes sizes;
+    TILE_TRY(ma_cell_sizes_measure(&sizes, sweep->grid, &sweep->arena, sweep->error));
     double fall = observer->curvature / globe_diameter(sweep->grid);
     view->eye = (float)(level + observer->height);
     view->footing = observer->like_gdal ? level : -INFINITY;
     view->target = (float)observer->target;
-    view->row_fall = (float)(fall * pow(ma_ground_height(&ground, view->row), 2));
-    view->column_fall = (float)(fall * pow(ma_ground_width(&ground, view->row), 2));
+    view->row_fall = (float)(fall * pow(ma_row_height(&sizes, view->row), 2));
+    view->column_fall = (float)(fall * pow(ma_row_width(&sizes, view->row), 2));
     return TILE_OK;
 }
 

@@ -149,7 +149,7 @@ static tile_status interpret(ma_script *script)
     if (!script->settings->expression)
         return run_module(script, first);
     TILE_TRY(ma_evaluate(script, first->tree));
-    script->place = (ma_place){&first->source, 0};
+    script->place = (ma_location){&first->source, 0};
     return ma_locate(script, script->place, deliver(script, *ma_top(script)));
 }
 
@@ -161,7 +161,7 @@ static void unwind(ma_script *script)
     for (int i = 0; i < script->module_count; i++)
         script->modules[i].started = script->modules[i].finished = false;
     script->top = script->progress = 0;
-    script->steps = script->doubt = 0;
+    script->steps = script->conditional = 0;
     script->may_continue = false;
 }
 

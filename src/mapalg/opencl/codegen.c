@@ -1,5 +1,6 @@
 // Writes, builds and launches the kernels of Local steps.
 #include "mapalg/opencl/codegen.h"
+#include "mapalg/opencl/loader.h"
 
 #include <stdlib.h>
 
@@ -92,8 +93,8 @@ static tile_status build_kernels(ma_program *program, const char *source, tile_e
 {
     const ma_stage *stage = program->stage;
     cl_device_fp_config rounding = 0;
-    clGetDeviceInfo(ma_device_describe(stage->device)->id, CL_DEVICE_SINGLE_FP_CONFIG,
-                    sizeof rounding, &rounding, NULL);
+    ma_cl.GetDeviceInfo(ma_device_describe(stage->device)->id, CL_DEVICE_SINGLE_FP_CONFIG,
+                        sizeof rounding, &rounding, NULL);
     const char *options = rounding & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
                               ? "-cl-fp32-correctly-rounded-divide-sqrt"
                               : "";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mapalg/opencl/device.h"
+#include "mapalg/opencl/loader.h"
 
 #include <pthread.h>
 

@@ -25,12 +25,13 @@ static ma_device_info describe(cl_platform_id platform, cl_device_id id)
     ma_device_info info = {.id = id};
     cl_device_type type = 0;
     cl_ulong memory = 0, largest = 0;
-    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof info.platform - 1, info.platform, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_NAME, sizeof info.name - 1, info.name, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof info.units, &info.units, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof memory, &memory, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof largest, &largest, NULL);
+    ma_cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof info.platform - 1, info.platform,
+                          NULL);
+    ma_cl.GetDeviceInfo(id, CL_DEVICE_NAME, sizeof info.name - 1, info.name, NULL);
+    ma_cl.GetDeviceInfo(id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
+    ma_cl.GetDeviceInfo(id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof info.units, &info.units, NULL);
+    ma_cl.GetDeviceInfo(id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof memory, &memory, NULL);
+    ma_cl.GetDeviceInfo(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof largest, &largest, NULL);
     info.gpu = type & CL_DEVICE_TYPE_GPU;
     info.memory = (size_t)memory;
     info.largest_buffer = (size_t)largest;
@@ -41,14 +42,15 @@ int ma_device_list(ma_device_info devices[MA_MAX_DEVICES])
 {
     cl_platform_id platforms[16];
     cl_uint platform_count = 0;
-    if (clGetPlatformIDs(TILE_COUNT(platforms), platforms, &platform_count) != CL_SUCCESS)
+    if (!ma_opencl_load() ||
+        ma_cl.GetPlatformIDs(TILE_COUNT(platforms), platforms, &platform_count) != CL_SUCCESS)
         return 0;
     int count = 0;
     for (size_t p = 0; p < TILE_MIN(platform_count, TILE_COUNT(platforms)); p++) {
         cl_device_id ids[MA_MAX_DEVICES];
         cl_uint found = 0;
-        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU, MA_MAX_DEVICES,
-                           ids, &found) != CL_SUCCESS)
+        if (ma_cl.GetDeviceIDs(platforms[p], CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU,
+                               MA_MAX_DEVICES, ids, &found) != CL_SUCCESS)
             continue;
         for (cl_uint i = 0; i < found && count < MA_MAX_DEVICES; i++)
             devices[count++] = describe(platforms[p], ids[i]);
@@ -78,10 +80,10 @@ static tile_status start(ma_device *device, tile_error *error)
 {
     TILE_TRY(ma_device_find(device->gpu, device->number, &device->info, error));
     cl_int code;
-    device->context = clCreateContext(NULL, 1, &device->info.id, NULL, NULL, &code);
+    device->context = ma_cl.CreateContext(NULL, 1, &device->info.id, NULL, NULL, &code);
     if (device->context)
-        device->kernels = clCreateCommandQueue(device->context, device->info.id,
-                                               CL_QUEUE_PROFILING_ENABLE, &code);
+        device->kernels = ma_cl.CreateCommandQueue(device->context, device->info.id,
+                                                   CL_QUEUE_PROFILING_ENABLE, &code);
     return ma_device_check(device, code, "start", error);
 }
 
@@ -128,19 +130,19 @@ void ma_device_close(ma_device *device)
         return;
     tile_error ignored;
     if (ma_device_ready(device, &ignored) == TILE_OK)
-        clFinish(device->kernels);
+        ma_cl.Finish(device->kernels);
     for (int i = 0; i < device->lane_count; i++)
         ma_lane_close(&device->lanes[i]);
     for (ma_built *built = device->built; built; built = built->next) {
         if (built->name)
-            clReleaseKernel(built->kernel.handle);
+            ma_cl.ReleaseKernel(built->kernel.handle);
         else
-            clReleaseProgram(built->program);
+            ma_cl.ReleaseProgram(built->program);
     }
     if (device->kernels)
-        clReleaseCommandQueue(device->kernels);
+        ma_cl.ReleaseCommandQueue(device->kernels);
     if (device->context)
-        clReleaseContext(device->context);
+        ma_cl.ReleaseContext(device->context);
     pthread_mutex_destroy(&device->launching);
     tile_arena_clear(&device->arena);
 }
@@ -166,19 +168,20 @@ double ma_device_seconds(const ma_device *device, tile_phase phase)
 static tile_status compile(ma_device *device, ma_built *built, tile_error *error)
 {
     cl_int code;
-    built->program = clCreateProgramWithSource(device->context, 1, &built->source, NULL, &code);
+    built->program = ma_cl.CreateProgramWithSource(device->context, 1, &built->source, NULL, &code);
     TILE_TRY(ma_device_check(device, code, "take a program", error));
     char options[1024];
     snprintf(options, sizeof options, "-cl-std=CL1.2 -w %s", built->options);
-    if (clBuildProgram(built->program, 1, &device->info.id, options, NULL, NULL) == CL_SUCCESS)
+    if (ma_cl.BuildProgram(built->program, 1, &device->info.id, options, NULL, NULL) == CL_SUCCESS)
         return TILE_OK;
     size_t size = 0;
-    clGetProgramBuildInfo(built->program, device->info.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    ma_cl.GetProgramBuildInfo(built->program, device->info.id, CL_PROGRAM_BUILD_LOG, 0, NULL,
+                              &size);
     char *log = TILE_NEW(&device->arena, char, size + 1);
     if (log)
-        clGetProgramBuildInfo(built->program, device->info.id, CL_PROGRAM_BUILD_LOG, size, log,
-                              NULL);
-    clReleaseProgram(built->program);
+        ma_cl.GetProgramBuildInfo(built->program, device->info.id, CL_PROGRAM_BUILD_LOG, size, log,
+                                  NULL);
+    ma_cl.ReleaseProgram(built->program);
     return tile_fail(error, "%s failed to build a kernel: %s", device->info.name, log ? log : "");
 }
 
@@ -217,10 +220,10 @@ tile_status ma_device_kernel(ma_device *device, const char *source, const char *
     if (device->arena.failed)
         return tile_no_memory(error);
     cl_int code;
-    *kernel = (ma_kernel){clCreateKernel(program->program, name, &code), 1};
+    *kernel = (ma_kernel){ma_cl.CreateKernel(program->program, name, &code), 1};
     TILE_TRY(ma_device_check(device, code, "make a kernel", error));
-    clGetKernelWorkGroupInfo(kernel->handle, device->info.id, CL_KERNEL_WORK_GROUP_SIZE,
-                             sizeof kernel->group, &kernel->group, NULL);
+    ma_cl.GetKernelWorkGroupInfo(kernel->handle, device->info.id, CL_KERNEL_WORK_GROUP_SIZE,
+                                 sizeof kernel->group, &kernel->group, NULL);
     *built = (ma_built){
         .next = device->built, .name = own_name, .program = program->program, .kernel = *kernel};
     device->built = built;
@@ -233,13 +236,13 @@ tile_status ma_table_upload(ma_device *device, const void *data, size_t size, cl
     // OpenCL has no empty buffers.
     cl_int code;
     cl_mem_flags flags = CL_MEM_READ_ONLY | (size ? CL_MEM_COPY_HOST_PTR : 0);
-    *table = clCreateBuffer(device->context, flags, TILE_MAX(size, 4), size ? (void *)data : NULL,
-                            &code);
+    *table = ma_cl.CreateBuffer(device->context, flags, TILE_MAX(size, 4),
+                                size ? (void *)data : NULL, &code);
     return ma_device_check(device, code, "store a table", error);
 }
 
 void ma_table_free(cl_mem table)
 {
     if (table)
-        clReleaseMemObject(table);
+        ma_cl.ReleaseMemObject(table);
 }

@@ -17,14 +17,14 @@ tile_status ma_device_lane(ma_device *device, int worker, ma_lane **lane, tile_e
     cl_int code = CL_SUCCESS;
     own->device = device;
     if (!own->queue)
-        own->queue = clCreateCommandQueue(device->context, device->info.id, 0, &code);
+        own->queue = ma_cl.CreateCommandQueue(device->context, device->info.id, 0, &code);
     if (own->queue && !own->pinned)
         own->pinned =
-            clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, STAGING_BYTES, NULL, &code);
+            ma_cl.CreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, STAGING_BYTES, NULL, &code);
     if (own->pinned && !own->staging)
         own->staging =
-            clEnqueueMapBuffer(own->queue, own->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                               STAGING_BYTES, 0, NULL, NULL, &code);
+            ma_cl.EnqueueMapBuffer(own->queue, own->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                   STAGING_BYTES, 0, NULL, NULL, &code);
     return ma_device_check(device, code, "make a queue", error);
 }
 
@@ -44,15 +44,15 @@ static tile_status wait_for_kernels(ma_lane *lane, tile_error *error)
     if (lane->pending_count == 0)
         return TILE_OK;
     double start = tile_clock();
-    cl_int code = clWaitForEvents(lane->pending_count, lane->pending);
+    cl_int code = ma_cl.WaitForEvents(lane->pending_count, lane->pending);
     lane->waited += tile_clock() - start;
     while (lane->pending_count > 0) {
         cl_event event = lane->pending[--lane->pending_count];
         cl_ulong from = 0, to = 0;
-        clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof from, &from, NULL);
-        clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof to, &to, NULL);
+        ma_cl.GetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof from, &from, NULL);
+        ma_cl.GetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof to, &to, NULL);
         lane->kernel_seconds += (double)(to - from) * 1e-9;
-        clReleaseEvent(event);
+        ma_cl.ReleaseEvent(event);
     }
     return ma_device_check(lane->device, code, "run a kernel", error);
 }
@@ -73,10 +73,10 @@ void ma_lane_close(ma_lane *lane)
     for (int i = 0; i < MA_BUFFERS; i++)
         free_buffer(&lane->buffers[i]);
     if (lane->staging)
-        clEnqueueUnmapMemObject(lane->queue, lane->pinned, lane->staging, 0, NULL, NULL);
-    clFinish(lane->queue);
+        ma_cl.EnqueueUnmapMemObject(lane->queue, lane->pinned, lane->staging, 0, NULL, NULL);
+    ma_cl.Finish(lane->queue);
     ma_table_free(lane->pinned);
-    clReleaseCommandQueue(lane->queue);
+    ma_cl.ReleaseCommandQueue(lane->queue);
 }
 
 tile_status ma_lane_buffer(ma_lane *lane, ma_buffer_use use, size_t size, ma_buffer **buffer,
@@ -93,7 +93,7 @@ tile_status ma_lane_buffer(ma_lane *lane, ma_buffer_use use, size_t size, ma_buf
     size = TILE_MIN(TILE_MAX(size, own->size + own->size / 2 + 4), device->info.largest_buffer);
     free_buffer(own);
     cl_int code;
-    own->memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, size, NULL, &code);
+    own->memory = ma_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE, size, NULL, &code);
     TILE_TRY(ma_device_check(device, code, "allocate memory", error));
     own->size = size;
     return (own->host = tile_large_block(size)) ? TILE_OK : tile_no_memory(error);
@@ -108,9 +108,9 @@ tile_status ma_lane_upload(ma_lane *lane, const ma_buffer *buffer, size_t offset
         size_t part = TILE_MIN(end - offset, STAGING_BYTES);
         memcpy(lane->staging, (char *)buffer->host + offset, part);
         // A blocking write only promises that the source is free again; kernels use another queue.
-        code = clEnqueueWriteBuffer(lane->queue, buffer->memory, CL_FALSE, offset, part,
-                                    lane->staging, 0, NULL, NULL);
-        code = code ? code : clFinish(lane->queue);
+        code = ma_cl.EnqueueWriteBuffer(lane->queue, buffer->memory, CL_FALSE, offset, part,
+                                        lane->staging, 0, NULL, NULL);
+        code = code ? code : ma_cl.Finish(lane->queue);
     }
     return ma_device_check(lane->device, code, "take data", error);
 }
@@ -122,8 +122,8 @@ tile_status ma_lane_download(ma_lane *lane, const ma_buffer *buffer, size_t offs
     cl_int code = CL_SUCCESS;
     for (size_t end = offset + size; offset < end && code == CL_SUCCESS; offset += STAGING_BYTES) {
         size_t part = TILE_MIN(end - offset, STAGING_BYTES);
-        code = clEnqueueReadBuffer(lane->queue, buffer->memory, CL_TRUE, offset, part,
-                                   lane->staging, 0, NULL, NULL);
+        code = ma_cl.EnqueueReadBuffer(lane->queue, buffer->memory, CL_TRUE, offset, part,
+                                       lane->staging, 0, NULL, NULL);
         memcpy((char *)buffer->host + offset, lane->staging, part);
     }
     return ma_device_check(lane->device, code, "return data", error);
@@ -144,13 +144,13 @@ tile_status ma_lane_launch(ma_lane *lane, const ma_kernel *kernel, const ma_argu
     cl_int code = CL_SUCCESS;
     pthread_mutex_lock(&device->launching);
     for (cl_uint i = 0; i < count && code == CL_SUCCESS; i++)
-        code = clSetKernelArg(kernel->handle, i, arguments[i].size, arguments[i].value);
+        code = ma_cl.SetKernelArg(kernel->handle, i, arguments[i].size, arguments[i].value);
     if (code == CL_SUCCESS)
-        code = clEnqueueNDRangeKernel(device->kernels, kernel->handle, 1, &first, &items, &group, 0,
-                                      NULL, &lane->pending[lane->pending_count]);
+        code = ma_cl.EnqueueNDRangeKernel(device->kernels, kernel->handle, 1, &first, &items,
+                                          &group, 0, NULL, &lane->pending[lane->pending_count]);
     if (code == CL_SUCCESS) {
         lane->pending_count++;
-        code = clFlush(device->kernels);
+        code = ma_cl.Flush(device->kernels);
     }
     pthread_mutex_unlock(&device->launching);
     return ma_device_check(device, code, "start a kernel", error);

@@ -1,7 +1,7 @@
 // Looks up the values of rasters at given cells.
 #include "mapalg/engine.h"
 #include "mapalg/operations/zonal.h"
-#include "tiling/base/deal.h"
+#include "tiling/base/partition.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,31 +10,32 @@ typedef struct {
     const int64_t *cells;
     size_t count;
     float *values;
-} request;
+} probe_request;
 
 typedef struct {
     int64_t cell;
     size_t index;
-} site;
+} probed_cell;
 
 typedef struct {
-    site *sites; // in order of cell
+    probed_cell *sites; // in order of cell
 } probe;
 
 static int compare_sites(const void *a, const void *b)
 {
-    int64_t first = ((const site *)a)->cell, second = ((const site *)b)->cell;
+    int64_t first = ((const probed_cell *)a)->cell, second = ((const probed_cell *)b)->cell;
     return (first > second) - (first < second);
 }
 
 static tile_status start(ma_call *call, tile_error *error)
 {
-    const request *asked = call->parameters;
-    site *sites = ((probe *)call->state)->sites = TILE_NEW(&call->arena, site, asked->count);
+    const probe_request *asked = call->parameters;
+    probed_cell *sites = ((probe *)call->state)->sites =
+        TILE_NEW(&call->arena, probed_cell, asked->count);
     if (!sites)
         return tile_no_memory(error);
     for (size_t i = 0; i < asked->count; i++)
-        sites[i] = (site){asked->cells[i], i};
+        sites[i] = (probed_cell){asked->cells[i], i};
     for (size_t i = 0; i < asked->count * (size_t)call->node->count; i++)
         asked->values[i] = NAN;
     qsort(sites, asked->count, sizeof *sites, compare_sites);
@@ -42,11 +43,11 @@ static tile_status start(ma_call *call, tile_error *error)
 }
 
 // The first site at or after a cell.
-static const site *first_from(const ma_call *call, int row, int column)
+static const probed_cell *first_from(const ma_call *call, int row, int column)
 {
-    const site *sites = ((const probe *)call->state)->sites;
+    const probed_cell *sites = ((const probe *)call->state)->sites;
     int64_t cell = (int64_t)row * call->engine->stack.grid.width + column;
-    size_t low = 0, high = ((const request *)call->parameters)->count;
+    size_t low = 0, high = ((const probe_request *)call->parameters)->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (sites[middle].cell < cell)
@@ -69,12 +70,13 @@ static bool wants(const ma_call *call, tile_window window)
 static tile_status look_up(ma_call *call, ma_tile *tile, tile_error *error)
 {
     (void)error;
-    const request *asked = call->parameters;
+    const probe_request *asked = call->parameters;
     tile_window core = tile->core;
     size_t rasters = (size_t)call->node->count;
     for (int row = 0; row < core.height; row++) {
-        const site *end = first_from(call, core.row + row, core.column + core.width);
-        for (const site *at = first_from(call, core.row + row, core.column); at < end; at++) {
+        const probed_cell *end = first_from(call, core.row + row, core.column + core.width);
+        for (const probed_cell *at = first_from(call, core.row + row, core.column); at < end;
+             at++) {
             int64_t column = at->cell % call->engine->stack.grid.width - core.column;
             for (size_t r = 0; r < rasters; r++)
                 asked->values[at->index * rasters + r] = tile_row(&tile->inputs[r], row)[column];
@@ -93,7 +95,7 @@ static void fill_nulls(void *into, const void *other, size_t size)
 static tile_status finish(ma_call *call, tile_error *error)
 {
     (void)error;
-    const request *asked = call->parameters;
+    const probe_request *asked = call->parameters;
     const tile_team *team = tile_pool_team(&call->engine->pool);
     if (team && asked->count > 0)
         team->reduce(asked->values, asked->count * (size_t)call->node->count * sizeof(float),
@@ -104,7 +106,7 @@ static tile_status finish(ma_call *call, tile_error *error)
 static const ma_operation operation = {
     .name = "probe",
     .class = MA_ZONAL,
-    .parameter_size = sizeof(request),
+    .parameter_size = sizeof(probe_request),
     .state_size = sizeof(probe),
     .start = start,
     .tile = look_up,
@@ -115,6 +117,6 @@ static const ma_operation operation = {
 ma_node *ma_probe(ma_graph *graph, ma_node *const *rasters, int raster_count, const int64_t *cells,
                   size_t count, float *values)
 {
-    return ma_apply(graph, &operation, (ma_signature){0}, &(request){cells, count, values}, rasters,
-                    raster_count);
+    return ma_apply(graph, &operation, (ma_signature){0}, &(probe_request){cells, count, values},
+                    rasters, raster_count);
 }

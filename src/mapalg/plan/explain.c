@@ -118,7 +118,7 @@ static void show_optimisations(FILE *out, const ma_stage *stage)
 static void show_stage(FILE *out, const ma_stage *stage, const ma_engine *engine)
 {
     const char *backend =
-        ma_backend_names[engine->surveying ? MA_OPENMP : engine->settings.backend];
+        ma_backend_names[engine->statistics_only ? MA_OPENMP : engine->settings.backend];
     fprintf(out, "stage %d on %s: ", engine->stages, backend);
     if (stage->barrier) {
         fputs("a barrier with passes of its own\n", out);

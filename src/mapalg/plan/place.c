@@ -140,7 +140,7 @@ static bool is_whole_blocks(tile_lattice tiles, tile_shape block)
 // read or written, are better served row by row.
 static bool suits_z_order(const ma_stage *stage, const ma_engine *engine)
 {
-    if (stage->halo == 0 || engine->pool.deal || (stage->graph->disabled & MA_ORDERING))
+    if (stage->halo == 0 || engine->pool.partition || (stage->graph->disabled & MA_ORDERING))
         return false;
     for (size_t i = 0; i < stage->count; i++) {
         const ma_node *node = stage->nodes[i];

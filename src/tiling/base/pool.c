@@ -1,39 +1,10 @@
 // Runs tasks on OpenMP threads, with progress, cancelling and the first error kept.
 #include "tiling/base/pool.h"
 
-#include <cpl_conv.h>
-#include <gdal.h>
 #include <omp.h>
-#include <pthread.h>
+
 #include <stdarg.h>
 #include <stdio.h>
-
-static _Thread_local int gdal_depth;
-
-// GDAL 3.6.0 to 3.7.2 can corrupt data with threads of their own, and VRT sources that are
-// shared between handles are not safe across threads.
-static const char *const gdal_settings[][2] = {{"GDAL_NUM_THREADS", "1"},
-                                               {"VRT_SHARED_SOURCE", "0"}};
-
-void tile_gdal_enter(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (gdal_depth++ > 0)
-        return;
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    pthread_once(&once, GDALAllRegister);
-    for (size_t i = 0; i < TILE_COUNT(gdal_settings); i++)
-        CPLSetThreadLocalConfigOption(gdal_settings[i][0], gdal_settings[i][1]);
-}
-
-void tile_gdal_leave(void)
-{
-    if (--gdal_depth > 0)
-        return;
-    for (size_t i = 0; i < TILE_COUNT(gdal_settings); i++)
-        CPLSetThreadLocalConfigOption(gdal_settings[i][0], NULL);
-    CPLPopErrorHandler();
-}
 
 void tile_note(tile_observer *observer, const char *format, ...)
 {
@@ -44,7 +15,6 @@ void tile_note(tile_observer *observer, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-#pragma omp critical(tile_observer)
     observer->note(observer->context, text);
 }
 
@@ -52,7 +22,6 @@ void tile_progress(tile_observer *observer, const char *label, double share)
 {
     if (!label || !observer || !observer->progress)
         return;
-#pragma omp critical(tile_observer)
     observer->progress(observer->context, label, share);
 }
 
@@ -76,6 +45,8 @@ void tile_pool_stop(tile_pool *pool)
             tile_buffer_free(&pool->workers[i].scratch[slot]);
     tile_arena_clear(&pool->arena);
     *pool = (tile_pool){0};
+    // A child that is forked while these threads exist would wait for them for ever.
+    omp_pause_resource_all(omp_pause_hard);
 }
 
 tile_status tile_pool_run(tile_pool *pool, const char *label, int64_t count, tile_task *task,

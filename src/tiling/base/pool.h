@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-// How the engine reaches whoever started it. Any callback may be NULL. Calls never overlap.
+// How the engine reaches whoever started it. Any callback may be NULL. Any worker may call.
 typedef struct tile_observer {
     void (*note)(void *context, const char *text);
     void (*progress)(void *context, const char *label, double share);
@@ -51,13 +51,13 @@ typedef struct {
     double seconds[TILE_PHASES];
 } tile_worker;
 
-typedef struct tile_deal tile_deal;
+typedef struct tile_row_partition tile_row_partition;
 
 typedef struct {
     int size;
     tile_worker *workers; // outside a run, the calling thread is worker 0
     tile_observer *observer;
-    const tile_deal *deal; // while set, passes cover only a part of the raster
+    const tile_row_partition *partition; // while set, passes cover only a part of the raster
     tile_arena arena;
 } tile_pool;
 
@@ -84,7 +84,10 @@ double tile_clock(void);
 // Adds the time from *since to the phase, and restarts *since.
 void tile_charge(tile_worker *worker, tile_phase phase, double *since);
 
-// Between these a thread may call GDAL, which then prints nothing and starts no threads.
-// They nest. Workers are always inside.
+// Between these a thread has the C locale and may call GDAL, which then prints nothing and starts
+// no threads. They nest. Workers are always inside.
 void tile_gdal_enter(void);
 void tile_gdal_leave(void);
+// GDAL has one block cache for the whole process. The last to give it back restores its size.
+void tile_gdal_borrow_cache(size_t bytes);
+void tile_gdal_return_cache(void);

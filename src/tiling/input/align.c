@@ -42,11 +42,7 @@ static double crs_shift(const tile_grid *own, const tile_grid *grid)
         OCTDestroyCoordinateTransformation(way);
     if (!isinf(shift))
         return shift;
-    OGRSpatialReferenceH first = OSRNewSpatialReference(own->crs);
-    OGRSpatialReferenceH second = OSRNewSpatialReference(grid->crs);
-    bool same = first && second && OSRIsSame(first, second);
-    OSRDestroySpatialReference(first);
-    OSRDestroySpatialReference(second);
+    bool same = tile_same_crs(own->crs, grid->crs);
     return same ? 0 : INFINITY;
 }
 

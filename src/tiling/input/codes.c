@@ -2,6 +2,7 @@
 //
 // A code's stand-in is one of the floats above 2^24, picked by its remainder, so that it does not
 // depend on the order of reading. Should two codes pick the same, the later takes the next free.
+#include "tiling/base/numbering.h"
 #include "tiling/input/parts.h"
 
 #include <math.h>
@@ -15,15 +16,10 @@ enum {
     MOST_CODES = 1 << 20,
 };
 
-typedef struct {
-    uint32_t bits; // 0 in a free slot
-    double code;
-} entry;
-
 struct tile_codes {
     pthread_mutex_t lock;
-    entry *slots;
-    size_t capacity, count;
+    tile_numbering stand_ins;
+    tile_buffer values; // the code of each, by its number
     _Atomic(const char *) problem;
 };
 
@@ -40,33 +36,9 @@ void tile_codes_free(tile_codes *codes)
     if (!codes)
         return;
     pthread_mutex_destroy(&codes->lock);
-    free(codes->slots);
+    free(codes->stand_ins.slots);
+    tile_buffer_free(&codes->values);
     free(codes);
-}
-
-static entry *find(entry *slots, size_t capacity, uint32_t bits)
-{
-    size_t slot = (size_t)(bits * 0x9E3779B97F4A7C15u >> 40);
-    while (slots[slot % capacity].bits != 0 && slots[slot % capacity].bits != bits)
-        slot++;
-    return &slots[slot % capacity];
-}
-
-static bool make_room(tile_codes *codes)
-{
-    if (2 * codes->count < codes->capacity)
-        return true;
-    size_t capacity = TILE_MAX(64, 2 * codes->capacity);
-    entry *slots = codes->count <= MOST_CODES ? calloc(capacity, sizeof *slots) : NULL;
-    if (!slots)
-        return false;
-    for (size_t i = 0; i < codes->capacity; i++)
-        if (codes->slots[i].bits != 0)
-            *find(slots, capacity, codes->slots[i].bits) = codes->slots[i];
-    free(codes->slots);
-    codes->slots = slots;
-    codes->capacity = capacity;
-    return true;
 }
 
 static float stand_in(tile_codes *codes, double code)
@@ -76,20 +48,20 @@ static float stand_in(tile_codes *codes, double code)
             "class codes beyond the limit of 2^53; is one of them nodata? See --nodata";
         return NAN;
     }
-    if (!make_room(codes)) {
+    if (codes->stand_ins.count > MOST_CODES ||
+        !tile_numbering_reserve(&codes->stand_ins, &codes->values, sizeof code)) {
         codes->problem = "too many classes";
         return NAN;
     }
     for (uint64_t pick = (uint64_t)(int64_t)code;; pick++) {
         uint32_t bits = FIRST_BITS + (uint32_t)(pick % STAND_INS);
-        entry *slot = find(codes->slots, codes->capacity, bits);
-        if (slot->bits != 0 && slot->code != code)
-            continue;
-        codes->count += slot->bits == 0;
-        *slot = (entry){bits, code};
         float cell;
         memcpy(&cell, &bits, sizeof cell);
-        return cell;
+        double *known = (double *)codes->values.data + tile_number_of(&codes->stand_ins, cell);
+        if (*known == 0)
+            *known = code;
+        if (*known == code)
+            return cell;
     }
 }
 
@@ -119,12 +91,10 @@ double tile_layer_value(const tile_layer *layer, double cell)
     tile_codes *codes = layer->codes;
     if (!codes || !(cell > 0x1p24))
         return cell + layer->origin;
-    float narrow = (float)cell;
-    uint32_t bits;
-    memcpy(&bits, &narrow, sizeof bits);
     pthread_mutex_lock(&codes->lock);
-    const entry *slot = codes->count ? find(codes->slots, codes->capacity, bits) : NULL;
-    double code = slot && slot->bits != 0 ? slot->code : cell;
+    uint32_t number =
+        codes->stand_ins.count ? tile_numbering_find(&codes->stand_ins, (float)cell)->number : 0;
+    double code = number ? ((const double *)codes->values.data)[number - 1] : cell;
     pthread_mutex_unlock(&codes->lock);
     return code;
 }

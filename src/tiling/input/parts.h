@@ -1,9 +1,8 @@
 // What the files of this folder share.
 #pragma once
 
+#include "tiling/crs.h"
 #include "tiling/input/stack.h"
-
-#include <ogr_srs_api.h>
 
 // stack.c
 GDALDatasetH tile_open_raster(const char *source);
@@ -45,7 +44,7 @@ tile_status tile_layer_decode(tile_layer *layer, tile_worker *worker, tile_windo
 tile_status tile_layer_peek(tile_layer *layer, tile_worker *worker, tile_window window,
                             double *values, tile_error *error);
 
-// glance.c
+// spot_check.c
 tile_status tile_layer_seems_whole(tile_layer *layer, tile_worker *worker, bool *whole,
                                    tile_error *error);
 
@@ -58,8 +57,7 @@ void tile_codes_replace(tile_codes *codes, const double *values, float *cells, i
 tile_status tile_codes_check(const tile_layer *layer, tile_error *error);
 
 // warp.c
-// From one CRS to another, both as WKT; NULL if there is no way.
-OGRCoordinateTransformationH tile_transformation(const char *from, const char *to);
+
 // `reproject` says whether the file's CRS differs from the grid's.
 tile_status tile_warp_start(tile_file *file, const tile_stack *stack, bool reproject,
                             tile_error *error);

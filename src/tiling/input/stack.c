@@ -28,7 +28,8 @@ static void limit_handles_of_vrts(void)
     static const char option[] = "GDAL_MAX_DATASET_POOL_SIZE";
     struct rlimit limit;
     if (!CPLGetConfigOption(option, NULL) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        CPLSetConfigOption(option, CPLSPrintf("%d", (int)TILE_MIN(limit.rlim_cur / 4, 1000)));
+        CPLSetThreadLocalConfigOption(option,
+                                      CPLSPrintf("%d", (int)TILE_MIN(limit.rlim_cur / 4, 1000)));
 }
 
 static tile_file *new_file(tile_stack *stack, const char *path, const char *source)

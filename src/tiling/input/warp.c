@@ -3,6 +3,7 @@
 // Each cell's centre is transformed exactly. It takes the layer's cell there, or the mean by area
 // over a box of one cell of the coarser grid, which on a finer grid is bilinear interpolation. A
 // value thus depends on no tile, and null is decided by the same code as for any other layer.
+#include "tiling/crs.h"
 #include "tiling/input/parts.h"
 
 #include <math.h>
@@ -25,24 +26,6 @@ struct tile_warp {
     int workers;
     route routes[]; // by worker
 };
-
-static OGRSpatialReferenceH new_crs(const char *text)
-{
-    OGRSpatialReferenceH crs = text[0] ? OSRNewSpatialReference(text) : NULL;
-    if (crs)
-        OSRSetAxisMappingStrategy(crs, OAMS_TRADITIONAL_GIS_ORDER);
-    return crs;
-}
-
-OGRCoordinateTransformationH tile_transformation(const char *from, const char *to)
-{
-    OGRSpatialReferenceH first = new_crs(from), second = new_crs(to);
-    OGRCoordinateTransformationH way =
-        first && second ? OCTNewCoordinateTransformation(first, second) : NULL;
-    OSRDestroySpatialReference(first);
-    OSRDestroySpatialReference(second);
-    return way;
-}
 
 static bool find_route(tile_warp *warp, int worker)
 {
@@ -83,10 +66,10 @@ tile_status tile_warp_start(tile_file *file, const tile_stack *stack, bool repro
     file->warp = warp;
     *warp = (tile_warp){&stack->grid, &file->grid, .reproject = reproject,
                         .workers = stack->pool->size};
-    OGRSpatialReferenceH crs = new_crs(file->grid.crs);
+    OGRSpatialReferenceH crs = tile_crs_new(file->grid.crs);
     warp->turns =
         crs && OSRIsGeographic(crs) && file->grid.transform[1] > 0 && file->grid.transform[2] == 0;
-    OSRDestroySpatialReference(crs);
+    tile_crs_free(crs);
     if (!GDALInvGeoTransform(file->grid.transform, warp->inverse) || !find_route(warp, 0))
         return tile_fail(error, "cannot warp %s onto the grid of %s (%s)", file->path,
                          stack->grid_path, CPLGetLastErrorMsg());

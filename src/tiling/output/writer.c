@@ -12,13 +12,13 @@ enum {
     HEADER_SLACK = 2048
 };
 
-typedef struct block {
-    struct block *next; // among the full or the spare blocks
+typedef struct pending_block {
+    struct pending_block *next; // among the full or the spare blocks
     int64_t index;
     size_t missing; // cells
     bool blank;     // all null so far
     char *raw;
-} block;
+} pending_block;
 
 struct tile_writer {
     tile_layout layout;
@@ -27,8 +27,8 @@ struct tile_writer {
     tile_block_file file;
     pthread_mutex_t lock; // over the arena and the three sets of blocks
     tile_arena arena;
-    block **filling; // by index
-    block *full, *spare;
+    pending_block **filling; // by index
+    pending_block *full, *spare;
     _Atomic int64_t *written; // by row of blocks
     tile_writer *follower;
     // A block of nulls is compressed once.
@@ -86,7 +86,7 @@ static tile_status start(tile_writer *writer, const tile_output *output, const t
                                      .checked = output->part != NULL,
                                      .start = size + HEADER_SLACK,
                                      .count = (size_t)tile_lattice_count(layout->blocks)};
-    writer->filling = TILE_NEW(&writer->arena, block *, writer->file.count);
+    writer->filling = TILE_NEW(&writer->arena, pending_block *, writer->file.count);
     writer->written =
         TILE_NEW(&writer->arena, _Atomic int64_t, grid->height / layout->blocks.tile.height + 1);
     TILE_TRY(prepare_blank(writer, error));
@@ -109,22 +109,22 @@ tile_status tile_writer_open(tile_writer **writer, const tile_output *output, co
 }
 
 // The block being filled at `index`, under the lock. NULL if there is no memory.
-static block *find_block(tile_writer *writer, int64_t index)
+static pending_block *find_block(tile_writer *writer, int64_t index)
 {
     const tile_layout *layout = &writer->layout;
     if (writer->filling[index])
         return writer->filling[index];
-    block *fresh = writer->spare;
+    pending_block *fresh = writer->spare;
     if (fresh)
         writer->spare = fresh->next;
-    else if ((fresh = TILE_NEW(&writer->arena, block, 1)))
+    else if ((fresh = TILE_NEW(&writer->arena, pending_block, 1)))
         fresh->raw = TILE_NEW(&writer->arena, char, block_bytes(layout));
     if (!fresh || !fresh->raw)
         return NULL;
     size_t cells = tile_cells(tile_lattice_window(layout->blocks, index));
     if (cells * layout->cell_size < block_bytes(layout))
         memcpy(fresh->raw, writer->blank_raw, block_bytes(layout));
-    *fresh = (block){.index = index, .missing = cells, .blank = true, .raw = fresh->raw};
+    *fresh = (pending_block){.index = index, .missing = cells, .blank = true, .raw = fresh->raw};
     return writer->filling[index] = fresh;
 }
 
@@ -138,7 +138,7 @@ static tile_status fill_block(tile_writer *writer, int64_t index, tile_window wi
     bool blank = isnan(cells.cells[0]) && tile_plane_is_uniform(&cells, part);
 
     pthread_mutex_lock(&writer->lock);
-    block *target = find_block(writer, index);
+    pending_block *target = find_block(writer, index);
     pthread_mutex_unlock(&writer->lock);
     if (!target)
         return tile_no_memory(error);
@@ -160,7 +160,7 @@ static tile_status fill_block(tile_writer *writer, int64_t index, tile_window wi
     return TILE_OK;
 }
 
-static tile_status write_block(tile_writer *writer, tile_worker *worker, const block *full,
+static tile_status write_block(tile_writer *writer, tile_worker *worker, const pending_block *full,
                                tile_error *error)
 {
     const tile_layout *layout = &writer->layout;
@@ -191,7 +191,7 @@ tile_status tile_writer_put(tile_writer *writer, tile_worker *worker, tile_windo
     tile_status status = TILE_OK;
     pthread_mutex_lock(&writer->lock);
     while (writer->full && status == TILE_OK) {
-        block *full = writer->full;
+        pending_block *full = writer->full;
         writer->full = full->next;
         pthread_mutex_unlock(&writer->lock);
         status = write_block(writer, worker, full, error);

@@ -1,10 +1,10 @@
 // Draws a map as SVG around a PNG with a palette.
 #include "ipsm/report/drawing/map.h"
+#include "tiling/crs.h"
 
 #include <cpl_string.h>
 #include <gdal.h>
 #include <math.h>
-#include <ogr_srs_api.h>
 #include <stdlib.h>
 
 enum {
@@ -91,11 +91,11 @@ static frame lay_out(const ipsm_map_view *view)
     frame box = view->cells || view->point_count == 0
                     ? (frame){fmin(t[0], x), fmax(t[0], x), fmin(t[3], y), fmax(t[3], y)}
                     : points_extent(view);
-    OGRSpatialReferenceH crs = *grid->crs ? OSRNewSpatialReference(grid->crs) : NULL;
+    OGRSpatialReferenceH crs = tile_crs_new(grid->crs);
     bool degrees = crs && OSRIsGeographic(crs);
     double squeeze = degrees ? fmax(cos((box.south + box.north) * M_PI / 360), 0.01) : 1;
     box.metres = degrees ? squeeze * METRES_PER_DEGREE : crs ? OSRGetLinearUnits(crs, NULL) : NAN;
-    OSRDestroySpatialReference(crs);
+    tile_crs_free(crs);
     double aspect = (box.north - box.south) / ((box.east - box.west) * squeeze);
     box.width = fmin(WIDTH - LEFT - 1, TALLEST / aspect);
     box.height = box.width * aspect;

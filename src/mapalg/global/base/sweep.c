@@ -63,8 +63,8 @@ tile_status ma_sweep_run(ma_call *call, ma_device *device, ma_sweep_needs needs,
     tile.height = TILE_MIN(tile.height, TILE_MIN(raster.height, MA_LARGEST_SIDE));
     sweep.tiles = (tile_lattice){raster, tile};
     TILE_TRY(make_room(&sweep, needs));
-    sweep.desks = TILE_NEW(&sweep.arena, ma_desk, engine->pool.size);
-    if (!sweep.desks)
+    sweep.scratch = TILE_NEW(&sweep.arena, ma_scratch, engine->pool.size);
+    if (!sweep.scratch)
         return tile_no_memory(error);
 
     tile_status status = body(&sweep);
@@ -73,8 +73,8 @@ tile_status ma_sweep_run(ma_call *call, ma_device *device, ma_sweep_needs needs,
         if (call->signature.rasters == 0 || sweep.stores[i] != call->outputs[0])
             tile_store_free(sweep.stores[i]);
     for (int worker = 0; worker < engine->pool.size; worker++)
-        for (int i = 0; i < MA_DESK_BUFFERS; i++)
-            tile_buffer_free(&sweep.desks[worker].buffers[i]);
+        for (int i = 0; i < MA_SCRATCH_BUFFERS; i++)
+            tile_buffer_free(&sweep.scratch[worker].buffers[i]);
     tile_arena_clear(&sweep.arena);
     return status;
 }
@@ -97,7 +97,7 @@ typedef struct {
     const int64_t *chosen; // NULL for all
     ma_visitor *visitor;
     void *context;
-} pass;
+} sweep_pass;
 
 // A device times its own kernels, so waiting for them is not charged.
 static void charge(ma_visit *visit, tile_phase phase)
@@ -108,7 +108,7 @@ static void charge(ma_visit *visit, tile_phase phase)
 
 static tile_status visit_tile(void *context, tile_worker *worker, int64_t index, tile_error *error)
 {
-    const pass *run = context;
+    const sweep_pass *run = context;
     index = run->chosen ? run->chosen[index] : index;
     ma_visit visit = {.sweep = run->sweep,
                       .index = index,
@@ -126,7 +126,7 @@ static tile_status visit_tile(void *context, tile_worker *worker, int64_t index,
 tile_status ma_sweep_pass(ma_sweep *sweep, const char *label, tile_lattice tiles,
                           ma_visitor *visitor, void *context)
 {
-    pass run = {sweep, tiles, NULL, visitor, context};
+    sweep_pass run = {sweep, tiles, NULL, visitor, context};
     return tile_pool_run(&sweep->call->engine->pool, label, tile_lattice_count(tiles), visit_tile,
                          &run, sweep->error);
 }
@@ -134,16 +134,16 @@ tile_status ma_sweep_pass(ma_sweep *sweep, const char *label, tile_lattice tiles
 tile_status ma_sweep_some(ma_sweep *sweep, const int64_t *tiles, int64_t count, ma_visitor *visitor,
                           void *context)
 {
-    pass run = {sweep, sweep->tiles, tiles, visitor, context};
+    sweep_pass run = {sweep, sweep->tiles, tiles, visitor, context};
     return tile_pool_run(&sweep->call->engine->pool, NULL, count, visit_tile, &run, sweep->error);
 }
 
 void *ma_visit_take(ma_visit *visit, size_t bytes)
 {
-    if (visit->taken == MA_DESK_BUFFERS)
+    if (visit->taken == MA_SCRATCH_BUFFERS)
         return NULL;
-    ma_desk *desk = &visit->sweep->desks[visit->worker->index];
-    return tile_buffer_reserve(&desk->buffers[visit->taken++], bytes);
+    ma_scratch *scratch = &visit->sweep->scratch[visit->worker->index];
+    return tile_buffer_reserve(&scratch->buffers[visit->taken++], bytes);
 }
 
 tile_status ma_visit_read(ma_visit *visit, tile_store *store, int halo, float **cells)

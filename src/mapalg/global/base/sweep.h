@@ -7,12 +7,12 @@
 enum {
     MA_LARGEST_SIDE = 1024, // so that sums over a tile have known bounds
     MA_SWEEP_STORES = 4,
-    MA_DESK_BUFFERS = 16
+    MA_SCRATCH_BUFFERS = 16
 };
 
 typedef struct {
-    _Alignas(64) tile_buffer buffers[MA_DESK_BUFFERS];
-} ma_desk;
+    _Alignas(64) tile_buffer buffers[MA_SCRATCH_BUFFERS];
+} ma_scratch;
 
 // One run of an operation. The arena and the stores go with it, except for the call's outputs.
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     tile_lattice tiles;
     tile_error *error;
     tile_arena arena;
-    ma_desk *desks; // by worker
+    ma_scratch *scratch; // by worker
     tile_store *stores[MA_SWEEP_STORES];
 } ma_sweep;
 

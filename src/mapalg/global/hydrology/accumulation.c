@@ -1,6 +1,6 @@
 // Flow accumulation in tiles, and the wetness index. A first pass learns what leaves each tile,
 // and where water that enters it leaves again; the second adds what flows in.
-#include "mapalg/global/base/ground.h"
+#include "mapalg/global/base/cell_sizes.h"
 #include "mapalg/global/hydrology/flow.h"
 #include "mapalg/operations/position/position.h"
 
@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
     bool areas; // gives the area for each unit of contour, not the number of cells
-    ma_ground ground;
+    ma_cell_sizes sizes;
     tile_store *result;
     _Atomic int64_t *inflows; // by rim cell: what it gets from other tiles
     uint32_t *onward; // by rim cell: 1 more than the one where its water enters the next tile, or 0
@@ -64,7 +64,7 @@ static tile_status read_network(const gathering *gather, ma_visit *visit, networ
 
     ma_steps steps = ma_steps_for(pitch);
     for (int y = 0; y < window.height; y++) {
-        int64_t own = gather->areas ? gather->ground.areas[window.row + y] : 1;
+        int64_t own = gather->areas ? gather->sizes.areas[window.row + y] : 1;
         for (int cell = (y + 1) * pitch + 1, end = cell + window.width; cell < end; cell++) {
             bool flows = tile->codes[cell] > 0;
             tile->totals[cell] = own;
@@ -131,7 +131,7 @@ static tile_status flow_between_tiles(gathering *gather, ma_sweep *sweep, size_t
 static tile_status total_tile(void *context, ma_visit *visit)
 {
     const gathering *gather = context;
-    const ma_ground *ground = &gather->ground;
+    const ma_cell_sizes *sizes = &gather->sizes;
     tile_window window = visit->window;
     network tile;
     ma_rim rim;
@@ -141,8 +141,8 @@ static tile_status total_tile(void *context, ma_visit *visit)
         tile.totals[ma_rim_position(visit, rim.cells[i], 1)] += gather->inflows[rim.cells[i].index];
     flow(&tile);
     for (int y = 0, row = window.row; y < window.height; y++, row++) {
-        double contour = sqrt(ma_ground_width(ground, row) * ma_ground_height(ground, row));
-        double unit = gather->areas ? ground->area / MA_FULL_WEIGHT / contour : 1;
+        double contour = sqrt(ma_row_width(sizes, row) * ma_row_height(sizes, row));
+        double unit = gather->areas ? sizes->area / MA_FULL_WEIGHT / contour : 1;
         int first = (y + 1) * (window.width + 2) + 1;
         for (int cell = first; cell < first + window.width; cell++)
             tile.codes[cell] =
@@ -156,7 +156,7 @@ static tile_status accumulate(ma_sweep *sweep)
     gathering gather = {.areas = *(const bool *)sweep->call->parameters};
     size_t rims;
     TILE_TRY(ma_rim_size(sweep, &rims));
-    TILE_TRY(ma_ground_measure(&gather.ground, sweep->grid, &sweep->arena, sweep->error));
+    TILE_TRY(ma_cell_sizes_measure(&gather.sizes, sweep->grid, &sweep->arena, sweep->error));
     TILE_TRY(ma_sweep_store(sweep, sweep->tiles, &gather.result));
     gather.inflows = TILE_NEW(&sweep->arena, _Atomic int64_t, rims);
     gather.onward = TILE_NEW(&sweep->arena, uint32_t, rims);

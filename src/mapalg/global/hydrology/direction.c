@@ -1,6 +1,6 @@
 // The way of steepest descent on filled ground. On a flat, water takes the fewest steps to a cell
 // that drains; tiles pass those counts over their rims and are redone until none gets lower.
-#include "mapalg/global/base/ground.h"
+#include "mapalg/global/base/cell_sizes.h"
 #include "mapalg/global/hydrology/flow.h"
 #include "mapalg/global/hydrology/queue.h"
 
@@ -15,7 +15,7 @@ enum {
 static const uint32_t FAR = UINT32_MAX;
 
 typedef struct {
-    ma_ground ground;
+    ma_cell_sizes sizes;
     tile_store *codes;
     _Atomic uint32_t *nearness; // by rim cell: FAR less its steps, so that the table starts at FAR
     atomic_bool *stale;         // by tile
@@ -49,11 +49,11 @@ static void descend_row(const float *levels, ma_steps steps, const float *runs, 
 
 static void descend(const routing *route, tile_window window, drainage *tile)
 {
-    const ma_ground *ground = &route->ground;
+    const ma_cell_sizes *sizes = &route->sizes;
     for (int y = 0; y < window.height; y++) {
         // As shares of the height, which keeps square cells' slopes exact.
-        double height = ma_ground_height(ground, window.row + y);
-        double width = ma_ground_width(ground, window.row + y) / height;
+        double height = ma_row_height(sizes, window.row + y);
+        double width = ma_row_width(sizes, window.row + y) / height;
         float across = (float)(1 / width), slant = (float)(1 / hypot(width, 1));
         const float runs[MA_WAYS] = {across, slant, 1, slant, across, slant, 1, slant};
         int first = (y + HALO) * (window.width + 2 * HALO) + HALO;
@@ -173,7 +173,7 @@ static tile_status find_directions(ma_sweep *sweep)
     int64_t tiles = tile_lattice_count(sweep->tiles), count;
     size_t rims;
     TILE_TRY(ma_rim_size(sweep, &rims));
-    TILE_TRY(ma_ground_measure(&route.ground, sweep->grid, &sweep->arena, sweep->error));
+    TILE_TRY(ma_cell_sizes_measure(&route.sizes, sweep->grid, &sweep->arena, sweep->error));
     TILE_TRY(ma_sweep_store(sweep, sweep->tiles, &route.codes));
     route.nearness = TILE_NEW(&sweep->arena, _Atomic uint32_t, rims);
     route.stale = TILE_NEW(&sweep->arena, atomic_bool, tiles);

@@ -1,19 +1,19 @@
 // Numbers patches in order of first cell: `clump`, and `patches`, which also measures them.
-#include "mapalg/global/patches/census.h"
+#include "mapalg/global/patches/measurements.h"
 #include "tiling/labels.h"
 
 #include <math.h>
 
 typedef struct {
     bool diagonals, radii;
-} options;
+} clump_options;
 
 // A stretch is one row of one tile.
 typedef struct {
     ma_labelling *labelling;
-    ma_census *census; // NULL for labels alone
-    int32_t *before;   // by stretch: the patches that begin earlier
-    int32_t *ids;      // by border that is a root
+    ma_measurements *measurements; // NULL for labels alone
+    int32_t *before;               // by stretch: the patches that begin earlier
+    int32_t *ids;                  // by border that is a root
 } numbering;
 
 static int64_t stretch_of(const ma_sweep *sweep, int64_t cell)
@@ -93,8 +93,8 @@ static tile_status number_tile(void *context, ma_visit *visit)
     float *cells = MA_TAKE(visit, float, size);
     if (!final || !cells)
         return tile_no_memory(visit->error);
-    if (numbers->census)
-        TILE_TRY(ma_census_measure(numbers->census, visit, labels));
+    if (numbers->measurements)
+        TILE_TRY(ma_measurements_measure(numbers->measurements, visit, labels));
     translate_labels(numbers, visit, final);
     for (size_t i = 0; i < size; i++)
         cells[i] = final[labels[i]];
@@ -102,39 +102,40 @@ static tile_status number_tile(void *context, ma_visit *visit)
 }
 
 // The tables outlive the stage, so later ones have that much less memory until `release`.
-static void keep_tables(ma_census *census, ma_engine *engine)
+static void keep_tables(ma_measurements *measurements, ma_engine *engine)
 {
     size_t bytes = 0;
-    for (uint32_t i = 1, end = census->labelling.border_end; i < end; i++) {
-        tile_window box = census->borders[i].box;
+    for (uint32_t i = 1, end = measurements->labelling.border_end; i < end; i++) {
+        tile_window box = measurements->borders[i].box;
         bytes += sizeof(ma_border) + sizeof(ma_border_sums) + 4 * sizeof(uint32_t) +
-                 (census->radii ? (size_t)(box.width + box.height) * sizeof(uint16_t) : 0);
+                 (measurements->radii ? (size_t)(box.width + box.height) * sizeof(uint16_t) : 0);
     }
-    census->kept_bytes = TILE_MIN(bytes, engine->settings.memory / 4 * 3);
-    engine->settings.memory -= census->kept_bytes;
+    measurements->kept_bytes = TILE_MIN(bytes, engine->settings.memory / 4 * 3);
+    engine->settings.memory -= measurements->kept_bytes;
 }
 
 static tile_status find_patches(ma_sweep *sweep)
 {
     ma_call *call = sweep->call;
-    const options *chosen = call->parameters;
-    ma_census *census = call->state;
+    const clump_options *chosen = call->parameters;
+    ma_measurements *measurements = call->state;
     bool measured = call->signature.scalars > 0;
-    numbering numbers = {&census->labelling, measured ? census : NULL};
-    census->radii = chosen->radii;
-    census->labelling.sweep = sweep;
-    census->labelling.diagonals = chosen->diagonals;
-    TILE_TRY(ma_labelling_prepare(&census->labelling, measured ? &call->arena : &sweep->arena));
-    TILE_TRY(ma_labelling_run(&census->labelling, call->inputs[0]));
+    numbering numbers = {&measurements->labelling, measured ? measurements : NULL};
+    measurements->radii = chosen->radii;
+    measurements->labelling.sweep = sweep;
+    measurements->labelling.diagonals = chosen->diagonals;
+    TILE_TRY(
+        ma_labelling_prepare(&measurements->labelling, measured ? &call->arena : &sweep->arena));
+    TILE_TRY(ma_labelling_run(&measurements->labelling, call->inputs[0]));
     int64_t total;
     TILE_TRY(number_stretches(&numbers, &total));
     if (measured)
-        TILE_TRY(ma_census_start(census, &call->arena));
+        TILE_TRY(ma_measurements_start(measurements, &call->arena));
     TILE_TRY(ma_sweep_pass(sweep, "numbering", sweep->tiles, number_tile, &numbers));
-    call->outputs[0] = census->labelling.labels;
+    call->outputs[0] = measurements->labelling.labels;
     if (measured) {
-        ma_census_join(census);
-        keep_tables(census, call->engine);
+        ma_measurements_join(measurements);
+        keep_tables(measurements, call->engine);
         call->results[0] = (double)total;
     } else if (total > TILE_PLAIN_LABELS) {
         tile_note(call->engine->pool.observer,
@@ -154,31 +155,31 @@ static tile_status whole(ma_call *call, ma_device *device, tile_error *error)
 
 static void release(ma_call *call)
 {
-    ma_census *census = call->state;
-    call->engine->settings.memory += census->kept_bytes;
-    ma_census_free(census);
+    ma_measurements *measurements = call->state;
+    call->engine->settings.memory += measurements->kept_bytes;
+    ma_measurements_free(measurements);
 }
 
 static const ma_operation clump = {
     .name = "clump",
     .class = MA_GLOBAL,
-    .parameter_size = sizeof(options),
-    .state_size = sizeof(ma_census),
+    .parameter_size = sizeof(clump_options),
+    .state_size = sizeof(ma_measurements),
     .whole = whole,
 };
 
 static const ma_operation patches = {
     .name = "patches",
     .class = MA_GLOBAL,
-    .parameter_size = sizeof(options),
-    .state_size = sizeof(ma_census),
+    .parameter_size = sizeof(clump_options),
+    .state_size = sizeof(ma_measurements),
     .whole = whole,
     .release = release,
 };
 
 ma_node *ma_clump(ma_graph *graph, ma_node *raster, int neighbours)
 {
-    return ma_barrier(graph, &clump, &(options){neighbours == 8}, raster);
+    return ma_barrier(graph, &clump, &(clump_options){neighbours == 8}, raster);
 }
 
 bool ma_is_labels(const ma_node *node)
@@ -190,15 +191,15 @@ ma_node *ma_patches(ma_graph *graph, ma_node *raster, int neighbours, bool radii
 {
     raster = ma_solid(graph, raster);
     return ma_apply(graph, &patches, (ma_signature){.rasters = 1, .scalars = 1},
-                    &(options){neighbours == 8, radii}, &raster, 1);
+                    &(clump_options){neighbours == 8, radii}, &raster, 1);
 }
 
 tile_status ma_patches_visit(const ma_node *node, ma_patch_visitor *visit, void *context,
                              tile_error *error)
 {
-    const ma_census *census = node->call->state;
+    const ma_measurements *measurements = node->call->state;
     // A plan that was only explained has measured nothing.
-    if (!census || !census->records)
+    if (!measurements || !measurements->records)
         return TILE_OK;
-    return ma_census_show(census, node->call->engine, visit, context, error);
+    return ma_measurements_show(measurements, node->call->engine, visit, context, error);
 }

@@ -1,5 +1,5 @@
 // Measures the parts of one tile, run by run.
-#include "mapalg/global/patches/census.h"
+#include "mapalg/global/patches/measurements.h"
 
 #include <math.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 typedef struct {
     uint16_t start;
     uint16_t covered; // cells before it in the row that have their own label above them
-} run;
+} cell_run;
 
 typedef struct {
     int64_t area, tops, sides;
@@ -18,45 +18,46 @@ typedef struct {
 } part;
 
 typedef struct {
-    ma_census *census;
+    ma_measurements *measurements;
     ma_visit *visit;
     const uint32_t *labels;
     const float *values;
     part *parts;
     uint32_t count;
-    run *runs; // each row's end with one that starts at the width
+    cell_run *runs; // each row's end with one that starts at the width
     uint16_t *counts;
-} survey;
+} measured_tile;
 
-static size_t list_runs(const uint32_t *labels, int width, bool first_row, run *runs)
+static size_t list_runs(const uint32_t *labels, int width, bool first_row, cell_run *runs)
 {
     const uint32_t *above = first_row ? labels : labels - width;
     size_t count = 0;
     uint32_t before = UINT32_MAX, covered = 0;
     for (int x = 0; x < width; x++) {
-        runs[count] = (run){(uint16_t)x, (uint16_t)covered};
+        runs[count] = (cell_run){(uint16_t)x, (uint16_t)covered};
         count += labels[x] != before;
         covered += (labels[x] == above[x]) & !first_row;
         before = labels[x];
     }
-    runs[count] = (run){(uint16_t)width, (uint16_t)covered};
+    runs[count] = (cell_run){(uint16_t)width, (uint16_t)covered};
     return count;
 }
 
-static void add_runs(survey *tile)
+static void add_runs(measured_tile *tile)
 {
     tile_window window = tile->visit->window;
-    const ma_ground *ground = &tile->census->ground;
+    const ma_cell_sizes *sizes = &tile->measurements->sizes;
     for (uint32_t label = 0; label <= tile->count; label++)
         tile->parts[label] = (part){.left = UINT16_MAX, .top = UINT16_MAX};
-    run *at = tile->runs;
+    cell_run *at = tile->runs;
     for (uint16_t y = 0; y < window.height; y++, at++) {
         const uint32_t *labels = tile->labels + y * window.width;
         const float *values = tile->values + y * window.width;
         int row = window.row + y;
-        int64_t top = ground->tops[row], both = top + ground->tops[row + 1];
-        int64_t area = ground->areas[row], sides = 2 * (int64_t)ground->sides[row];
-        for (const run *end = at + list_runs(labels, window.width, y == 0, at); at < end; at++) {
+        int64_t top = sizes->tops[row], both = top + sizes->tops[row + 1];
+        int64_t area = sizes->areas[row], sides = 2 * (int64_t)sizes->sides[row];
+        for (const cell_run *end = at + list_runs(labels, window.width, y == 0, at); at < end;
+             at++) {
             part *own = &tile->parts[labels[at->start]];
             uint32_t length = (uint32_t)(at[1].start - at->start);
             own->value = values[at->start];
@@ -75,7 +76,7 @@ static void add_runs(survey *tile)
 }
 
 // A run adds one at its first column and takes it off after its last, for a running sum to spread.
-static tile_status count_cells(survey *tile)
+static tile_status count_cells(measured_tile *tile)
 {
     uint32_t total = 0;
     for (part *own = tile->parts; own <= tile->parts + tile->count; own++) {
@@ -87,7 +88,7 @@ static tile_status count_cells(survey *tile)
         return tile_no_memory(tile->visit->error);
     memset(counts, 0, total * sizeof *counts);
     tile_window window = tile->visit->window;
-    const run *at = tile->runs;
+    const cell_run *at = tile->runs;
     for (int y = 0; y < window.height; y++, at++)
         for (; at->start < window.width; at++) {
             const part *own = &tile->parts[tile->labels[y * window.width + at->start]];
@@ -100,7 +101,7 @@ static tile_status count_cells(survey *tile)
     return TILE_OK;
 }
 
-static const uint16_t *spread_counts(const survey *tile, const part *own)
+static const uint16_t *spread_counts(const measured_tile *tile, const part *own)
 {
     uint16_t *counts = tile->counts + own->counts;
     for (int x = 1; x < own->right - own->left; x++)
@@ -113,7 +114,7 @@ static ma_wide_word wide(int64_t value)
     return (ma_wide_word){(uint32_t)(value & ((1 << 30) - 1)), (uint32_t)(value >> 30)};
 }
 
-static ma_part_record record_of(const survey *tile, const part *own)
+static ma_part_record record_of(const measured_tile *tile, const part *own)
 {
     int64_t pairs = 0;
     if (tile->counts && own->cells > 1) {
@@ -127,18 +128,18 @@ static ma_part_record record_of(const survey *tile, const part *own)
 }
 
 // Takes the cells of the parts that reach the rim away from the records.
-static tile_status keep_borders(const survey *tile)
+static tile_status keep_borders(const measured_tile *tile)
 {
-    ma_census *census = tile->census;
+    ma_measurements *measurements = tile->measurements;
     tile_window window = tile->visit->window;
-    const ma_border *borders = census->labelling.borders;
-    ma_labelled_tile range = census->labelling.tiles[tile->visit->index];
+    const ma_border *borders = measurements->labelling.borders;
+    ma_labelled_tile range = measurements->labelling.tiles[tile->visit->index];
     size_t total = 0;
     for (uint32_t i = range.first_border; tile->counts && i < range.end_border; i++) {
         const part *own = &tile->parts[borders[i].label];
         total += (size_t)(own->right - own->left + own->bottom - own->top);
     }
-    uint16_t *kept = TILE_NEW(&census->tiles[tile->visit->index].counts, uint16_t, total);
+    uint16_t *kept = TILE_NEW(&measurements->tiles[tile->visit->index].counts, uint16_t, total);
     if (!kept)
         return tile_no_memory(tile->visit->error);
     for (uint32_t i = range.first_border; i < range.end_border; i++) {
@@ -146,7 +147,7 @@ static tile_status keep_borders(const survey *tile)
         int64_t cells = own->cells;
         tile_window box = {window.column + own->left, window.row + own->top, own->right - own->left,
                            own->bottom - own->top};
-        census->borders[i] =
+        measurements->borders[i] =
             (ma_border_sums){{cells, own->columns + cells * window.column,
                               own->rows + cells * window.row, own->area, own->tops, own->sides},
                              .box = box,
@@ -160,7 +161,7 @@ static tile_status keep_borders(const survey *tile)
     return TILE_OK;
 }
 
-static tile_status store_records(const survey *tile)
+static tile_status store_records(const measured_tile *tile)
 {
     ma_visit *visit = tile->visit;
     const uint32_t in_piece = MA_RECORDS_IN_ROW * MA_RECORD_ROWS;
@@ -168,7 +169,7 @@ static tile_status store_records(const survey *tile)
     if (!records)
         return tile_no_memory(visit->error);
     tile_plane plane = {(float *)records, MA_RECORD_ROW_WORDS};
-    tile_window window = {0, tile->census->tiles[visit->index].first_row, MA_RECORD_ROW_WORDS,
+    tile_window window = {0, tile->measurements->tiles[visit->index].first_row, MA_RECORD_ROW_WORDS,
                           MA_RECORD_ROWS};
     for (uint32_t done = 0; done < tile->count; done += in_piece, window.row += MA_RECORD_ROWS) {
         uint32_t count = TILE_MIN(tile->count - done, in_piece);
@@ -176,23 +177,25 @@ static tile_status store_records(const survey *tile)
             records[i] = record_of(tile, &tile->parts[done + i + 1]);
         // All ones is a null, and a store keeps no nulls at the end of a row.
         memset(records + count, 0xFF, (in_piece - count) * sizeof *records);
-        TILE_TRY(
-            tile_store_write(tile->census->records, visit->worker, window, &plane, visit->error));
+        TILE_TRY(tile_store_write(tile->measurements->records, visit->worker, window, &plane,
+                                  visit->error));
     }
     return TILE_OK;
 }
 
-tile_status ma_census_measure(ma_census *census, ma_visit *visit, const uint32_t *labels)
+tile_status ma_measurements_measure(ma_measurements *measurements, ma_visit *visit,
+                                    const uint32_t *labels)
 {
     float *values;
-    TILE_TRY(ma_visit_read(visit, census->labelling.values, 0, &values));
-    uint32_t count = census->labelling.tiles[visit->index].parts;
-    survey tile = {census, visit, labels, values, MA_TAKE(visit, part, count + 1), count};
-    tile.runs = MA_TAKE(visit, run, tile_cells(visit->window) + (size_t)visit->window.height);
+    TILE_TRY(ma_visit_read(visit, measurements->labelling.values, 0, &values));
+    uint32_t count = measurements->labelling.tiles[visit->index].parts;
+    measured_tile tile = {measurements, visit, labels, values, MA_TAKE(visit, part, count + 1),
+                          count};
+    tile.runs = MA_TAKE(visit, cell_run, tile_cells(visit->window) + (size_t)visit->window.height);
     if (!tile.parts || !tile.runs)
         return tile_no_memory(visit->error);
     add_runs(&tile);
-    if (census->radii)
+    if (measurements->radii)
         TILE_TRY(count_cells(&tile));
     TILE_TRY(keep_borders(&tile));
     return store_records(&tile);

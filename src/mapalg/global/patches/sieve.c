@@ -8,7 +8,7 @@
 
 typedef struct {
     int64_t cells, diagonals;
-} options;
+} sieve_options;
 
 // The patch that another follows, which at first is itself.
 typedef struct {
@@ -185,7 +185,7 @@ static tile_status merge_tile(void *context, ma_visit *visit)
 
 static tile_status sift(ma_sweep *sweep)
 {
-    const options *chosen = sweep->call->parameters;
+    const sieve_options *chosen = sweep->call->parameters;
     sieving sieve = {{.sweep = sweep, .diagonals = chosen->diagonals, .sizes = true},
                      chosen->cells};
     size_t rims;
@@ -215,11 +215,11 @@ static tile_status whole(ma_call *call, ma_device *device, tile_error *error)
 static const ma_operation operation = {
     .name = "sieve",
     .class = MA_GLOBAL,
-    .parameter_size = sizeof(options),
+    .parameter_size = sizeof(sieve_options),
     .whole = whole,
 };
 
 ma_node *ma_sieve(ma_graph *graph, ma_node *raster, int64_t cells, int neighbours)
 {
-    return ma_barrier(graph, &operation, &(options){cells, neighbours == 8}, raster);
+    return ma_barrier(graph, &operation, &(sieve_options){cells, neighbours == 8}, raster);
 }

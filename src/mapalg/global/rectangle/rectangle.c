@@ -29,12 +29,12 @@ typedef struct {
     strip *strips; // the best from each place
     ma_kernel kernel;
     cl_mem table;
-} search;
+} rectangle_search;
 
 // One task has a row of blocks and adds its cells in reading order, whatever the tiles.
 static tile_status sum_blocks(void *context, ma_visit *visit)
 {
-    search *find = context;
+    rectangle_search *find = context;
     double *sums = find->sums + visit->index * find->blocks.width;
     for (int i = 0; i < find->blocks.width; i++)
         sums[i] = NAN;
@@ -63,7 +63,7 @@ static tile_status sum_blocks(void *context, ma_visit *visit)
 
 // A block that outweighs all gains is as good as forbidden, and must not cost the rest their
 // digits.
-static void make_prefixes(search *find, double gains)
+static void make_prefixes(rectangle_search *find, double gains)
 {
     size_t count = tile_cells(tile_whole(find->blocks));
     double total = 0, lowest = -2 * gains;
@@ -80,7 +80,7 @@ static void make_prefixes(search *find, double gains)
     }
 }
 
-static tile_status scan_on_device(const search *find, ma_visit *visit, int64_t *best)
+static tile_status scan_on_device(const rectangle_search *find, ma_visit *visit, int64_t *best)
 {
     cl_int length = find->length, breadth = find->breadth, first = visit->window.row;
     cl_int count = visit->window.height * (breadth + 1);
@@ -97,7 +97,7 @@ static tile_status scan_on_device(const search *find, ma_visit *visit, int64_t *
 
 static tile_status scan_strips(void *context, ma_visit *visit)
 {
-    search *find = context;
+    rectangle_search *find = context;
     int places = find->breadth + 1;
     int64_t *best = MA_TAKE(visit, int64_t, STRIPS_AT_ONCE * places);
     int64_t *running = MA_TAKE(visit, int64_t, places);
@@ -118,7 +118,7 @@ static tile_status scan_strips(void *context, ma_visit *visit)
 }
 
 // Of equal rectangles it takes the thinnest, the first such, and the shortest run in that.
-static tile_window trace_best(const search *find)
+static tile_window trace_best(const rectangle_search *find)
 {
     int from = 0;
     for (int i = 1; i < find->breadth; i++) {
@@ -137,7 +137,7 @@ static tile_window trace_best(const search *find)
                         : (tile_window){from, start, best.to - from, end - start};
 }
 
-static tile_status search_blocks(search *find, double gains, tile_window *best)
+static tile_status search_blocks(rectangle_search *find, double gains, tile_window *best)
 {
     ma_sweep *sweep = find->sweep;
     find->turned = find->blocks.width > find->blocks.height;
@@ -163,7 +163,7 @@ static tile_status search_blocks(search *find, double gains, tile_window *best)
     return status;
 }
 
-static void report(const search *find, tile_window blocks, double *results)
+static void report(const rectangle_search *find, tile_window blocks, double *results)
 {
     double sum = 0;
     for (int row = blocks.row; row < blocks.row + blocks.height; row++)
@@ -197,7 +197,7 @@ static void report(const search *find, tile_window blocks, double *results)
 static tile_status find_rectangle(ma_sweep *sweep)
 {
     tile_shape raster = sweep->tiles.raster;
-    search find = {.sweep = sweep, .step = 1, .blocks = raster};
+    rectangle_search find = {.sweep = sweep, .step = 1, .blocks = raster};
     while (tile_cells(tile_whole(find.blocks)) > MA_RECTANGLE_LIMIT) {
         find.step++;
         find.blocks =

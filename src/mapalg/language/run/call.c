@@ -47,9 +47,9 @@ static tile_status bind_own(ma_script *script, ma_scope *scope, ma_value functio
 }
 
 // Where the data ends a recursion, the check cannot follow it down.
-static bool recurs_in_doubt(const ma_script *script, const ma_syntax *definition)
+static bool recurs_conditionally(const ma_script *script, const ma_syntax *definition)
 {
-    for (const ma_activation *active = script->activation; script->doubt > 0 && active;
+    for (const ma_activation *active = script->activation; script->conditional > 0 && active;
          active = active->caller)
         if (active->definition == definition)
             return true;
@@ -66,19 +66,19 @@ static tile_status run_body(ma_script *script, const ma_syntax *node, ma_scope *
     if (active.depth > MA_MAX_CALLS)
         return tile_fail(script->error, "functions call each other more than %d deep",
                          MA_MAX_CALLS);
-    if (recurs_in_doubt(script, active.definition))
+    if (recurs_conditionally(script, active.definition))
         return TILE_OK;
     TILE_TRY(ma_begin_round(script, NULL));
 
     ma_scope *outer = script->scope;
-    int doubt = script->doubt;
+    int conditional = script->conditional;
     script->scope = scope;
     script->activation = &active;
     tile_status status = ma_execute(script, active.definition->body);
     if (script->flow != MA_RETURNING)
         ma_return(script, (ma_value){MA_IS_NOTHING});
     script->flow = MA_ONWARD;
-    script->doubt = doubt;
+    script->conditional = conditional;
     script->activation = active.caller;
     script->scope = outer;
     if (status == TILE_FAILED && script->traced++ < CALLS_TRACED)

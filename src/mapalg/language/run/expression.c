@@ -22,7 +22,7 @@ tile_status ma_spend(ma_script *script, size_t steps)
     return TILE_OK;
 }
 
-tile_status ma_locate(ma_script *script, ma_place place, tile_status status)
+tile_status ma_locate(ma_script *script, ma_location place, tile_status status)
 {
     if (status != TILE_OK && status != TILE_CANCELLED && !script->located) {
         ma_place_error(place, script->error);
@@ -39,7 +39,7 @@ tile_status ma_enter(ma_script *script)
     return ma_spend(script, 1);
 }
 
-tile_status ma_leave(ma_script *script, ma_place place, tile_status status)
+tile_status ma_leave(ma_script *script, ma_location place, tile_status status)
 {
     script->depth--;
     return ma_locate(script, place, status);
@@ -133,12 +133,12 @@ static tile_status choice(ma_script *script, const ma_syntax *node)
         TILE_TRY(judge(script, &answer));
     if (answer != MA_MAYBE)
         return ma_evaluate(script, answer == MA_YES ? node->second : node->third);
-    script->doubt += type != MA_IS_RASTER;
+    script->conditional += type != MA_IS_RASTER;
     TILE_TRY(ma_evaluate(script, node->second));
     TILE_TRY(ma_evaluate(script, node->third));
     if (type == MA_IS_RASTER)
         return ma_operate(script, MA_WHERE, "if");
-    script->doubt--;
+    script->conditional--;
     ma_value other = script->stack[--script->top], *value = ma_top(script);
     *value = type == MA_IS_UNKNOWN && value->type != MA_IS_RASTER ? (ma_value){MA_IS_UNKNOWN}
                                                                   : ma_either(*value, other);
@@ -160,10 +160,10 @@ static tile_status comprehend(ma_script *script, const ma_syntax *node, ma_value
         if (node->third)
             TILE_TRY(ma_decide(script, node->third, &wanted));
         certain = certain && wanted != MA_MAYBE;
-        script->doubt += !certain;
+        script->conditional += !certain;
         if (wanted != MA_NO)
             TILE_TRY(ma_evaluate(script, node->body));
-        script->doubt -= !certain;
+        script->conditional -= !certain;
     }
     TILE_TRY(ma_gather(script, base));
     if (!certain)

@@ -114,7 +114,7 @@ tile_status ma_gather(ma_script *script, size_t base)
     return ma_push(script, list);
 }
 
-void ma_visit_values(ma_script *script, ma_visitor *visit, void *context)
+void ma_visit_values(ma_script *script, ma_value_visitor *visit, void *context)
 {
     for (size_t i = 0; i < script->top; i++)
         visit(script->stack[i], context);

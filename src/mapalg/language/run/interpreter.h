@@ -61,8 +61,8 @@ typedef struct {
 typedef struct {
     tile_output output;
     const char *identity;
-    ma_place place;
-    bool table, doubtful;
+    ma_location place;
+    bool table, conditional;
     const tile_layer *zones; // of a table, if they come straight from a file
     ma_node *node;           // until it has run
     tile_writer *writer;
@@ -73,9 +73,9 @@ struct ma_script {
     const ma_script_settings *settings;
     ma_engine *engine;
     tile_error *error;
-    bool located;   // the error has its place, or needs none
-    int traced;     // calls that the error lists
-    ma_place place; // of the built-in function that is being called
+    bool located;      // the error has its place, or needs none
+    int traced;        // calls that the error lists
+    ma_location place; // of the built-in function that is being called
 
     ma_forest forest;
     ma_module modules[MA_MAX_SCRIPTS];
@@ -98,7 +98,7 @@ struct ma_script {
     bool checking;
     ma_graph scratch;
     tile_layer stand_in;
-    int doubt;         // above 0 where the data decides whether the script gets here
+    int conditional;   // above 0 where the data decides whether the script gets here
     bool may_continue; // likewise, whether this round was cut short
     bool undecided;    // a function gave up for want of the data
     bool warned_of_null;
@@ -117,9 +117,9 @@ tile_status ma_make_range(ma_script *script, double first, double step, size_t c
 tile_status ma_push(ma_script *script, ma_value value);
 // Replaces the values from `base` up with a list of them.
 tile_status ma_gather(ma_script *script, size_t base);
-typedef void ma_visitor(ma_value value, void *context);
+typedef void ma_value_visitor(ma_value value, void *context);
 // Shows every value in use, but not what is inside lists.
-void ma_visit_values(ma_script *script, ma_visitor *visit, void *context);
+void ma_visit_values(ma_script *script, ma_value_visitor *visit, void *context);
 
 static inline ma_value *ma_top(const ma_script *script)
 {
@@ -147,8 +147,8 @@ tile_status ma_decide(ma_script *script, const ma_syntax *condition, ma_answer *
 tile_status ma_spend(ma_script *script, size_t steps);
 // Counts a step and a level of nesting, which ma_leave undoes while giving an error its place.
 tile_status ma_enter(ma_script *script);
-tile_status ma_leave(ma_script *script, ma_place place, tile_status status);
-tile_status ma_locate(ma_script *script, ma_place place, tile_status status);
+tile_status ma_leave(ma_script *script, ma_location place, tile_status status);
+tile_status ma_locate(ma_script *script, ma_location place, tile_status status);
 
 // operators.c
 ma_node *ma_node_of(ma_script *script, ma_value value);
@@ -178,7 +178,7 @@ tile_status ma_execute(ma_script *script, const ma_syntax *statements);
 // script.c
 tile_status ma_import(ma_script *script, const ma_syntax *node);
 
-// doubt.c
+// branches.c
 ma_value ma_either(ma_value a, ma_value b);
 void ma_return(ma_script *script, ma_value value);
 tile_status ma_check_branches(ma_script *script, const ma_syntax *node);

@@ -3,6 +3,7 @@
 #include "mapalg/language/run/interpreter.h"
 #include "mapalg/operations/write.h"
 #include "mapalg/operations/zones/zones.h"
+#include "tiling/output/csv.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -91,10 +92,10 @@ static tile_status add_output(ma_script *script, ma_node *node, tile_output outp
     if (!node || script->forest.arena.failed || !tile_buffer_reserve(&script->outputs, size))
         return tile_no_memory(script->error);
     ma_output *file = (ma_output *)script->outputs.data + script->output_count;
-    *file = (ma_output){output, ma_file_identity(script, output.path), script->place,
-                        table,  .doubtful = script->doubt > 0,         .zones = zones};
+    *file = (ma_output){output, ma_file_identity(script, output.path),  script->place,
+                        table,  .conditional = script->conditional > 0, .zones = zones};
     const ma_output *twin = find_output(script, file->identity);
-    if (twin && !twin->doubtful && !file->doubtful)
+    if (twin && !twin->conditional && !file->conditional)
         return tile_fail(script->error, "%s is already written, on line %d", output.path,
                          ma_place_line(twin->place));
     script->output_count++;
@@ -149,13 +150,6 @@ tile_status ma_prepare_files(ma_script *script)
     return TILE_OK;
 }
 
-static void put_figure(FILE *out, double figure)
-{
-    fputc(',', out);
-    if (!isnan(figure))
-        fprintf(out, "%.15g", figure);
-}
-
 typedef struct {
     double code;
     const ma_zone *zone;
@@ -167,40 +161,37 @@ static int compare_rows(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static void put_row(FILE *out, table_row row)
+static void put_row(tile_csv *out, table_row row)
 {
     static const ma_statistic columns[] = {MA_SUM, MA_MEAN, MA_SD, MA_MIN, MA_MAX};
-    fprintf(out, row.code == floor(row.code) ? "%.0f" : "%.9g", row.code);
-    put_figure(out, row.zone->figures[MA_COUNT]);
-    put_figure(out, row.zone->area);
+    tile_csv_number(out, row.code, row.code == floor(row.code) ? 17 : 9);
+    tile_csv_number(out, row.zone->figures[MA_COUNT], 15);
+    tile_csv_number(out, row.zone->area, 15);
     for (size_t i = 0; i < TILE_COUNT(columns); i++)
-        put_figure(out, row.zone->figures[columns[i]]);
-    put_figure(out, row.zone->total);
-    fputc('\n', out);
+        tile_csv_number(out, row.zone->figures[columns[i]], 15);
+    tile_csv_number(out, row.zone->total, 15);
+    tile_csv_end_row(out);
 }
 
 static tile_status finish_table(ma_output *file, tile_error *error)
 {
-    char *text = NULL;
-    size_t size, count;
+    size_t count;
     const ma_zone *zones = ma_zone_entries(file->node, &count);
     table_row *rows = calloc(count + 1, sizeof *rows);
-    FILE *out = rows ? open_memstream(&text, &size) : NULL;
-    if (!out) {
-        free(rows);
+    if (!rows)
         return tile_no_memory(error);
-    }
     for (size_t i = 0; i < count; i++)
         rows[i] = (table_row){
             file->zones ? tile_layer_value(file->zones, zones[i].zone) : zones[i].zone, &zones[i]};
     qsort(rows, count, sizeof *rows, compare_rows);
-    fputs("zone,count,area,sum,mean,sd,min,max,total\n", out);
-    for (size_t i = 0; i < count; i++)
-        put_row(out, rows[i]);
-    tile_status status = fclose(out) == 0 ? tile_draft_write(&file->draft, text, size, error)
-                                          : tile_no_memory(error);
+    tile_csv out;
+    tile_status status =
+        tile_csv_open(&out, &file->draft, "zone,count,area,sum,mean,sd,min,max,total", error);
+    for (size_t i = 0; i < count && status == TILE_OK; i++)
+        put_row(&out, rows[i]);
+    if (status == TILE_OK)
+        status = tile_csv_close(&out, error);
     free(rows);
-    free(text);
     return status;
 }
 

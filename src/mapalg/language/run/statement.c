@@ -24,12 +24,12 @@ static tile_status run_round(ma_script *script, const ma_syntax *loop, bool *mor
 
 static tile_status while_loop(ma_script *script, const ma_syntax *loop)
 {
-    int doubt = script->doubt;
+    int conditional = script->conditional;
     size_t guesses = script->guesses;
     bool more = true;
     for (int rounds = 0; more; rounds++) {
         ma_answer answer = MA_MAYBE;
-        if (script->doubt == doubt)
+        if (script->conditional == conditional)
             TILE_TRY(ma_decide(script, loop->first, &answer));
         if (answer != MA_YES)
             return answer == MA_MAYBE ? ma_check_loop(script, loop) : TILE_OK;
@@ -61,19 +61,20 @@ static tile_status for_loop(ma_script *script, const ma_syntax *loop)
     return TILE_OK;
 }
 
-// A break that the data decides leaves in doubt what the loop assigns, but not what comes after it.
+// A break that the data decides makes what the loop assigns conditional, but not what comes
+// after it.
 static tile_status any_loop(ma_script *script, const ma_syntax *loop)
 {
-    int doubt = script->doubt;
+    int conditional = script->conditional;
     bool may_continue = script->may_continue;
     TILE_TRY(loop->kind == MA_SYNTAX_FOR ? for_loop(script, loop) : while_loop(script, loop));
     script->may_continue = may_continue;
-    if (script->doubt == doubt)
+    if (script->conditional == conditional)
         return TILE_OK;
     ma_syntax alone = *loop;
     alone.next = NULL;
-    script->doubt = doubt + (script->activation && script->activation->has_result);
-    // After a break in doubt, a return is in doubt too.
+    script->conditional = conditional + (script->activation && script->activation->has_result);
+    // After a conditional break, a return is conditional too.
     script->flow = MA_ONWARD;
     return ma_forget(script, &alone);
 }
@@ -93,7 +94,7 @@ static tile_status assertion(ma_script *script, const ma_syntax *node)
 {
     ma_answer answer;
     TILE_TRY(ma_decide(script, node->first, &answer));
-    if (answer == MA_YES || (answer == MA_NO && script->doubt > 0))
+    if (answer == MA_YES || (answer == MA_NO && script->conditional > 0))
         return TILE_OK;
     ma_value message = {MA_IS_TEXT, .text = "this does not hold"};
     if (node->second)

@@ -49,9 +49,9 @@ static const struct {
                  {"\xE2\x88\x92", "write a plain minus"},
                  {"\xC2\xA0", "write a plain space"}};
 
-static ma_place place_of(const lexer *lex, const char *at)
+static ma_location place_of(const lexer *lex, const char *at)
 {
-    return (ma_place){lex->source, (size_t)(at - lex->source->text)};
+    return (ma_location){lex->source, (size_t)(at - lex->source->text)};
 }
 
 static bool starts_with(const char *text, const char *start)
@@ -129,7 +129,7 @@ static tile_status indentation(lexer *lex)
     lex->at += length;
     if (*lex->at == '\n' || *lex->at == '#' || !*lex->at)
         return TILE_OK;
-    ma_place place = place_of(lex, lex->at);
+    ma_location place = place_of(lex, lex->at);
     size_t before = lex->indents[lex->level].length;
     if (strncmp(start, lex->indents[lex->level].start, TILE_MIN(length, before)) != 0)
         return ma_fail_at(place, lex->error, "the indentation mixes tabs and spaces");
@@ -203,7 +203,7 @@ static tile_status word(lexer *lex, size_t length)
 
 static tile_status sign(lexer *lex)
 {
-    ma_place place = place_of(lex, lex->at);
+    ma_location place = place_of(lex, lex->at);
     if (*lex->at == '(' || *lex->at == '[') {
         if (lex->open == MA_MAX_NESTING)
             return ma_fail_at(place, lex->error, "this is nested more than %d deep",

@@ -35,7 +35,7 @@ void ma_forest_clear(ma_forest *forest)
     forest->symbols = NULL;
 }
 
-void ma_parser_fail(ma_parser *parser, ma_place place, const char *format, ...)
+void ma_parser_fail(ma_parser *parser, ma_location place, const char *format, ...)
 {
     static const ma_token end = {MA_TOKEN_END};
     if (parser->failed)
@@ -60,9 +60,9 @@ void ma_parser_wants(ma_parser *parser, const char *what)
                    kind ? kind : parser->token->text, quote);
 }
 
-ma_place ma_parser_place(const ma_parser *parser)
+ma_location ma_parser_place(const ma_parser *parser)
 {
-    return (ma_place){parser->source, parser->token->offset};
+    return (ma_location){parser->source, parser->token->offset};
 }
 
 ma_syntax *ma_parser_node(ma_parser *parser, ma_syntax_kind kind)

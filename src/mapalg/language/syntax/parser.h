@@ -17,9 +17,10 @@ typedef struct {
     tile_error *error;
 } ma_parser;
 
-void ma_parser_fail(ma_parser *parser, ma_place place, const char *format, ...) TILE_PRINTF(3, 4);
+void ma_parser_fail(ma_parser *parser, ma_location place, const char *format, ...)
+    TILE_PRINTF(3, 4);
 void ma_parser_wants(ma_parser *parser, const char *what);
-ma_place ma_parser_place(const ma_parser *parser);
+ma_location ma_parser_place(const ma_parser *parser);
 // A node at the next token.
 ma_syntax *ma_parser_node(ma_parser *parser, ma_syntax_kind kind);
 

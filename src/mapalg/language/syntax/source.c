@@ -50,7 +50,7 @@ tile_status ma_source_load(ma_source *source, const char *path, tile_arena *aren
     return status;
 }
 
-int ma_place_line(ma_place place)
+int ma_place_line(ma_location place)
 {
     int line = 1;
     for (size_t i = 0; i < place.offset; i++)
@@ -63,7 +63,7 @@ static bool continues_character(char byte)
     return ((unsigned char)byte & 0xC0) == 0x80;
 }
 
-void ma_place_error(ma_place place, tile_error *error)
+void ma_place_error(ma_location place, tile_error *error)
 {
     const char *at = place.source->text + place.offset, *start = at, *end = at + strcspn(at, "\n");
     int column = 1;

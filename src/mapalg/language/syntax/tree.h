@@ -51,7 +51,7 @@ typedef enum {
 typedef struct ma_syntax {
     ma_syntax_kind kind;
     ma_op op;
-    ma_place place;
+    ma_location place;
     double number;
     const char *text;
     ma_symbol *symbol;

@@ -9,7 +9,7 @@
 typedef struct {
     ma_focal_statistic statistic;
     int rows, columns;
-} request;
+} window_request;
 
 typedef struct {
     ma_tap *taps;
@@ -34,7 +34,7 @@ static void add_tap(layout *window, ma_tap tap)
 
 static tile_status start(ma_call *call, tile_error *error)
 {
-    const request *asked = call->parameters;
+    const window_request *asked = call->parameters;
     layout *window = call->state;
     int weights = call->node->count - 1, south = asked->rows / 2, east = asked->columns / 2;
     window->taps = TILE_NEW(&call->arena, ma_tap, weights);
@@ -54,7 +54,7 @@ static tile_status start(ma_call *call, tile_error *error)
 
 static tile_status run(ma_call *call, ma_tile *tile, tile_error *error)
 {
-    ma_focal_statistic statistic = ((const request *)call->parameters)->statistic;
+    ma_focal_statistic statistic = ((const window_request *)call->parameters)->statistic;
     const layout *window = call->state;
     if (tile->inputs->uniform && isnan(*tile->inputs->cells) && (window->run_count > 0)) {
         tile_plane_fill(tile->outputs, tile->window, statistic == MA_FOCAL_COUNT ? 0 : NAN);
@@ -84,7 +84,7 @@ static size_t memory(const ma_call *call, tile_shape tile)
 static const ma_operation operation = {
     .name = "window",
     .class = MA_FOCAL,
-    .parameter_size = sizeof(request),
+    .parameter_size = sizeof(window_request),
     .state_size = sizeof(layout),
     .start = start,
     .tile = run,
@@ -108,8 +108,9 @@ ma_node *ma_window_call(ma_graph *graph, ma_focal_statistic statistic, ma_node *
     snprintf(label, sizeof label, "%s of %d x %d", names[statistic], matrix.columns, matrix.rows);
     ma_signature signature = {
         .rasters = 1, .reach = TILE_MAX(matrix.rows, matrix.columns) / 2, .label = label};
-    ma_node *call = ma_apply(graph, &operation, signature,
-                             &(request){statistic, matrix.rows, matrix.columns}, arguments, count);
+    ma_node *call =
+        ma_apply(graph, &operation, signature,
+                 &(window_request){statistic, matrix.rows, matrix.columns}, arguments, count);
     free(arguments);
     return ma_result(graph, call, 0);
 }

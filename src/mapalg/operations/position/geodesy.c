@@ -2,9 +2,9 @@
 #include "mapalg/operations/position/geodesy.h"
 
 #include "tiling/base/pool.h"
+#include "tiling/crs.h"
 
 #include <math.h>
-#include <ogr_srs_api.h>
 
 ma_geodesy ma_geodesy_of(const tile_grid *grid)
 {
@@ -13,7 +13,7 @@ ma_geodesy ma_geodesy_of(const tile_grid *grid)
     if (!grid->crs || !grid->crs[0])
         return earth;
     tile_gdal_enter();
-    OGRSpatialReferenceH crs = OSRNewSpatialReference(grid->crs);
+    OGRSpatialReferenceH crs = tile_crs_new(grid->crs);
     if (crs && OSRIsGeographic(crs)) {
         earth.angular = true;
         earth.unit = OSRGetAngularUnits(crs, NULL);
@@ -22,7 +22,7 @@ ma_geodesy ma_geodesy_of(const tile_grid *grid)
     } else if (crs) {
         earth.unit = OSRGetLinearUnits(crs, NULL);
     }
-    OSRDestroySpatialReference(crs);
+    tile_crs_free(crs);
     tile_gdal_leave();
     return earth;
 }

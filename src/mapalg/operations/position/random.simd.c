@@ -1,15 +1,12 @@
 // A 64-bit key for each seed and row, then two keyed rounds of 32-bit mixing for each cell.
 #include "mapalg/operations/position/random.h"
+#include "tiling/base/random.h"
 
 #include <string.h>
 
-// The constants are those of SplitMix64 and of MurmurHash3's last step.
 static uint64_t mix_wide(uint64_t x)
 {
-    x += 0x9E3779B97F4A7C15u;
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9u;
-    x = (x ^ x >> 27) * 0x94D049BB133111EBu;
-    return x ^ x >> 31;
+    return tile_next_random(&x);
 }
 
 static inline uint32_t mix(uint32_t x)

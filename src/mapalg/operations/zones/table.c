@@ -3,23 +3,12 @@
 #include "mapalg/engine.h"
 #include "mapalg/operations/position/geodesy.h"
 #include "mapalg/operations/zones/zones.h"
+#include "tiling/base/numbering.h"
 
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-
-// Numbers zones in the order they are met. An open hash table; a slot with number 0 is free.
-typedef struct {
-    float zone;
-    uint32_t number;
-} slot;
-
-typedef struct {
-    slot *slots;
-    size_t capacity; // a power of two, at least twice the count
-    uint32_t count;
-} register_of_zones;
 
 typedef struct {
     ma_moments moments;
@@ -30,61 +19,29 @@ typedef struct {
     pthread_mutex_t lock;
     ma_geodesy earth;
     float *row_areas; // on a grid in degrees
-    register_of_zones known;
+    tile_numbering known;
     tile_buffer sums; // by number
     ma_zone *entries;
-} table;
+} zone_table;
 
-static slot *find(const register_of_zones *zones, float zone)
+static tile_status make_room(const ma_call *call, zone_table *all, tile_error *error)
 {
-    uint32_t bits;
-    memcpy(&bits, &zone, sizeof bits);
-    for (size_t at = (size_t)(bits * 0x9E3779B97F4A7C15u >> 32);; at++) {
-        slot *place = &zones->slots[at & (zones->capacity - 1)];
-        if (place->number == 0 || place->zone == zone)
-            return place;
-    }
-}
-
-// Counted from 0.
-static size_t number_of(register_of_zones *zones, float zone)
-{
-    zone += 0.0f; // one zero
-    slot *place = find(zones, zone);
-    if (place->number == 0)
-        *place = (slot){zone, ++zones->count};
-    return place->number - 1;
-}
-
-static tile_status make_room(const ma_call *call, table *all, tile_error *error)
-{
-    register_of_zones *known = &all->known;
+    tile_numbering *known = &all->known;
     size_t most = ma_engine_scratch_share(call->engine) / (sizeof(sums) + sizeof(ma_zone));
     if (known->count > TILE_MAX(most, 4096))
         return tile_fail(error, "there are more than %zu zones; raise --memory, or round the zones",
                          TILE_MAX(most, 4096));
-    if (!tile_buffer_reserve(&all->sums, (known->count + 1) * sizeof(sums)))
-        return tile_no_memory(error);
-    if (2 * (size_t)known->count < known->capacity)
-        return TILE_OK;
-    register_of_zones larger = {NULL, TILE_MAX(64, 2 * known->capacity), known->count};
-    if (!(larger.slots = calloc(larger.capacity, sizeof(slot))))
-        return tile_no_memory(error);
-    for (size_t i = 0; i < known->capacity; i++)
-        if (known->slots[i].number)
-            *find(&larger, known->slots[i].zone) = known->slots[i];
-    free(known->slots);
-    *known = larger;
-    return TILE_OK;
+    return tile_numbering_reserve(known, &all->sums, sizeof(sums)) ? TILE_OK
+                                                                   : tile_no_memory(error);
 }
 
 static tile_status merge(const ma_call *call, float zone, const sums *part, tile_error *error)
 {
-    table *all = call->state;
+    zone_table *all = call->state;
     pthread_mutex_lock(&all->lock);
     tile_status status = make_room(call, all, error);
     if (status == TILE_OK) {
-        sums *into = (sums *)all->sums.data + number_of(&all->known, zone);
+        sums *into = (sums *)all->sums.data + tile_number_of(&all->known, zone);
         ma_moments_merge(&into->moments, &part->moments);
         if (all->row_areas) {
             ma_moments_merge(&into->area, &part->area);
@@ -97,7 +54,7 @@ static tile_status merge(const ma_call *call, float zone, const sums *part, tile
 
 // A tile's cells in order of zone.
 typedef struct {
-    register_of_zones zones;
+    tile_numbering zones;
     uint32_t *ends; // of each zone's cells; while counting, how many it has
     float *values, *areas;
 } sorting;
@@ -113,7 +70,7 @@ static void sweep(sorting *sorted, const ma_tile *tile, const float *row_areas, 
                 end++;
             if (isnan(zones[first]))
                 continue;
-            uint32_t *next = &sorted->ends[number_of(&sorted->zones, zones[first])];
+            uint32_t *next = &sorted->ends[tile_number_of(&sorted->zones, zones[first])];
             uint32_t length = (uint32_t)(end - first);
             if (place)
                 memcpy(sorted->values + *next, values + first, length * sizeof(float));
@@ -149,7 +106,7 @@ static size_t slots_for(size_t cells)
 
 static size_t scratch_for(size_t cells)
 {
-    return slots_for(cells) * sizeof(slot) + cells * (sizeof(uint32_t) + 2 * sizeof(float));
+    return slots_for(cells) * sizeof(tile_slot) + cells * (sizeof(uint32_t) + 2 * sizeof(float));
 }
 
 // No tile has more zones than it has runs of one zone.
@@ -171,9 +128,9 @@ static tile_status add_tile(ma_call *call, ma_tile *tile, tile_error *error)
 {
     if (tile->inputs[1].uniform && isnan(*tile->inputs[1].cells))
         return TILE_OK;
-    const table *all = call->state;
+    const zone_table *all = call->state;
     size_t cells = tile_cells(tile->core), runs = count_runs(tile), capacity = slots_for(runs);
-    slot *slots =
+    tile_slot *slots =
         tile_buffer_reserve(&tile->worker->scratch[TILE_SCRATCH_OPERATION], scratch_for(cells));
     if (!slots)
         return tile_no_memory(error);
@@ -191,14 +148,14 @@ static tile_status add_tile(ma_call *call, ma_tile *tile, tile_error *error)
     for (size_t i = 0; i < capacity; i++)
         if (slots[i].number) {
             sums part = add_up(&sorted, slots[i].number - 1, all->row_areas != NULL);
-            TILE_TRY(merge(call, slots[i].zone, &part, error));
+            TILE_TRY(merge(call, slots[i].value, &part, error));
         }
     return TILE_OK;
 }
 
 static tile_status start(ma_call *call, tile_error *error)
 {
-    table *all = call->state;
+    zone_table *all = call->state;
     const tile_grid *grid = &call->engine->stack.grid;
     pthread_mutex_init(&all->lock, NULL);
     all->earth = ma_geodesy_of(grid);
@@ -226,16 +183,16 @@ static double sum_of(const ma_moments *moments)
 
 static tile_status finish(ma_call *call, tile_error *error)
 {
-    table *all = call->state;
+    zone_table *all = call->state;
     if (!(all->entries = TILE_NEW(&call->arena, ma_zone, all->known.count)))
         return tile_no_memory(error);
     for (size_t i = 0; i < all->known.capacity; i++) {
-        slot place = all->known.slots[i];
+        tile_slot place = all->known.slots[i];
         if (place.number == 0)
             continue;
         const sums *own = (const sums *)all->sums.data + (place.number - 1);
         ma_zone *entry = &all->entries[place.number - 1];
-        entry->zone = place.zone;
+        entry->zone = place.value;
         ma_moments_figures(&own->moments, entry->figures);
         double sum = entry->figures[MA_SUM], cell = ma_true_area(&all->earth, 0);
         entry->area = all->row_areas ? sum_of(&own->area) : entry->figures[MA_COUNT] * cell;
@@ -248,7 +205,7 @@ static tile_status finish(ma_call *call, tile_error *error)
 
 static void release(ma_call *call)
 {
-    table *all = call->state;
+    zone_table *all = call->state;
     free(all->known.slots);
     tile_buffer_free(&all->sums);
 }
@@ -262,7 +219,7 @@ ma_node *ma_zone_table(ma_graph *graph, ma_node *raster, ma_node *zones)
 {
     static const ma_operation operation = {.name = "zone_table",
                                            .class = MA_ZONAL,
-                                           .state_size = sizeof(table),
+                                           .state_size = sizeof(zone_table),
                                            .start = start,
                                            .tile = add_tile,
                                            .finish = finish,
@@ -274,7 +231,7 @@ ma_node *ma_zone_table(ma_graph *graph, ma_node *raster, ma_node *zones)
 
 const ma_zone *ma_zone_entries(const ma_node *node, size_t *count)
 {
-    const table *all = node->call->state;
+    const zone_table *all = node->call->state;
     *count = all && all->entries ? all->known.count : 0;
     return *count ? all->entries : NULL;
 }

@@ -1,0 +1,65 @@
+// Describes the machine that a result comes from.
+#include "bench/program/bench.h"
+#include "ipsm/data/json.h"
+#include "mapalg/opencl/device.h"
+#include "tiling/base/tier.h"
+
+#include <cpl_string.h>
+#include <omp.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+static json_t *processor_name(const char *otherwise)
+{
+    json_t *name = NULL;
+    FILE *file = fopen("/proc/cpuinfo", "r");
+    for (char line[256], found[256]; file && !name && fgets(line, sizeof line, file);)
+        if (sscanf(line, "model name : %255[^\n]", found) == 1)
+            name = ipsm_json_text(found);
+    if (file)
+        fclose(file);
+    return name ? name : ipsm_json_text(otherwise);
+}
+
+static json_t *devices_json(void)
+{
+    ma_device_info devices[MA_MAX_DEVICES];
+    json_t *list = json_array();
+    for (int i = 0, count = ma_device_list(devices); i < count; i++)
+        json_array_append_new(list, json_pack("{s:o, s:o, s:b, s:I, s:I}", "name",
+                                              ipsm_json_text(devices[i].name), "platform",
+                                              ipsm_json_text(devices[i].platform), "gpu",
+                                              devices[i].gpu, "units", (json_int_t)devices[i].units,
+                                              "memory", (json_int_t)devices[i].memory));
+    return list;
+}
+
+json_t *bench_machine(void)
+{
+    struct utsname system = {0};
+    uname(&system);
+    json_t *processor = processor_name(system.machine);
+    return json_pack(
+        "{s:o, s:i, s:s, s:I, s:o, s:o, s:s, s:s}", "cpu", processor, "cores",
+        omp_get_max_threads(), "cpu_tier", tile_tier_name(tile_tier_current()), "memory",
+        (json_int_t)CPLGetUsablePhysicalRAM(), "devices", devices_json(), "system",
+        ipsm_json_text(CPLSPrintf("%s %s %s", system.sysname, system.release, system.machine)),
+        "gdal", GDALVersionInfo("RELEASE_NAME"), "compiler", __VERSION__);
+}
+
+const char *bench_hardware(const json_t *result, tile_arena *arena)
+{
+    const json_t *machine = json_object_get(result, "machine");
+    const json_t *devices = json_object_get(machine, "devices");
+    char memory[32];
+    const char *text =
+        tile_arena_format(arena, "%s, %.0f cores (%s), %s", bench_text(machine, "cpu"),
+                          ipsm_json_get(machine, "cores"), bench_text(machine, "cpu_tier"),
+                          tile_format_bytes(ipsm_json_get(machine, "memory"), memory));
+    for (size_t i = 0; text && i < TILE_MIN(json_array_size(devices), MA_MAX_DEVICES); i++) {
+        const json_t *device = json_array_get(devices, i);
+        if (json_is_true(json_object_get(device, "gpu")))
+            text = tile_arena_format(arena, "%s, %s", text, bench_text(device, "name"));
+    }
+    return text ? text : "";
+}

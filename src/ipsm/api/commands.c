@@ -1,0 +1,206 @@
+// The list of commands, and its description as JSON.
+#include "ipsm/commands/commands.h"
+
+#include "ipsm/api/options.h"
+#include "ipsm/data/json.h"
+
+#include <cpl_string.h>
+#include <pthread.h>
+
+static const ipsm_option_group *const no_options[] = {NULL};
+
+static tile_status run_batch(ipsm_job *job)
+{
+    if (CSLCount(job->arguments) != 1)
+        return tile_misuse(&job->error, "batch takes one job file");
+    return ipsm_run_job_file(job, job->arguments[0], false);
+}
+
+static tile_status refuse_to_run(ipsm_job *job)
+{
+    return tile_misuse(&job->error, "a job for `fit` goes to the functions of models");
+}
+
+static const ipsm_command commands[] = {
+    {.name = "predict",
+     .summary = "map soil properties or classes, with their uncertainty",
+     .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --out DIR",
+     .description =
+         "Writes DIR/TARGET.tif, DIR/TARGET_uncertainty.tif, DIR/report.json and DIR/report.html.\n"
+         "A COVARIATE is a raster, of which every band is a layer, or a folder of rasters.",
+     .example = "ipsm predict covariates/ --categorical soil --samples samples.csv --target zinc "
+                "--out maps",
+     .options = ipsm_predict_options,
+     .run = ipsm_predict_command},
+    {.name = "check",
+     .summary = "show what a prediction would make of the inputs, and what it would cost",
+     .arguments = "COVARIATE... [--samples FILE --target COL[,COL...]]",
+     .description =
+         "Lists the layers, the dropped samples, what the samples do not cover, and the time,\n"
+         "memory and disk to expect. A layer `removes` the cells that only it lacks. The exit\n"
+         "status is 1 if the inputs cannot be mapped. Nothing is written.",
+     .example = "ipsm check covariates/ --categorical geology --samples sites.csv --target clay",
+     .options = ipsm_check_options,
+     .run = ipsm_check},
+    {.name = "validate",
+     .summary = "measure accuracy by cross-validation or on independent samples",
+     .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --out DIR",
+     .description =
+         "Predicts each sample without its own fold, and writes DIR/validation.csv,\n"
+         "DIR/report.json and DIR/report.html. Rows of one site stay in one fold unless a fold\n"
+         "column says otherwise. Tuning and calibration happen inside each training fold.",
+     .example = "ipsm validate covariates/ --categorical soil --samples samples.csv --target zinc "
+                "--folds spatial --out check",
+     .options = ipsm_validate_options,
+     .run = ipsm_validate},
+    {.name = "tune",
+     .summary = "tune the method to the samples, and rank the covariates",
+     .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --out FILE.json",
+     .description =
+         "Finds how much each covariate and the distance should count, by predicting each site\n"
+         "from the others. `predict` takes the file with --model, for the same layers.",
+     .example = "ipsm tune covariates/ --categorical soil --samples samples.csv --target zinc "
+                "--transform log --out zinc.json",
+     .options = ipsm_tune_options,
+     .run = ipsm_tune},
+    {.name = "stats",
+     .summary = "save the covariates' statistics, so that later runs take one pass",
+     .arguments = "COVARIATE... --out FILE.json",
+     .description =
+         "Computes each layer's mean and SD over the mapping area. Other commands take the file\n"
+         "with --stats, for the same layers and mask only.",
+     .example = "ipsm stats covariates/ --out covariates.json",
+     .options = ipsm_stats_options,
+     .run = ipsm_stats_command},
+    {.name = "suggest",
+     .summary = "find the sites to sample next",
+     .arguments = "COVARIATE... [--samples FILE] --count N --out FILE.csv",
+     .description =
+         "Chooses sites one by one, each to lower the area's mean uncertainty most. It also names\n"
+         "the largest poorly covered patches, and the rectangle where one campaign would gain "
+         "most.\n"
+         "With --target, only the samples that have a value count.",
+     .example = "ipsm suggest covariates/ --categorical soil --samples samples.csv --count 20 "
+                "--out next.csv",
+     .options = ipsm_suggest_options,
+     .run = ipsm_suggest},
+    {.name = "batch",
+     .summary = "make many products from one job file, sharing the work",
+     .arguments = "JOB.ini",
+     .description =
+         "The file has shared settings, then a [section] for each product or region. Its keys are\n"
+         "`covariates` and the long options of `ipsm predict`, and its paths are relative to it.\n"
+         "A section without an `out` of its own goes to a folder of its name in the shared one.\n"
+         "Options given here replace those in the file.",
+     .example = "ipsm batch country.ini --memory 16G --resume",
+     .options = ipsm_batch_options,
+     .run = run_batch},
+    {.name = "merge",
+     .summary = "put the shards of a prediction together",
+     .arguments = "DIR... | JOB.ini",
+     .description = "Makes the maps and reports from what `ipsm predict --shard I/N --out DIR` or\n"
+                    "`ipsm batch JOB.ini --shard I/N` computed. The inputs must still be in place.",
+     .example = "ipsm merge maps",
+     .options = ipsm_merge_options,
+     .run = ipsm_merge},
+    {.name = "totals",
+     .summary = "sum maps up by region",
+     .arguments = "RASTER... --regions FILE --out FILE.csv",
+     .description =
+         "Writes each region's area in hectares, its mean, SD, least and greatest value,\n"
+         "and its total: the sum of value times hectares, so that t/ha gives t.",
+     .example =
+         "ipsm totals stock.tif --regions districts.gpkg --region-field name --out stock.csv",
+     .options = ipsm_totals_options,
+     .run = ipsm_totals},
+    {.name = "run",
+     .summary = "run a map-algebra script",
+     .arguments = "SCRIPT.ma [NAME=VALUE...]",
+     .description =
+         "Compiles a script in a small language with Python's look, and runs it in as few passes\n"
+         "over the rasters as it can. NAME=VALUE gives the script a number or a string. The "
+         "script\n"
+         "is checked before a cell is read, and its outputs appear only if all of it succeeds.",
+     .example = "ipsm run examples/hillshade.ma dem=dem.tif out=shade.tif",
+     .options = ipsm_run_options,
+     .run = ipsm_run_script},
+    {.name = "calc",
+     .summary = "compute a raster, or a number, from one expression",
+     .arguments = "'EXPRESSION' [NAME=RASTER...] --out FILE",
+     .description =
+         "Evaluates one expression of the script language. NAME=RASTER names a raster, and\n"
+         "NAME=NUMBER a number. An expression that starts with a minus must come before any "
+         "option.",
+     .example = "ipsm calc '(nir - red) / (nir + red)' nir=b5.tif red=b4.tif --out ndvi.tif",
+     .options = ipsm_calc_options,
+     .run = ipsm_calculate},
+    {.name = "patches",
+     .summary = "label and measure the patches of a class map",
+     .arguments = "RASTER --out DIR",
+     .description =
+         "Finds the connected patches of equal value. Writes labels.tif, patches.csv with each\n"
+         "patch's size, perimeter, centre and mean squared radius, and classes.csv.",
+     .example = "ipsm patches maps/soil_type.tif --out patches/",
+     .options = ipsm_patches_options,
+     .run = ipsm_patches},
+    {.name = "devices",
+     .summary = "list the back ends of this machine",
+     .arguments = "",
+     .description = "Lists the CPU and every OpenCL device, with the options that select each.",
+     .example = "ipsm devices",
+     .options = no_options,
+     .run = ipsm_devices},
+    {.name = "fit", .options = ipsm_fit_options, .run = refuse_to_run},
+};
+
+const ipsm_command *ipsm_command_named(const char *name)
+{
+    for (size_t i = 0; name && i < TILE_COUNT(commands); i++)
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+static json_t *option_json(const ipsm_option *option, const char *group)
+{
+    static const char *const kinds[] = {"flag",   "text",    "path", "list",  "repeated",
+                                        "number", "integer", "size", "shape", "choice"};
+    json_t *entry =
+        json_pack("{s:s, s:s, s:s, s:s?, s:s}", "name", option->name, "group", group, "kind",
+                  kinds[option->kind], "value", option->value, "help", option->help);
+    if (option->highest > option->lowest)
+        json_object_update_new(
+            entry, json_pack("{s:f, s:f}", "lowest", option->lowest, "highest", option->highest));
+    if (option->choices)
+        json_object_set_new(entry, "choices", ipsm_json_texts((char **)option->choices));
+    return entry;
+}
+
+json_t *ipsm_command_json(const ipsm_command *command)
+{
+    json_t *options = json_array();
+    for (const ipsm_option_group *const *group = command->options; *group; group++)
+        for (const ipsm_option *option = (*group)->options; option->name; option++)
+            json_array_append_new(options, option_json(option, (*group)->title));
+    return json_pack("{s:s, s:s?, s:s?, s:s?, s:s?, s:o}", "name", command->name, "summary",
+                     command->summary, "arguments", command->arguments, "description",
+                     command->description, "example", command->example, "options", options);
+}
+
+static char *description;
+
+static void describe(void)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < TILE_COUNT(commands); i++)
+        json_array_append_new(list, ipsm_command_json(&commands[i]));
+    description = json_dumps(list, JSON_COMPACT);
+    json_decref(list);
+}
+
+const char *ipsm_commands(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe);
+    return description;
+}

@@ -1,0 +1,321 @@
+// The public functions of models on arrays.
+#include "ipsm/data/json.h"
+#include "ipsm/methods/fit.h"
+
+#include <cpl_string.h>
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+struct ipsm_model {
+    ipsm_inputs inputs; // their job and engine serve only while it is being made
+    ipsm_fit *fit;
+    char *description, *saved;
+};
+
+typedef struct {
+    ipsm_model *model;
+    const ipsm_points *points;
+    const double *values, *weights;
+    const char *saved;
+    double *results;
+} model_call;
+
+static tile_status take_points(const ipsm_points *points, ipsm_sample **samples, tile_arena *arena,
+                               tile_error *error)
+{
+    size_t width = points->covariate_count;
+    float *cells = TILE_NEW(arena, float, width * points->count);
+    *samples = TILE_NEW(arena, ipsm_sample, points->count);
+    if (arena->failed)
+        return tile_no_memory(error);
+    for (size_t i = 0; i < points->count; i++) {
+        const double *at = points->coordinates ? points->coordinates + 2 * i : (const double[2]){0};
+        (*samples)[i] =
+            (ipsm_sample){(int64_t)i + 1, i, at[0], at[1], 1, .covariates = cells + i * width};
+        for (size_t k = i * width; k < (i + 1) * width; k++)
+            cells[k] = fabs(points->covariates[k]) <= FLT_MAX ? (float)points->covariates[k] : NAN;
+    }
+    return TILE_OK;
+}
+
+static int compare_codes(const void *a, const void *b)
+{
+    double first = ((const tile_category *)a)->code, second = ((const tile_category *)b)->code;
+    return (first > second) - (first < second);
+}
+
+// Turns the target's codes into indices of its categories.
+static tile_status number_classes(ipsm_target *target, size_t count, tile_arena *arena,
+                                  tile_error *error)
+{
+    tile_category *found = TILE_NEW(arena, tile_category, count);
+    size_t known = 0, distinct = 0;
+    for (size_t i = 0; found && i < count; i++) {
+        double code = target->values[i];
+        if (code != floor(code) && !isnan(code))
+            return tile_fail(error, "row %zu: a class is a whole number, not %g", i + 1, code);
+        if (!isnan(code))
+            found[known++].code = code;
+    }
+    if (!found)
+        return tile_no_memory(error);
+    qsort(found, known, sizeof *found, compare_codes);
+    for (size_t i = 0; i < known; i++)
+        if (i == 0 || found[i].code != found[distinct - 1].code)
+            found[distinct++] =
+                (tile_category){tile_arena_format(arena, "%.0f", found[i].code), found[i].code};
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(target->values[i]))
+            target->values[i] =
+                (double)((tile_category *)bsearch(&(tile_category){NULL, target->values[i]}, found,
+                                                  distinct, sizeof *found, compare_codes) -
+                         found);
+    target->categories = found;
+    target->category_count = distinct;
+    return arena->failed ? tile_no_memory(error) : TILE_OK;
+}
+
+static tile_status take_samples(ipsm_inputs *inputs, const model_call *call)
+{
+    const ipsm_settings *settings = &inputs->job->settings;
+    tile_error *error = &inputs->job->error;
+    size_t count = call->points->count;
+    ipsm_target *target = TILE_NEW(&inputs->arena, ipsm_target, 1);
+    if (!target)
+        return tile_no_memory(error);
+    *target = (ipsm_target){
+        tile_arena_format(&inputs->arena, "%s", settings->target ? *settings->target : "value"),
+        TILE_NEW(&inputs->arena, double, count)};
+    inputs->samples =
+        (ipsm_samples){.path = "the array", .count = count, .targets = target, .target_count = 1};
+    inputs->unlocated = !call->points->coordinates;
+    TILE_TRY(take_points(call->points, &inputs->samples.items, &inputs->arena, error));
+    for (size_t i = 0; i < count; i++) {
+        target->values[i] = call->values[i];
+        inputs->samples.items[i].weight = call->weights ? call->weights[i] : 1;
+        if (inputs->samples.items[i].weight < 0 || isinf(inputs->samples.items[i].weight) ||
+            isinf(call->values[i]))
+            return tile_fail(error, "row %zu: values must be finite, and weights 0 or more", i + 1);
+    }
+    return settings->classes ? number_classes(target, count, &inputs->arena, error) : TILE_OK;
+}
+
+static json_t *describe(const ipsm_model *model)
+{
+    const ipsm_fit *fit = model->fit;
+    const ipsm_target *target = fit->training.targets;
+    json_t *results = json_array(), *covariates = json_array(), *classes = json_array();
+    for (size_t r = 0; r < ipsm_result_count(target); r++)
+        if (fit->targets->sources[r].predictor)
+            json_array_append_new(
+                results, r < IPSM_PROBABILITY
+                             ? json_string(ipsm_result_names[r])
+                             : json_sprintf("probability_%s",
+                                            target->categories[r - IPSM_PROBABILITY].name));
+    for (int k = 0; k < model->inputs.count; k++)
+        json_array_append_new(covariates, ipsm_json_text(model->inputs.covariates[k].name));
+    for (size_t c = 0; c < target->category_count; c++)
+        json_array_append_new(classes, json_real(target->categories[c].code));
+    json_t *entry =
+        json_pack("{s:s, s:I, s:b, s:o, s:o, s:o}", "method", fit->method->name, "samples",
+                  (json_int_t)fit->training.count, "located", !model->inputs.unlocated,
+                  "covariates", covariates, "classes", classes, "results", results);
+    json_t *learnt = ipsm_fit_describe(fit);
+    if (json_array_size(learnt) > 0)
+        json_object_update(entry, json_array_get(learnt, 0));
+    json_decref(learnt);
+    return entry;
+}
+
+static char *as_text(json_t *root)
+{
+    char *text = json_dumps(root, JSON_COMPACT);
+    json_decref(root);
+    return text;
+}
+
+static tile_status train(ipsm_model *model)
+{
+    ipsm_inputs *inputs = &model->inputs;
+    TILE_TRY(ipsm_inputs_measure(inputs, false));
+    TILE_TRY(ipsm_fit_train(&model->fit, inputs, &inputs->samples));
+    json_t *file = ipsm_fit_save(model->fit, inputs, true);
+    json_object_set_new(file, "interval", json_real(model->fit->settings.interval));
+    json_object_set_new(file, "probabilities", json_boolean(model->fit->settings.probabilities));
+    model->saved = as_text(file);
+    model->description = as_text(describe(model));
+    return model->saved && model->description ? TILE_OK : tile_no_memory(&inputs->job->error);
+}
+
+static tile_status fit_arrays(ipsm_job *job, ma_engine *engine)
+{
+    const model_call *call = job->context;
+    ipsm_inputs *inputs = &call->model->inputs;
+    *inputs = (ipsm_inputs){job, engine};
+    size_t width = call->points->covariate_count;
+    char **names = job->settings.columns;
+    if (width == 0 || width > TILE_MAX_LAYERS || (names && (size_t)CSLCount(names) != width))
+        return tile_misuse(&job->error,
+                           "there are %zu covariates; a model takes 1 to %d, with a name in "
+                           "`columns` for each or none",
+                           width, TILE_MAX_LAYERS);
+    if (!names && (names = TILE_NEW(&inputs->arena, char *, width + 1)))
+        for (size_t k = 0; k < width; k++)
+            names[k] = tile_arena_format(&inputs->arena, "x%zu", k + 1);
+    if (inputs->arena.failed)
+        return tile_no_memory(&job->error);
+    if (!job->settings.method.name)
+        job->settings.method.name = "tuned";
+    TILE_TRY(ipsm_method_check(&job->settings, &job->error));
+    TILE_TRY(ipsm_inputs_name_columns(inputs, names));
+    TILE_TRY(take_samples(inputs, call));
+    return train(call->model);
+}
+
+static tile_status load_text(ipsm_job *job, ma_engine *engine)
+{
+    const model_call *call = job->context;
+    ipsm_inputs *inputs = &call->model->inputs;
+    ipsm_method_settings *settings = &job->settings.method;
+    *inputs = (ipsm_inputs){job, engine, .model_file = json_loads(call->saved, 0, NULL)};
+    settings->model = "the saved model";
+    const json_t *stored = json_object_get(inputs->model_file, "samples"),
+                 *layers = json_object_get(stored, "covariates");
+    if (json_array_size(layers) == 0 ||
+        ipsm_json_get(inputs->model_file, "format") != IPSM_MODEL_FORMAT)
+        return tile_fail(&job->error,
+                         "this is no model that holds its samples, or it needs a newer ipsm");
+    double level = ipsm_json_get(inputs->model_file, "interval");
+    if (settings->interval == 0 && level > 0 && level < 1)
+        settings->interval = level;
+    settings->probabilities |= json_is_true(json_object_get(inputs->model_file, "probabilities"));
+    inputs->tabular = true;
+    inputs->count = (int)json_array_size(layers);
+    if (!(inputs->covariates = TILE_NEW(&inputs->arena, ipsm_covariate, inputs->count)))
+        return tile_no_memory(&job->error);
+    for (size_t k = 0; k < json_array_size(layers); k++)
+        inputs->covariates[k] = (ipsm_covariate){
+            ipsm_json_string(json_array_get(layers, k), "name"),
+            json_is_true(json_object_get(json_array_get(layers, k), "categorical"))};
+    engine->stack.grid.crs = ipsm_json_string(stored, "crs");
+    TILE_TRY(ipsm_inputs_restore(inputs));
+    if (inputs->samples.target_count > 1)
+        return tile_misuse(&job->error, "the model has %d targets; choose one with `target`",
+                           inputs->samples.target_count);
+    return train(call->model);
+}
+
+static ipsm_status work(ipsm_job *job, ipsm_work *task, model_call *call)
+{
+    job->context = call;
+    tile_status status = ipsm_job_work(job, task);
+    job->context = NULL;
+    return (ipsm_status)status;
+}
+
+static ipsm_status make(ipsm_job *job, ipsm_work *task, model_call *call, ipsm_model **model)
+{
+    *model = NULL;
+    if (!(call->model = calloc(1, sizeof **model)))
+        return (ipsm_status)tile_no_memory(&job->error);
+    ipsm_status status = work(job, task, call);
+    if (status == IPSM_OK)
+        *model = call->model;
+    else
+        ipsm_model_free(call->model);
+    return status;
+}
+
+ipsm_status ipsm_model_fit(ipsm_job *job, const ipsm_points *points, const double *values,
+                           const double *weights, ipsm_model **model)
+{
+    return make(job, fit_arrays,
+                &(model_call){.points = points, .values = values, .weights = weights}, model);
+}
+
+ipsm_status ipsm_model_load(ipsm_job *job, const char *saved, ipsm_model **model)
+{
+    return make(job, load_text, &(model_call){.saved = saved}, model);
+}
+
+static bool is_complete(const ipsm_model *model, const ipsm_sample *site)
+{
+    bool complete = model->inputs.unlocated || isfinite(site->x + site->y);
+    for (int k = 0; k < model->fit->training.covariate_count; k++)
+        complete = complete && !isnan(site->covariates[model->fit->columns[k]]);
+    return complete;
+}
+
+static tile_status predict_points(const model_call *call, tile_pool *pool, tile_arena *arena,
+                                  tile_error *error)
+{
+    const ipsm_model *model = call->model;
+    const ipsm_target *target = model->fit->training.targets;
+    size_t count = call->points->count, kept = 0, results = 0;
+    ipsm_sample *sites;
+    double **values = TILE_NEW(arena, double *, ipsm_result_count(target));
+    TILE_TRY(take_points(call->points, &sites, arena, error));
+    for (size_t i = 0; i < count; i++)
+        if (is_complete(model, &sites[i])) {
+            sites[kept] = sites[i];
+            ipsm_inputs_place(&model->inputs, &sites[kept++]);
+        }
+    for (size_t r = 0; r < ipsm_result_count(target); r++)
+        if (model->fit->targets->sources[r].predictor)
+            values[r] = call->results + count * results++;
+    TILE_TRY(ipsm_fit_results(model->fit, pool, sites, kept, &values, error));
+    for (size_t i = 0; target->categories && i < kept; i++)
+        if (!isnan(call->results[i]))
+            call->results[i] = target->categories[(size_t)call->results[i]].code;
+    // From the back, each result moves to the place of its point.
+    for (double *row = call->results; results-- > 0; row += count)
+        for (size_t i = count, from = kept; i-- > 0;)
+            row[i] = from > 0 && sites[from - 1].row == i ? row[--from] : NAN;
+    return TILE_OK;
+}
+
+static tile_status predict(ipsm_job *job, ma_engine *engine)
+{
+    const model_call *call = job->context;
+    const ipsm_inputs *inputs = &call->model->inputs;
+    if (call->points->covariate_count != (size_t)inputs->count)
+        return tile_misuse(&job->error, "the model has %d covariates, and the points have %zu",
+                           inputs->count, call->points->covariate_count);
+    if (!inputs->unlocated && !call->points->coordinates)
+        return tile_misuse(&job->error,
+                           "the model was fitted with coordinates, so the points need them too");
+    tile_arena arena = {0};
+    tile_status status = predict_points(call, &engine->pool, &arena, &job->error);
+    tile_arena_clear(&arena);
+    return status;
+}
+
+ipsm_status ipsm_model_predict(ipsm_job *job, const ipsm_model *model, const ipsm_points *points,
+                               double *results)
+{
+    model_call call = {(ipsm_model *)model, points};
+    call.results = results;
+    return work(job, predict, &call);
+}
+
+const char *ipsm_model_describe(const ipsm_model *model)
+{
+    return model->description;
+}
+
+const char *ipsm_model_save(const ipsm_model *model)
+{
+    return model->saved;
+}
+
+void ipsm_model_free(ipsm_model *model)
+{
+    if (!model)
+        return;
+    ipsm_fit_free(model->fit);
+    ipsm_inputs_close(&model->inputs);
+    free(model->description);
+    free(model->saved);
+    free(model);
+}

@@ -1,0 +1,211 @@
+// The options of every command.
+#include "ipsm/api/options.h"
+
+#include "ipsm/methods/method.h"
+#include "mapalg/language/script.h"
+
+// clang-format off
+#define FLAG(member) IPSM_FIELD(IPSM_FLAG, ipsm_settings, member), NULL
+#define TEXT(member) IPSM_FIELD(IPSM_TEXT, ipsm_settings, member)
+#define PATH(member) IPSM_FIELD(IPSM_PATH, ipsm_settings, member)
+#define LIST(member) IPSM_FIELD(IPSM_LIST, ipsm_settings, member)
+#define REPEATED(member) IPSM_FIELD(IPSM_REPEATED, ipsm_settings, member)
+#define NUMBER(member) IPSM_FIELD(IPSM_NUMBER, ipsm_settings, member)
+#define INTEGER(member) IPSM_FIELD(IPSM_INTEGER, ipsm_settings, member)
+#define CHOICE(member) IPSM_FIELD(IPSM_CHOICE, ipsm_settings, member)
+#define CHOICES(...) .choices = (const char *const[]){__VA_ARGS__, NULL}
+#define GROUP(name, title, scope, ...) \
+    static const ipsm_option_group name = {title, scope, (const ipsm_option[]){__VA_ARGS__ {0}}}
+
+// Options that several groups have.
+#define OUT(value, help) {"out", PATH(out), value, help, .incidental = true}
+#define OVERWRITE {"overwrite", FLAG(overwrite), "replace outputs that exist", .incidental = true}
+#define RESUME {"resume", FLAG(resume), "carry on with unfinished work; skip what is finished", .incidental = true}
+#define SHARD {"shard", TEXT(shard), "I/N", "compute only the I-th of N shares, for `ipsm merge`", .incidental = true}
+#define CREATION {"co", REPEATED(co), "KEY=VALUE", "a creation option of the format; may be repeated"}
+#define GRID {"grid", PATH(grid), "RASTER", "warp the layers onto this raster's grid"}
+#define NODATA {"nodata", LIST(nodata), "NAME=VALUE", "one more value that is nodata in a layer"}
+#define CATEGORICAL {"categorical", LIST(categorical), "NAME[,NAME...]", "the layers that are classes"}
+#define CLASSES {"classes", FLAG(classes), "the targets are classes: codes or text labels"}
+#define SAMPLES_CRS {"samples-crs", TEXT(samples_crs), "CRS", "the CRS of the coordinates, as in EPSG:4326"}
+#define REGIONS {"regions", PATH(regions), "FILE", "polygons or a raster of zones, for means and totals"}, \
+    {"region-field", TEXT(region_field), "NAME", "the polygons' names (default: the first text field)"}
+#define METHOD(help) {"method", TEXT(method.name), "NAME", help, .choices = ipsm_method_names}
+#define MODEL(help) {"model", PATH(method.model), "FILE.json", help}
+#define TRANSFORM {"transform", CHOICE(method.transform), "NAME", "work on logarithms, for a skewed property", CHOICES("none", "log")}
+#define INTERVAL {"interval", NUMBER(method.interval), "LEVEL", "add calibrated prediction intervals, as with 0.9", 0.01, 0.9999}
+#define PROBABILITIES {"probabilities", FLAG(method.probabilities), "give the probability of each class"}
+#define THREADS {"threads", INTEGER(threads), "N", "workers (default: one for each core)", 1, TILE_MAX_THREADS}
+
+GROUP(samples, "Samples", IPSM_OF_FIT,
+    {"samples", PATH(samples), "FILE", "the samples: delimited text, XLSX or a layer of points"},
+    {"target", LIST(target), "COL[,COL...]", "the columns to map"},
+    CLASSES,
+    {"weight", TEXT(weight), "COL", "a column of sample weights"},
+    {"x", TEXT(x), "COL", "the column of eastings or longitudes"},
+    {"y", TEXT(y), "COL", "the column of northings or latitudes"},
+    SAMPLES_CRS,
+    {"samples-layer", TEXT(samples_layer), "NAME", "the layer or sheet, in a file with several"},
+    {"missing", LIST(missing), "TEXT[,TEXT...]", "more ways to write no value, such as -9999"},
+    {"decimal", TEXT(decimal), "MARK", "the decimal mark, where 1,234 could be either", CHOICES("point", "comma")},
+    {"encoding", TEXT(encoding), "NAME", "the table's encoding, as in CP1252 (default: UTF-8)"},
+    {"depths", TEXT(depths), "CM,CM,...", "rows are horizons: map these intervals, or globalsoilmap's"},
+    {"profile", TEXT(profile), "COL", "with --depths, the column that names the profile"},
+    {"top", TEXT(top), "COL", "the column of upper depths in cm (default: top)"},
+    {"bottom", TEXT(bottom), "COL", "the column of lower depths in cm (default: bottom)"},
+    {"sites", PATH(sites), "FILE", "a table of coordinates to join by profile"},
+    {"lambda", NUMBER(lambda), "L", "the smoothing of the depth spline (default: 0.1)", 0, 1e6},
+);
+
+GROUP(covariates, "Covariates", IPSM_OF_COVARIATES,
+    CATEGORICAL,
+    {"mask", PATH(mask), "FILE", "map only inside these polygons, or a raster's non-zero cells"},
+    GRID,
+    NODATA,
+    {"stats", PATH(stats), "FILE", "use statistics from `ipsm stats`, and save a pass"},
+);
+
+GROUP(columns, "Without rasters", IPSM_OF_COVARIATES,
+    {"columns", LIST(columns), "NAME[,NAME...]", "the covariates are these columns of the samples"},
+);
+
+GROUP(method, "Method", IPSM_OF_FIT,
+    METHOD("how to predict (default: ipsm)"),
+    {"tune", FLAG(method.tune), "the same as --method tuned"},
+    MODEL("use a model from `ipsm tune`"),
+    INTERVAL,
+    TRANSFORM,
+    {"min-similarity", NUMBER(method.min_similarity), "T", "leave out samples that are less similar (default: 0)", 0, 1},
+    {"max-uncertainty", NUMBER(method.max_uncertainty), "U", "blank the prediction where uncertainty is higher", 0, 1},
+);
+
+GROUP(maps, "Maps", IPSM_OF_FIT,
+    PROBABILITIES,
+    {"diagnostics", FLAG(method.diagnostics), "map the most similar sample, the limiting covariate and the effective samples"},
+    {"fill-gaps", FLAG(method.fill_gaps), "predict cells that lack some covariates from the rest"},
+    {"kernel", CHOICE(method.kernel), "NAME", "the fast kernel or one of the paper's baselines", CHOICES("fast", "paper", "naive"), .alias = "tuned"},
+);
+
+GROUP(products, "Output", IPSM_OF_FILES,
+    OUT("DIR", "the folder for the maps and the report"),
+    OVERWRITE,
+    {"format", CHOICE(format), "NAME", "plain GeoTIFF, or cloud-optimised with overviews", CHOICES("gtiff", "cog")},
+    {"type", CHOICE(type), "NAME", "the type of the cells", CHOICES("float32", "int16", "uint16", "int32", "byte")},
+    {"scale", NUMBER(scale), "STEP", "store each value as a number of such steps", 1e-12, 1e12},
+    {"units", REPEATED(units), "[COL=]UNITS", "for the maps' metadata; may be repeated"},
+    CREATION,
+    REGIONS,
+    RESUME,
+    SHARD,
+);
+
+GROUP(resources, "Resources", IPSM_OF_RESOURCES,
+    {"backend", CHOICE(backend), "NAME", "where to compute", .choices = ma_backend_names},
+    {"device", INTEGER(device), "N", "which OpenCL device, as numbered by `ipsm devices`", 0, 1024},
+    THREADS,
+    {"memory", IPSM_FIELD(IPSM_SIZE, ipsm_settings, memory), "SIZE", "memory budget, as in 512M or 4G (default: half of RAM)", 1 << 20, 1e18},
+    {"tile", IPSM_FIELD(IPSM_SHAPE, ipsm_settings, tile), "WxH", "tile size in cells (default: whole blocks of the inputs)"},
+    {"chunk", INTEGER(chunk), "CELLS", "cells in one launch on an OpenCL device", 1, 1 << 30},
+);
+
+GROUP(plan, "Plan", IPSM_OF_RUN,
+    {"explain", CHOICE(explain), NULL, "print the plan and stop", .choices = ma_plan_form_names},
+);
+
+const ipsm_option_group *const ipsm_predict_options[] = {&samples, &covariates, &method, &maps, &products, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_check_options[] = {&samples, &covariates, &resources, NULL};
+
+GROUP(folds, "Validation", IPSM_OF_FIT,
+    {"folds", TEXT(folds), "N|loo|spatial", "random folds, one site at a time, or blocks (default: 10)"},
+    {"blocks", INTEGER(blocks), "N", "the number of spatial blocks (default: 10)", 2, 1e9},
+    {"seed", INTEGER(seed), "N", "another draw of the random folds (default: 1)", 0, 1e9},
+    {"fold-column", TEXT(fold_column), "COL", "take each sample's fold from this column"},
+    {"test", PATH(test), "FILE", "predict these independent samples instead"},
+);
+GROUP(validation_files, "Output", IPSM_OF_FILES,
+    OUT("DIR", "the folder for validation.csv and the report"),
+    OVERWRITE,
+);
+const ipsm_option_group *const ipsm_validate_options[] = {&samples, &covariates, &columns, &folds, &method, &validation_files, &resources, &plan, NULL};
+
+GROUP(tuning, "Method", IPSM_OF_FIT,
+    METHOD("what to fit (default: tuned)"),
+    TRANSFORM,
+);
+GROUP(model_file, "Output", IPSM_OF_FILES,
+    OUT("FILE.json", "where to save the model"),
+    OVERWRITE,
+);
+const ipsm_option_group *const ipsm_tune_options[] = {&samples, &covariates, &columns, &tuning, &model_file, &resources, &plan, NULL};
+
+GROUP(arrays, "Arrays", IPSM_OF_FIT,
+    {"columns", LIST(columns), "NAME[,NAME...]", "the names of the covariates (default: x1, x2, ...)"},
+    CATEGORICAL,
+    {"target", LIST(target), "NAME", "the name of what is predicted (default: value)"},
+    CLASSES,
+    SAMPLES_CRS,
+    INTERVAL,
+    PROBABILITIES,
+    THREADS,
+);
+const ipsm_option_group *const ipsm_fit_options[] = {&arrays, &tuning, NULL};
+
+GROUP(statistics_file, "Output", IPSM_OF_FILES,
+    OUT("FILE.json", "where to save the statistics"),
+    OVERWRITE,
+);
+const ipsm_option_group *const ipsm_stats_options[] = {&covariates, &statistics_file, &resources, &plan, NULL};
+
+GROUP(sites, "Sites", IPSM_OF_FIT,
+    {"count", INTEGER(count), "N", "how many sites to suggest", 1, 5000},
+    {"access", PATH(access), "FILE", "suggest only inside these polygons, or non-zero cells"},
+    METHOD("whose uncertainty to lower (default: ipsm)"),
+    MODEL("lower the uncertainty of a model from `ipsm tune`"),
+    {"poor", NUMBER(poor), "U", "cover is poor above this uncertainty", 0, 1},
+    {"subset", INTEGER(subset), "CELLS", "cells that sites are judged on (default: 32768)", 100, 1000000},
+    {"seed", INTEGER(subset_seed), "N", "draws another subset (default: 0)", 0, 1e9},
+    OUT("FILE", "the sites, as .csv or .gpkg"),
+    {"report", PATH(report), "FILE.json", "also save all findings here"},
+    OVERWRITE,
+);
+const ipsm_option_group *const ipsm_suggest_options[] = {&sites, &samples, &covariates, &resources, NULL};
+
+GROUP(all_products, "All products", IPSM_OF_FILES, OVERWRITE, RESUME, SHARD,);
+const ipsm_option_group *const ipsm_batch_options[] = {&all_products, &resources, &plan, NULL};
+
+GROUP(merged_files, "Output", IPSM_OF_FILES, OVERWRITE,);
+const ipsm_option_group *const ipsm_merge_options[] = {&merged_files, &resources, NULL};
+
+GROUP(totals, "Totals", IPSM_OF_FILES,
+    REGIONS,
+    OUT("FILE", "the table, as CSV"),
+    OVERWRITE,
+);
+const ipsm_option_group *const ipsm_totals_options[] = {&totals, &resources, NULL};
+
+GROUP(rasters, "Rasters", IPSM_OF_COVARIATES, GRID, NODATA,);
+GROUP(compiler, "Compiler", IPSM_OF_RUN,
+    {"disable", LIST(disable), "NAME[,NAME...]", "turn off optimisations, as named by --explain, or `all`"},
+);
+GROUP(script_files, "Output", IPSM_OF_FILES, OVERWRITE, CREATION,);
+const ipsm_option_group *const ipsm_run_options[] = {&script_files, &rasters, &compiler, &resources, &plan, NULL};
+
+GROUP(calculated_file, "Output", IPSM_OF_FILES,
+    OUT("FILE", "the GeoTIFF to write; without it, a number is printed"),
+    {"type", TEXT(cell_type), "NAME", "the type of its cells (default: float32)", .choices = ma_type_names},
+    {"scale", NUMBER(scale), "S", "store each value divided by S (default: 1)", 1e-30, 1e30},
+    {"out-nodata", NUMBER(out_nodata), "VALUE", "what it stores for null (default: an end of the type)", -1e308, 1e308},
+    OVERWRITE,
+    CREATION,
+);
+const ipsm_option_group *const ipsm_calc_options[] = {&calculated_file, &rasters, &compiler, &resources, &plan, NULL};
+
+GROUP(patches, "Patches", IPSM_OF_FILES,
+    {"neighbours", CHOICE(neighbours), "N", "whether corners connect cells (8) or not", CHOICES("4", "8")},
+    {"no-radius", FLAG(no_radius), "leave out radius_squared"},
+    OUT("DIR", "the folder for the labels and the tables"),
+    OVERWRITE,
+    CREATION,
+);
+const ipsm_option_group *const ipsm_patches_options[] = {&patches, &resources, &plan, NULL};
+// clang-format on

@@ -1,0 +1,221 @@
+// iPSM as a function of scripts: the inputs and the maps of `predict`, over any nodes.
+#include "ipsm/commands/script/script.h"
+#include "ipsm/delivery/maps.h"
+
+#include <cpl_string.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// One call of ipsm(), with a job of its own for the options that its arguments stand for.
+typedef struct ipsm_mapping {
+    ipsm_job job;
+    ipsm_inputs inputs;
+    ipsm_maps maps;
+    struct ipsm_mapping *earlier;
+} ipsm_mapping;
+
+enum {
+    SAMPLE_PARAMETERS = 9
+};
+
+static void free_latest(ipsm_script_host *host)
+{
+    ipsm_mapping *mapping = host->mappings;
+    host->mappings = mapping->earlier;
+
+    ipsm_maps_close(&mapping->maps);
+    ipsm_inputs_close(&mapping->inputs);
+    CSLDestroy(mapping->job.settings.target);
+    CSLDestroy(mapping->job.settings.missing);
+    free(mapping);
+}
+
+void ipsm_script_host_close(ipsm_script_host *host)
+{
+    while (host->mappings)
+        free_latest(host);
+}
+
+static tile_status categorical(ma_invocation *call)
+{
+    TILE_TRY(ma_give(call, call->arguments[0].node));
+    call->result.categorical = true;
+    return TILE_OK;
+}
+
+static tile_status samples(ma_invocation *call)
+{
+    TILE_TRY(ma_make_list(call->script, call->arguments, SAMPLE_PARAMETERS, &call->result));
+    call->result.type = MA_IS_SAMPLES;
+    return TILE_OK;
+}
+
+static tile_status read_samples(const ma_value *given, ipsm_mapping *mapping)
+{
+    ipsm_job *job = &mapping->job;
+    ipsm_settings *settings = &job->settings;
+    tile_arena *arena = &mapping->inputs.arena;
+    const char *missing = NULL;
+    // By parameter of samples().
+    const char **texts[SAMPLE_PARAMETERS] = {&settings->samples, &settings->x,
+                                             &settings->y,       &settings->samples_crs,
+                                             &settings->weight,  &settings->samples_layer,
+                                             &missing,           &settings->decimal,
+                                             &settings->encoding};
+    for (size_t i = 0; i < SAMPLE_PARAMETERS; i++)
+        if (given[1].list->items[i].type == MA_IS_TEXT)
+            *texts[i] = tile_arena_format(arena, "%s", given[1].list->items[i].text);
+    if (missing)
+        settings->missing = CSLTokenizeString2(
+            missing, ",", CSLT_HONOURSTRINGS | CSLT_STRIPLEADSPACES | CSLT_STRIPENDSPACES);
+    settings->target = CSLAddString(NULL, given[2].text);
+    settings->classes = given[3].number != 0;
+    settings->method.min_similarity = given[4].number;
+    settings->method.max_uncertainty = given[5].number;
+    settings->method.name = tile_arena_format(arena, "%s", given[6].text);
+    if (arena->failed)
+        return tile_no_memory(&job->error);
+    if (settings->decimal && !EQUAL(settings->decimal, "point") &&
+        !EQUAL(settings->decimal, "comma"))
+        return tile_fail(&job->error, "decimal cannot be '%s'; it takes point or comma",
+                         settings->decimal);
+    if (fmin(given[4].number, given[5].number) < 0 || fmax(given[4].number, given[5].number) > 1)
+        return tile_fail(&job->error,
+                         "min_similarity and max_uncertainty take a number from 0 to 1");
+    TILE_TRY(ipsm_method_check(settings, &job->error));
+    return ipsm_samples_read(&mapping->inputs.samples, job, settings->samples,
+                             &mapping->inputs.engine->stack.grid, arena);
+}
+
+static tile_status take_covariates(ma_invocation *call, ipsm_inputs *inputs)
+{
+    const ma_list *list = call->arguments[0].list;
+    if (list->count == 0)
+        return tile_fail(call->error, "ipsm: the list of covariates is empty");
+    inputs->covariates = TILE_NEW(&inputs->arena, ipsm_covariate, list->count);
+    for (size_t i = 0; inputs->covariates && i < list->count; i++) {
+        ma_value value = ma_item(list, i);
+        if (value.type != MA_IS_RASTER)
+            return tile_fail(call->error, "ipsm: covariate %zu is %s, not a raster", i + 1,
+                             ma_type_name(value));
+        ma_node *node = NULL;
+        TILE_TRY(ma_need_node(call, value, "a covariate", &node));
+        if (value.categorical)
+            TILE_TRY(ma_as_classes(call, &node));
+        inputs->covariates[inputs->count++] = (ipsm_covariate){
+            .name = node->layer && node->layer->name
+                        ? node->layer->name
+                        : tile_arena_format(&inputs->arena, "covariate %zu", i + 1),
+            .categorical = value.categorical,
+            .node = ma_solid(call->graph, node),
+            .layer = node->kind == MA_READ && !call->checking ? node->layer : NULL};
+    }
+    return inputs->arena.failed ? tile_no_memory(call->error) : TILE_OK;
+}
+
+static tile_status make_maps(ma_invocation *call, ipsm_mapping *mapping)
+{
+    ipsm_inputs *inputs = &mapping->inputs;
+    TILE_TRY(ipsm_maps_list(&mapping->maps, inputs));
+    ma_script_hold(call->script, true);
+    tile_status status = ipsm_inputs_measure(inputs, true);
+    ipsm_inputs_hold(inputs, false);
+    ma_script_hold(call->script, false);
+    TILE_TRY(status);
+    if (!inputs->engine->settings.explain) {
+        json_t *uncovered;
+        TILE_TRY(ipsm_inputs_coverage(inputs, &uncovered));
+        json_decref(uncovered);
+    }
+    return ipsm_maps_build(&mapping->maps, inputs);
+}
+
+// The method gives a class as its place among the categories; a script wants its code.
+static ma_node *class_codes(ma_graph *graph, const ipsm_map *map)
+{
+    ma_node *codes = map->kind == IPSM_CLASSES ? ma_constant(graph, NAN) : map->node;
+    for (size_t i = 0; map->kind == IPSM_CLASSES && i < map->target->category_count; i++) {
+        ma_node *chosen = ma_binary(graph, MA_EQUAL, map->node, ma_constant(graph, (double)i));
+        codes = ma_local(graph, MA_WHERE, chosen,
+                         ma_constant(graph, map->target->categories[i].code), codes);
+    }
+    return codes;
+}
+
+static tile_status map_soil(ma_invocation *call, ipsm_mapping *mapping)
+{
+    ipsm_inputs *inputs = &mapping->inputs;
+    ipsm_job *job = inputs->job;
+    TILE_TRY(take_covariates(call, inputs));
+    ma_node *maps[] = {inputs->covariates[0].node, inputs->covariates[0].node};
+    if (call->arguments[1].type == MA_IS_UNKNOWN)
+        return ma_give_several(call, maps, 2);
+    if (call->arguments[1].type != MA_IS_SAMPLES)
+        return tile_fail(call->error, "ipsm: samples must come from samples(path), not be %s",
+                         ma_type_name(call->arguments[1]));
+
+    tile_status status = read_samples(call->arguments, mapping);
+    if (status == TILE_OK && !call->checking)
+        status = make_maps(call, mapping);
+    if (status != TILE_OK) {
+        tile_error_set(call->error, "%s%s", job->error.message,
+                       strstr(job->error.message, " --")
+                           ? " (in a script, options are keywords of samples() and ipsm())"
+                           : "");
+        return status == TILE_MISUSED ? TILE_FAILED : status;
+    }
+    if (!call->checking) {
+        maps[0] = class_codes(call->graph, &mapping->maps.items[0]);
+        maps[1] = mapping->maps.items[1].node;
+    }
+    return ma_give_several(call, maps, 2);
+}
+
+static tile_status ipsm(ma_invocation *call)
+{
+    ipsm_script_host *host = call->host;
+    ipsm_mapping *mapping = calloc(1, sizeof *mapping);
+    if (!mapping)
+        return tile_no_memory(call->error);
+    ipsm_job *job = &mapping->job;
+    job->settings = ipsm_default_settings;
+    mapping->inputs = (ipsm_inputs){job, host->engine};
+    mapping->earlier = host->mappings;
+    host->mappings = mapping;
+    job->explain = host->job->explain;
+    // The samples are read twice, but are worth a warning only once.
+    if (!call->checking)
+        ipsm_job_follow(job, &host->job->observer);
+    tile_status status = map_soil(call, mapping);
+    if (call->checking)
+        free_latest(host);
+    return status;
+}
+
+const ma_function ipsm_script_functions[] = {
+    {"ipsm",
+     {{"covariates", MA_TAKES_LIST},
+      {"samples", MA_TAKES_ANY},
+      {"target", MA_TAKES_TEXT},
+      {"classes", MA_TAKES_NUMBER, "false"},
+      {"min_similarity", MA_TAKES_NUMBER, "0"},
+      {"max_uncertainty", MA_TAKES_NUMBER, "1"},
+      {"method", MA_TAKES_TEXT, "\"ipsm\""}},
+     "Two rasters, as `ipsm predict` makes them: the map of a column, and its uncertainty.",
+     ipsm},
+    {"samples",
+     {{"path", MA_TAKES_TEXT},
+      {"x", MA_TAKES_TEXT, "none"},
+      {"y", MA_TAKES_TEXT, "none"},
+      {"crs", MA_TAKES_TEXT, "none"},
+      {"weight", MA_TAKES_TEXT, "none"},
+      {"layer", MA_TAKES_TEXT, "none"},
+      {"missing", MA_TAKES_TEXT, "none"},
+      {"decimal", MA_TAKES_TEXT, "none"},
+      {"encoding", MA_TAKES_TEXT, "none"}},
+     "Soil samples for `ipsm`. The keywords are strings, as for the options of `ipsm predict`.",
+     samples},
+    {"categorical", {{"x", MA_TAKES_RASTER}}, "Marks a covariate as classes.", categorical},
+    {0},
+};

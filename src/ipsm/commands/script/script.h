@@ -1,0 +1,16 @@
+// Map-algebra scripts as jobs, with iPSM among their functions.
+#pragma once
+
+#include "ipsm/data/job.h"
+#include "mapalg/language/script.h"
+
+// The host of ipsm_script_functions. Starts zeroed but for `job` and
+// `engine`, and must last until the graph has run.
+typedef struct {
+    ipsm_job *job;
+    ma_engine *engine;
+    struct ipsm_mapping *mappings;
+} ipsm_script_host;
+
+extern const ma_function ipsm_script_functions[];
+void ipsm_script_host_close(ipsm_script_host *host);

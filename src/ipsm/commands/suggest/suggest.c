@@ -1,0 +1,279 @@
+// Suggests sites: maps the uncertainty, draws cells, chooses among them, and maps it again.
+#include "ipsm/commands/suggest/suggest.h"
+
+#include "ipsm/commands/commands.h"
+#include "ipsm/data/json.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+
+    CELLS_PER_CANDIDATE = 4
+};
+
+// A cell with less uncertainty than this has been sampled, rounding aside.
+static const float SAMPLED = 1e-6f;
+
+typedef struct {
+    ipsm_inputs inputs;
+    ipsm_fit *of_samples, *of_candidates, *of_sites;
+    ma_node *access;             // null where no site may lie; NULL without --access
+    ma_node *before, *reachable; // the uncertainty now, and the same where sites may lie
+    const double *figures;       // of `before`, by ma_statistic
+    ipsm_subset subset, candidates;
+    ipsm_suggested_site *sites;
+    size_t count;
+    double after; // the mean uncertainty with the sites
+    tile_draft out, report;
+} suggestion;
+
+static tile_status open_inputs(suggestion *work)
+{
+    ipsm_job *job = work->inputs.job;
+    ma_engine *engine = work->inputs.engine;
+    const char *access = job->settings.access;
+    TILE_TRY(ipsm_inputs_open(&work->inputs));
+
+    if (!access)
+        return TILE_OK;
+    ma_graph *graph = &engine->graph;
+    TILE_TRY(tile_stack_add_mask(&engine->stack, access, &job->error));
+    work->access =
+        ma_local(graph, MA_WHERE, ma_read(graph, engine->stack.layers[engine->stack.count - 1]),
+                 ma_constant(graph, 1), ma_constant(graph, NAN));
+    return work->access ? TILE_OK : tile_no_memory(&job->error);
+}
+
+// A method that learns is first fitted to the samples, as `ipsm tune` would.
+static tile_status learn(ipsm_inputs *inputs)
+{
+    const ipsm_method *method;
+    TILE_TRY(ipsm_method_choose(inputs, &method));
+    if (!method->learns || inputs->model_file)
+        return TILE_OK;
+    if (inputs->samples.target_count != 1)
+        return tile_misuse(&inputs->job->error, "--method %s needs --samples and one --target",
+                           method->name);
+    ipsm_fit *fit;
+    tile_status status = ipsm_fit_train(&fit, inputs, &inputs->samples);
+    if (status == TILE_OK && !(inputs->model_file = ipsm_fit_save(fit, inputs, false)))
+        status = tile_no_memory(&inputs->job->error);
+    ipsm_fit_free(fit);
+    return status;
+}
+
+// The uncertainty with these sites alone, of which there may be none.
+static tile_status map_uncertainty(ipsm_inputs *inputs, ipsm_fit **fit, ipsm_sample *sites,
+                                   size_t count, ma_node **uncertainty)
+{
+    ma_graph *graph = &inputs->engine->graph;
+    if (count > 0)
+        TILE_TRY(ipsm_fit_sites(fit, inputs, sites, count));
+    *uncertainty = count > 0 ? ipsm_fit_raster(*fit, inputs, 0, IPSM_UNCERTAINTY)
+                             : ma_local(graph, MA_MASK, ma_constant(graph, 1), inputs->area, NULL);
+    return TILE_OK;
+}
+
+// One pass gives the uncertainty, the cells that judge the sites, and the candidates.
+static tile_status draw_cells(suggestion *work)
+{
+    ipsm_inputs *inputs = &work->inputs;
+    ipsm_job *job = inputs->job;
+    ma_graph *graph = &inputs->engine->graph;
+    ma_node **rasters = TILE_NEW(&inputs->arena, ma_node *, inputs->count + 1);
+    if (!rasters)
+        return tile_no_memory(&job->error);
+    TILE_TRY(map_uncertainty(inputs, &work->of_samples, inputs->samples.items,
+                             inputs->samples.count, &work->before));
+    work->reachable =
+        work->access ? ma_local(graph, MA_MASK, work->before, work->access, NULL) : work->before;
+    ma_hold(work->before);
+    ma_hold(work->reachable);
+
+    size_t cells = (size_t)job->settings.subset;
+    size_t candidates = TILE_MAX(cells / CELLS_PER_CANDIDATE, 2 * work->count);
+    uint64_t seed = 2 * (uint64_t)job->settings.subset_seed;
+    for (int i = 0; i < inputs->count; i++)
+        rasters[i] = inputs->covariates[i].node;
+    rasters[inputs->count] = work->before;
+    ma_node *roots[3] = {ma_summary(graph, work->before, NULL),
+                         ipsm_subset_draw(graph, rasters, inputs->count + 1, cells, seed)};
+    ma_node *open = ma_local(graph, MA_GREATER, work->reachable, ma_constant(graph, SAMPLED), NULL);
+    rasters[inputs->count] =
+        ma_local(graph, MA_WHERE, open, work->reachable, ma_constant(graph, NAN));
+    roots[2] = ipsm_subset_draw(graph, rasters, inputs->count + 1, candidates, seed + 1);
+    inputs->engine->label = "uncertainty before";
+    TILE_TRY(ma_run(inputs->engine, roots, TILE_COUNT(roots), &job->error));
+    work->figures = roots[0]->call->results;
+    work->subset = ipsm_subset_of(roots[1]);
+    work->candidates = ipsm_subset_of(roots[2]);
+    if (work->candidates.count > 0)
+        return TILE_OK;
+    if (work->access && work->figures[MA_MAX] > SAMPLED)
+        return tile_fail(&job->error, "%s allows no cell of the mapping area that needs a sample",
+                         job->settings.access);
+    return tile_fail(&job->error, "no site can be suggested: every cell is just like a sample");
+}
+
+static tile_status choose(suggestion *work)
+{
+    ipsm_inputs *inputs = &work->inputs;
+    ipsm_subset drawn = work->candidates;
+    ipsm_sample *candidates = ipsm_subset_sites(inputs, drawn);
+    work->sites = TILE_NEW(&inputs->arena, ipsm_suggested_site, work->count);
+    if (inputs->arena.failed)
+        return tile_no_memory(&inputs->job->error);
+    TILE_TRY(ipsm_fit_sites(&work->of_candidates, inputs, candidates, drawn.count));
+    ipsm_gains gains;
+    TILE_TRY(ipsm_gains_start(&gains, inputs, work->of_candidates, work->subset));
+    size_t wanted = work->count;
+    TILE_TRY(ipsm_choose_sites(&gains, work->sites, &work->count));
+    if (work->count < wanted)
+        tile_note(&inputs->job->observer,
+                  "only %zu of %zu sites were found: no other candidate lowers the uncertainty%s",
+                  work->count, wanted,
+                  (int64_t)work->subset.count < inputs->cells ? " of the --subset" : "");
+    return TILE_OK;
+}
+
+static tile_status measure_outcome(suggestion *work)
+{
+    ipsm_inputs *inputs = &work->inputs;
+    ma_graph *graph = &inputs->engine->graph;
+    ipsm_sample *sites = TILE_NEW(&inputs->arena, ipsm_sample, work->count);
+    if (!sites)
+        return tile_no_memory(&inputs->job->error);
+    for (size_t i = 0; i < work->count; i++)
+        sites[i] = *work->sites[i].candidate;
+    ma_node *alone;
+    TILE_TRY(map_uncertainty(inputs, &work->of_sites, sites, work->count, &alone));
+    ma_node *summary =
+        ma_summary(graph, ma_local(graph, MA_MINIMUM, work->before, alone, NULL), NULL);
+    ipsm_inputs_hold(inputs, false);
+    inputs->engine->label = "uncertainty after";
+    TILE_TRY(ma_run(inputs->engine, &summary, 1, &inputs->job->error));
+    work->after = summary->call->results[MA_MEAN];
+    return TILE_OK;
+}
+
+// The falls of the subset are scaled to add up to that of the whole area.
+static json_t *sites_json(const suggestion *work)
+{
+    const ipsm_inputs *inputs = &work->inputs;
+    const tile_grid *grid = &inputs->engine->stack.grid;
+    double mean = work->figures[MA_MEAN], sum = 0;
+    for (size_t i = 0; i < work->count; i++)
+        sum += work->sites[i].fall;
+    json_t *list = json_array();
+    for (size_t i = 0; i < work->count; i++) {
+        const ipsm_sample *site = work->sites[i].candidate;
+
+        double x, y, fall = work->sites[i].fall / sum * (work->figures[MA_MEAN] - work->after);
+        tile_cell_centre(grid, site->cell, &x, &y);
+        mean = fmax(0, mean - fall);
+        json_array_append_new(list,
+                              json_pack("{s:i, s:f, s:f, s:f, s:f, s:f}", "rank", (int)i + 1, "x",
+                                        x, "y", y, "uncertainty", site->covariates[inputs->count],
+                                        "fall", fall, "mean_uncertainty", mean));
+    }
+    return list;
+}
+
+static tile_status describe(suggestion *work, json_t *findings)
+{
+    ipsm_inputs *inputs = &work->inputs;
+    ipsm_job *job = inputs->job;
+    json_t *facts = json_pack("{s:I, s:I, s:I, s:{s:f, s:f}, s:o, s:o}", "cells",
+                              (json_int_t)inputs->cells, "subset", (json_int_t)work->subset.count,
+                              "candidates", (json_int_t)work->candidates.count, "mean_uncertainty",
+                              "before", work->figures[MA_MEAN], "after", work->after, "sites",
+                              sites_json(work), "samples", ipsm_samples_json(&inputs->samples));
+    if (json_object_update_new(findings, facts) != 0)
+        return tile_no_memory(&job->error);
+    // Without samples every cell is as poorly covered as any other.
+    if (inputs->samples.count > 0) {
+        double halfway = (work->figures[MA_MEAN] + work->figures[MA_MAX]) / 2;
+        TILE_TRY(ipsm_find_gaps(inputs, work->before, work->reachable,
+                                job->settings.poor == IPSM_UNSET ? halfway : job->settings.poor,
+                                findings));
+    }
+    TILE_TRY(ipsm_sites_write(inputs, findings, &work->out));
+    job->report = ipsm_job_report(job, inputs->engine, "suggestion");
+    return json_object_update(job->report, findings) == 0 ? TILE_OK : tile_no_memory(&job->error);
+}
+
+static tile_status suggest(suggestion *work, json_t *findings)
+{
+    ipsm_job *job = work->inputs.job;
+    const char *report = job->settings.report;
+    bool overwrite = job->settings.overwrite;
+    TILE_TRY(open_inputs(work));
+    TILE_TRY(tile_draft_open(&work->out, job->settings.out, overwrite, &job->error));
+    if (report)
+        TILE_TRY(tile_draft_open(&work->report, report, overwrite, &job->error));
+    TILE_TRY(ipsm_inputs_measure(&work->inputs, true));
+    if (work->inputs.samples.rows > 0 && work->inputs.samples.count == 0)
+        return tile_fail(&job->error,
+                         "none of the %zu rows of %s lies in the mapping area; to start without "
+                         "samples, leave out --samples",
+                         work->inputs.samples.rows, work->inputs.samples.path);
+    ipsm_inputs_hold(&work->inputs, true);
+    TILE_TRY(learn(&work->inputs));
+    TILE_TRY(draw_cells(work));
+    TILE_TRY(choose(work));
+    TILE_TRY(measure_outcome(work));
+    TILE_TRY(describe(work, findings));
+    if (report)
+        TILE_TRY(ipsm_json_write(&work->report, job->report, &job->error));
+    TILE_TRY(tile_draft_publish(&work->out, &job->error));
+    return report ? tile_draft_publish(&work->report, &job->error) : TILE_OK;
+}
+
+static tile_status run(ipsm_job *job, ma_engine *engine)
+{
+    suggestion work = {.inputs = {.job = job, .engine = engine},
+                       .count = (size_t)job->settings.count};
+    json_t *findings = json_object();
+    tile_status status = suggest(&work, findings);
+    json_decref(findings);
+    ipsm_fit_free(work.of_samples);
+    ipsm_fit_free(work.of_candidates);
+    ipsm_fit_free(work.of_sites);
+    tile_draft_close(&work.out);
+    tile_draft_close(&work.report);
+    ipsm_inputs_close(&work.inputs);
+    return status;
+}
+
+static bool same_file(const char *path, const char *other)
+{
+    struct stat first, second;
+    return path && other &&
+           (strcmp(path, other) == 0 ||
+            (stat(path, &first) == 0 && stat(other, &second) == 0 &&
+             first.st_dev == second.st_dev && first.st_ino == second.st_ino));
+}
+
+// Inputs and outputs are of the same kinds here, so one slip could cost the user a survey.
+static tile_status protect_inputs(ipsm_job *job, const char *output, const char *path)
+{
+    for (const ipsm_given *other = job->given; other < job->given + job->given_count; other++)
+        if (other->is_path && strcmp(other->name, output) != 0 && same_file(path, other->texts[0]))
+            return tile_misuse(&job->error, "--%s would replace %s, the file of --%s", output,
+                               other->texts[0], other->name);
+    return TILE_OK;
+}
+
+tile_status ipsm_suggest(ipsm_job *job)
+{
+    TILE_TRY(ipsm_require(job, job->settings.count, "count"));
+    TILE_TRY(ipsm_require(job, job->settings.out, "out"));
+    if (job->settings.target && !job->settings.samples && !job->settings.method.model)
+        return tile_misuse(&job->error, "--target needs --samples or --model");
+    TILE_TRY(ipsm_sites_check_format(job->settings.out, &job->error));
+    TILE_TRY(protect_inputs(job, "out", job->settings.out));
+    TILE_TRY(protect_inputs(job, "report", job->settings.report));
+    return ipsm_job_work(job, run);
+}

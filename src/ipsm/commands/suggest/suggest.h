@@ -1,0 +1,24 @@
+// Where to sample next.
+#pragma once
+
+#include "ipsm/commands/suggest/gains.h"
+#include "tiling/output/draft.h"
+
+typedef struct {
+    const ipsm_sample *candidate;
+    double fall; // in the mean uncertainty of the subset
+} ipsm_suggested_site;
+
+// Chooses up to *count candidates, each time the one that lowers the subset's uncertainty most,
+// and stops early once none does.
+tile_status ipsm_choose_sites(const ipsm_gains *gains, ipsm_suggested_site *sites, size_t *count);
+
+// Adds the largest patches above the threshold, and the campaign's rectangle, to `findings`.
+// `reachable` is the uncertainty where sites may lie.
+tile_status ipsm_find_gaps(ipsm_inputs *inputs, ma_node *uncertainty, ma_node *reachable,
+                           double threshold, json_t *findings);
+
+// Fails unless `path` ends in the name of a format that sites are written in.
+tile_status ipsm_sites_check_format(const char *path, tile_error *error);
+// Writes the sites of `findings`. A GeoPackage also gets its patches and its campaign.
+tile_status ipsm_sites_write(const ipsm_inputs *inputs, const json_t *findings, tile_draft *draft);

@@ -1,0 +1,213 @@
+// Makes whole maps of a product's parts, sums them up, and only then gives anything its name.
+#include "ipsm/data/json.h"
+#include "ipsm/delivery/product.h"
+#include "tiling/output/cog.h"
+
+#include <cpl_conv.h>
+#include <math.h>
+#include <unistd.h>
+
+// The report goes last: a folder that has it is finished.
+static const char *const companions[] = {"regions.csv", "report.html", "report.json"};
+
+static bool writes(const ipsm_product *product, size_t companion)
+{
+    return companion > 0 || product->job->settings.regions;
+}
+
+tile_status ipsm_product_check_names(ipsm_delivery *run, const ipsm_product *product)
+{
+    bool overwrite = product->job->settings.overwrite;
+    for (size_t i = 0; i < product->count; i++)
+        TILE_TRY(tile_check_output(product->files[i].output.path, overwrite, run->error));
+    for (size_t i = 0; i < TILE_COUNT(companions); i++)
+        if (writes(product, i))
+            TILE_TRY(tile_check_output(CPLFormFilename(product->folder.path, companions[i], NULL),
+                                       overwrite, run->error));
+    return TILE_OK;
+}
+
+static tile_status publish_file(ipsm_delivery *run, const ipsm_product *product, const char *from,
+                                const char *to)
+{
+    if (access(from, F_OK) != 0)
+        return TILE_OK;
+    return tile_publish(from, to, product->job->settings.overwrite, run->error);
+}
+
+tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product)
+{
+    ipsm_folder *folder = &product->folder;
+    // An earlier report must not vouch for a mixture of its maps and these.
+    if (product->job->settings.overwrite &&
+        access(ipsm_folder_work(folder, "report.json"), F_OK) == 0)
+        unlink(ipsm_folder_output(folder, "report.json"));
+    for (size_t i = 0; i < product->count; i++)
+        TILE_TRY(
+            publish_file(run, product, product->files[i].draft, product->files[i].output.path));
+    for (size_t i = 0; i < TILE_COUNT(companions); i++)
+        TILE_TRY(publish_file(run, product, ipsm_folder_work(folder, companions[i]),
+                              ipsm_folder_output(folder, companions[i])));
+    ipsm_folder_discard_work(folder);
+    product->finished = true;
+    return TILE_OK;
+}
+
+typedef struct {
+    const ipsm_product *product;
+    tile_pool *pool;
+} finishing;
+
+static tile_status finish_map(void *context, tile_worker *worker, int64_t index, tile_error *error)
+{
+    const finishing *work = context;
+    const ipsm_product *product = work->product;
+    const ipsm_product_file *file = &product->files[index];
+    double since = tile_clock();
+    TILE_TRY(ipsm_journal_gather(&product->journal, (size_t)index, worker, error));
+    TILE_TRY(tile_writer_finish(product->journal.maps[index].writer, error));
+    int threads = (work->pool->size - 1) / (int)product->count + 1;
+    if (product->job->settings.format != 0)
+        TILE_TRY(tile_cog_copy(&file->output, file->output.part, file->draft,
+                               product->job->settings.co, threads, work->pool->observer, error));
+    tile_charge(worker, TILE_WRITE, &since);
+    return TILE_OK;
+}
+
+static tile_status open_map(ipsm_delivery *run, const ipsm_product_file *file, ma_node **node)
+{
+    tile_stack *stack = &run->engine->stack;
+    TILE_TRY(tile_stack_add_file(stack, file->output.part, file->output.part, run->error));
+    stack->layers[stack->count - 1]->kind = file->output.categories ? TILE_CLASSES : TILE_QUANTITY;
+    TILE_TRY(tile_stack_align(stack, run->error));
+    *node = ma_read(&run->engine->graph, stack->layers[stack->count - 1]);
+    return TILE_OK;
+}
+
+// A pass that was not whole could not count the classes. A finished map gives the mapping area
+// for that more cheaply than all the covariates do.
+static tile_status count_classes(ipsm_delivery *run, const ipsm_product *product)
+{
+    ipsm_inputs *inputs = &product->prediction->inputs;
+    ma_node **roots = TILE_NEW(&run->arena, ma_node *, inputs->count), *area = NULL;
+    if (!roots)
+        return tile_no_memory(run->error);
+    size_t count = 0;
+    for (ipsm_covariate *c = inputs->covariates; c < inputs->covariates + inputs->count; c++) {
+        // A process can name only those large codes that it has read itself.
+        bool unnamed = run->request->team && ipsm_covariate_value(c, c->max) > 0x1p24;
+        if (!c->categorical || (c->tally->done && !unnamed))
+            continue;
+        for (size_t i = 0; i < product->count && !area; i++)
+            if (product->files[i].map->result == IPSM_UNCERTAINTY &&
+                product->journal.maps[i].moments.count == inputs->cells)
+                TILE_TRY(open_map(run, &product->files[i], &area));
+        if (area)
+            c->tally = ma_tally(&run->engine->graph, c->node, area, c->name);
+        roots[count++] = c->tally;
+    }
+    return ma_run(run->engine, roots, count, run->error);
+}
+
+// They are of the finished files, so that anybody can get the same figures from those.
+static tile_status total_regions(ipsm_delivery *run, ipsm_product *product)
+{
+    ipsm_totalled *maps = TILE_NEW(&run->arena, ipsm_totalled, product->count);
+    if (!maps)
+        return tile_no_memory(run->error);
+    size_t count = 0;
+    for (const ipsm_product_file *file = product->files; file < product->files + product->count;
+         file++) {
+        if (file->map->kind == IPSM_CLASSES || file->map->result == IPSM_NEAREST)
+            continue;
+        maps[count] = (ipsm_totalled){file->output.description, file->output.units};
+        TILE_TRY(open_map(run, file, &maps[count++].node));
+    }
+    return ipsm_regions_total(&product->regions, run->engine, maps, count,
+                              ipsm_folder_work(&product->folder, "regions.csv"), true, run->error);
+}
+
+static int compare_codes(const void *code, const void *category)
+{
+    double first = *(const double *)code, second = ((const tile_category *)category)->code;
+    return (first > second) - (first < second);
+}
+
+// A file holds the codes of classes, and a preview their places among the categories.
+static void index_classes(float *cells, size_t count, const tile_layer *layer,
+                          const tile_output *output)
+{
+    for (size_t i = 0; i < count && output->categories; i++) {
+        double code = tile_layer_value(layer, cells[i]);
+        const tile_category *found =
+            isnan(code) ? NULL
+                        : bsearch(&code, output->categories, output->category_count, sizeof *found,
+                                  compare_codes);
+        cells[i] = found ? (float)(found - output->categories) : NAN;
+    }
+}
+
+// For maps that no one pass has made whole.
+static tile_status preview_files(ipsm_delivery *run, ipsm_product *product)
+{
+    ipsm_previews *previews = &product->previews;
+    if (!ipsm_product_choose_previews(run, product))
+        return tile_no_memory(run->error);
+    ma_node *rasters[IPSM_MAX_PREVIEWS];
+    for (size_t i = 0; i < previews->count; i++)
+        TILE_TRY(open_map(run, &product->files[previews->of[i]], &rasters[i]));
+    ma_node *watch = ipsm_previews_watch(previews, &run->engine->graph, rasters);
+    TILE_TRY(ma_run(run->engine, &watch, 1, run->error));
+    for (size_t i = 0; i < previews->count; i++)
+        index_classes(previews->cells[i], tile_cells(tile_whole(previews->shape)),
+                      rasters[i]->layer, &product->files[previews->of[i]].output);
+    return TILE_OK;
+}
+
+static tile_status sum_up(ipsm_delivery *run, ipsm_product *product)
+{
+    run->engine->label = "summing up";
+    run->engine->statistics_only = true;
+    tile_status status = count_classes(run, product);
+    if (status == TILE_OK && product->previews.count == 0)
+        status = preview_files(run, product);
+    if (status == TILE_OK && product->regions.path)
+        status = total_regions(run, product);
+    run->engine->statistics_only = false;
+    return status;
+}
+
+static tile_status check_complete(ipsm_delivery *run, const ipsm_product *product)
+{
+    const ipsm_journal *journal = &product->journal;
+    int64_t count = tile_lattice_count(journal->bands);
+    if (journal->finished == count)
+        return TILE_OK;
+    tile_error_set(run->error, "%s lacks %lld of its %lld bands of rows", product->folder.path,
+                   (long long)(count - journal->finished), (long long)count);
+    return ipsm_name_missing_shards(product, run->error);
+}
+
+tile_status ipsm_product_finish(ipsm_delivery *run, ipsm_product *product)
+{
+    tile_pool *pool = &run->engine->pool;
+    // A broken run can have left records without their blocks.
+    if (run->request->team)
+        TILE_TRY(ipsm_journal_load_others(&product->journal, pool, !product->begun, run->error));
+    TILE_TRY(check_complete(run, product));
+    for (size_t i = 0; i < product->count; i++)
+        TILE_TRY(ipsm_product_annotate(run, product, i));
+    TILE_TRY(tile_pool_run(pool, "finishing", (int64_t)product->count, finish_map,
+                           &(finishing){product, pool}, run->error));
+    TILE_TRY(sum_up(run, product));
+    return ipsm_product_report(run, product);
+}
+
+tile_status ipsm_product_seal(ipsm_delivery *run, ipsm_product *product)
+{
+    TILE_TRY(ipsm_write_json(ipsm_folder_work(&product->folder, "report.json"),
+                             product->job->report, run->error));
+    // With this mark, a run that is cut off has only the renaming left to do.
+    TILE_TRY(tile_make_folder(ipsm_folder_work(&product->folder, "whole"), run->error));
+    return ipsm_product_publish(run, product);
+}

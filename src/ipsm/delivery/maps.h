@@ -1,0 +1,39 @@
+// The maps that the method makes of the inputs, as nodes of the graph.
+#pragma once
+
+#include "ipsm/methods/fit.h"
+
+typedef enum {
+    IPSM_IN_UNITS, // of the soil property
+    IPSM_CLASSES,  // indices into the target's categories
+    IPSM_OTHER,
+} ipsm_map_kind;
+
+typedef struct {
+    const ipsm_target *target; // for "_limiting", a namesake whose categories are the layers
+    const char *suffix;        // "" for the prediction, "_uncertainty", ...
+    ipsm_map_kind kind;
+    ma_node *node;
+    int source;    // the index of its target in the inputs
+    size_t result; // an ipsm_result
+} ipsm_map;
+
+typedef struct {
+    ipsm_map *items; // in the inputs' arena
+    size_t count;
+    json_t *model; // for the report, as from ipsm_fit_describe; NULL unless tuned or calibrated
+    // As from ipsm_fit_leave_out, by target and then sample; NULL where `model` is.
+    const ipsm_estimate *left_out;
+    const ipsm_method *method;
+    ipsm_fit *fit;
+} ipsm_maps;
+
+// The maps start zeroed.
+// Lists them without their nodes, which takes no cell, so that files can be claimed first.
+tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_inputs *inputs);
+// Before the inputs' pass: guesses the work, so that a GPU can start during that.
+void ipsm_maps_foresee(const ipsm_maps *maps, const ipsm_inputs *inputs);
+// Gives the maps their nodes, once the inputs are measured.
+tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_inputs *inputs);
+// Frees what the maps hold outside the inputs' arena, once the graph has run. They may be zeroed.
+void ipsm_maps_close(ipsm_maps *maps);

@@ -1,0 +1,122 @@
+// A product is the maps of one job and their report, in one folder. Products that differ only in
+// their targets and files come from one prediction, and all predictions of a run share its engine.
+#pragma once
+
+#include "ipsm/data/regions/regions.h"
+#include "ipsm/delivery/maps.h"
+#include "ipsm/delivery/previews.h"
+#include "ipsm/delivery/request.h"
+#include "ipsm/delivery/resume/resume.h"
+
+enum {
+    IPSM_MOST_SHARDS = 100000
+};
+
+typedef struct {
+    ipsm_job *job; // of its product, or one of its own with the targets of several
+    bool owns_job; // a copy that owns only its list of targets
+    bool needed;   // by a product that is not finished
+    ipsm_inputs inputs;
+    ipsm_maps maps;
+    json_t *uncovered;
+} ipsm_prediction;
+
+typedef struct {
+    const ipsm_map *map;
+    tile_output output;
+    const char *draft; // where it is once it is whole
+} ipsm_product_file;
+
+typedef struct {
+    ipsm_job *job;
+    ipsm_prediction *prediction;
+    ipsm_product_file *files;
+    size_t count;
+
+    ipsm_previews previews;
+    ipsm_regions regions;
+    ipsm_folder folder;
+    json_t *identity, *state;
+    ipsm_journal journal; // with the writers, by file
+    int64_t resumed;      // bands that were there already
+    bool begun;           // by this run
+    bool loaded;          // the journal knows of all earlier work
+    bool finished;
+} ipsm_product;
+
+typedef struct {
+    const ipsm_request *request;
+    ma_engine *engine;
+    tile_error *error;
+    ipsm_product *products;
+    ipsm_prediction *predictions;
+    ipsm_product **pending; // those that were not finished before
+    size_t count, prediction_count, pending_count;
+    int shard, shards; // from 1; 0 for a whole run
+    bool leads;        // it is on its own, or the first rank
+    tile_arena arena;
+} ipsm_delivery;
+
+// open.c: opens the inputs, and describes every product.
+tile_status ipsm_delivery_open(ipsm_delivery *run);
+void ipsm_delivery_close(ipsm_delivery *run);
+
+// compute.c
+// Sets the bands of rows for the first pass and for the maps'. `whole` says whether those are all.
+tile_status ipsm_delivery_partition(ipsm_delivery *run, tile_row_partition *all,
+                                    tile_row_partition *left, bool *whole);
+// Computes and writes the maps of all pending products in one pass.
+tile_status ipsm_delivery_compute(ipsm_delivery *run, const tile_row_partition *partition,
+                                  bool whole);
+// False if there is no memory.
+bool ipsm_product_choose_previews(ipsm_delivery *run, ipsm_product *product);
+
+// sharing.c
+tile_status ipsm_read_shard(const ipsm_job *job, int *shard, int *shards, tile_error *error);
+// Whether `name` is the target or, in a job with depths, the column of which it is one depth.
+bool ipsm_names_target(const ipsm_job *job, const char *name, const ipsm_target *target);
+
+// files.c: picks the product's maps from its prediction, and settles their names, types and
+// metadata.
+tile_status ipsm_product_describe(ipsm_delivery *run, ipsm_product *product);
+// Warns, before hours are spent, where the measured samples do not suit --type and --scale.
+void ipsm_product_review_types(ipsm_delivery *run, const ipsm_product *product);
+// Of the cells as the file holds them, before its scale.
+void ipsm_product_figures(const ipsm_product *product, size_t file, double figures[MA_STATISTICS]);
+// Puts those into the file's metadata.
+tile_status ipsm_product_annotate(ipsm_delivery *run, ipsm_product *product, size_t file);
+
+// claim.c: locks the folder, settles what is left to do in it, and opens the writers.
+tile_status ipsm_product_claim(ipsm_delivery *run, ipsm_product *product);
+// Statistics that an earlier run saved spare this one a pass.
+void ipsm_product_recall_statistics(const ipsm_product *product);
+tile_status ipsm_product_save_statistics(ipsm_delivery *run, const ipsm_product *product);
+// Leaves a rank's part to the first rank.
+void ipsm_product_hand_in(ipsm_product *product);
+void ipsm_product_close(ipsm_delivery *run, ipsm_product *product);
+
+// finish.c: makes whole files of the parts, and the job's report.
+tile_status ipsm_product_finish(ipsm_delivery *run, ipsm_product *product);
+// Once report.html is in the work folder too: adds report.json, and publishes all.
+tile_status ipsm_product_seal(ipsm_delivery *run, ipsm_product *product);
+// Moves whole files to their names. It can be repeated after a crash.
+tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product);
+// Fails if one of them exists, unless it may be replaced.
+tile_status ipsm_product_check_names(ipsm_delivery *run, const ipsm_product *product);
+
+// report.c
+tile_status ipsm_write_json(const char *path, const json_t *root, tile_error *error);
+// Adds to the error's message, and fails.
+tile_status ipsm_name_missing_shards(const ipsm_product *product, tile_error *error);
+// These set the job's report.
+tile_status ipsm_product_report(ipsm_delivery *run, ipsm_product *product);
+tile_status ipsm_shard_report(ipsm_delivery *run, ipsm_product *product);
+
+// Passes on the error of a call that left it with the prediction's job.
+static inline tile_status ipsm_relay(ipsm_delivery *run, const ipsm_prediction *prediction,
+                                     tile_status status)
+{
+    if (status != TILE_OK)
+        *run->error = prediction->job->error;
+    return status;
+}

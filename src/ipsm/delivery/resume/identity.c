@@ -1,0 +1,101 @@
+// Tells whether a job is the one that was begun in a folder.
+#include "ipsm/data/json.h"
+
+#include "ipsm/delivery/resume/resume.h"
+#include "tiling/input/fingerprint.h"
+
+#include <cpl_conv.h>
+#include <cpl_string.h>
+
+// Reading larger files through would cost a good share of a run, so they go by size and times.
+static const double LARGEST_READ = 4 << 20;
+
+// Back ends differ in the last digits; no other resource changes a value.
+static bool decides_output(const ipsm_job *job, const ipsm_given *given)
+{
+    if (given->scope == IPSM_OF_RESOURCES)
+        return IPSM_GIVES(given, backend) && job->settings.backend != MA_AUTO;
+    return given->scope != IPSM_OF_RUN && !json_is_false(given->value);
+}
+
+static void add_fingerprint(json_t *identity, const char *key, const char *path)
+{
+    tile_error unread;
+    char print[TILE_FINGERPRINT_SIZE];
+    json_t *name = ipsm_json_text(key);
+    tile_status status = tile_fingerprint(path, false, print, &unread);
+    if (status == TILE_OK && CPLAtof(print) <= LARGEST_READ)
+        status = tile_fingerprint(path, true, print, &unread);
+    // What is no file, such as a database, is known only by its name.
+    json_object_set_new(identity, json_string_value(name),
+                        ipsm_json_text(status == TILE_OK ? print : path));
+    json_decref(name);
+}
+
+tile_status ipsm_identity(const ipsm_job *job, const ipsm_inputs *inputs, json_t **identity,
+                          tile_error *error)
+{
+    json_t *layers = json_array();
+    *identity = json_pack("{s:o}", "the list of layers", layers);
+    if (!*identity)
+        return tile_no_memory(error);
+    for (const ipsm_given *given = job->given; given < job->given + job->given_count; given++) {
+        const char *key = CPLSPrintf("--%s", given->name);
+        if (decides_output(job, given) && given->is_path)
+            add_fingerprint(*identity, key, given->texts[0]);
+        else if (decides_output(job, given))
+            json_object_set(*identity, key, given->value);
+    }
+    // A sidecar, which fingerprints leave out, can move a raster.
+    const tile_grid *grid = &inputs->engine->stack.grid;
+    const double *at = grid->transform;
+    json_object_set_new(
+        *identity, "the grid",
+        json_pack("[i, i, f, f, f, f]", grid->width, grid->height, at[0], at[1], at[3], at[5]));
+    for (int i = 0; i < inputs->count; i++) {
+        const tile_layer *layer = inputs->covariates[i].layer;
+        json_array_append_new(layers, json_pack("[o, o, o, o]", ipsm_json_text(layer->name),
+                                                ipsm_json_number(layer->nodata),
+                                                ipsm_json_number(layer->scale),
+                                                ipsm_json_number(layer->offset)));
+        if (i == 0 || layer->file != inputs->covariates[i - 1].layer->file)
+            add_fingerprint(*identity, CPLSPrintf("the covariate %s", layer->name),
+                            layer->file->path);
+    }
+    return TILE_OK;
+}
+
+static const char *first_difference(json_t *one, json_t *other)
+{
+    for (void *at = json_object_iter(one); at; at = json_object_iter_next(one, at))
+        if (!json_equal(json_object_iter_value(at),
+                        json_object_get(other, json_object_iter_key(at))))
+            return json_object_iter_key(at);
+    return NULL;
+}
+
+tile_status ipsm_identity_match(json_t *before, json_t *now, const char *folder, tile_error *error)
+{
+    const char *changed = first_difference(now, before);
+    if (!changed && !(changed = first_difference(before, now)))
+        return TILE_OK;
+    return tile_fail(error,
+                     "%s has changed since the run in %s began; to start anew, give --overwrite "
+                     "without --resume",
+                     changed, folder);
+}
+
+json_t *ipsm_remember_job(const ipsm_job *job)
+{
+    json_t *options = json_object();
+    for (const ipsm_given *given = job->given; given < job->given + job->given_count; given++)
+        if ((decides_output(job, given) && given->scope != IPSM_OF_RESOURCES) ||
+            IPSM_GIVES(given, overwrite))
+            json_object_set_new(options, given->name, ipsm_json_texts(given->texts));
+    char *here = CPLGetCurrentDir();
+    json_t *memory = json_pack("{s:o, s:o, s:o, s:o}", "command", ipsm_json_text(job->command),
+                               "directory", ipsm_json_text(here), "covariates",
+                               ipsm_json_texts(job->arguments), "options", options);
+    CPLFree(here);
+    return memory;
+}

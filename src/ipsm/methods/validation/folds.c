@@ -1,0 +1,296 @@
+// Assigns samples to folds. The schemes assign whole sites, taken in order of their coordinates,
+// so neither repeated rows nor the order of the file can flatter a result.
+#include "ipsm/methods/validation/folds.h"
+
+#include "ipsm/data/json.h"
+#include "ipsm/data/table/table.h"
+#include "tiling/base/random.h"
+#include "tiling/crs.h"
+
+#include <cpl_string.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    DEFAULT_FOLDS = 10
+};
+
+static tile_status parse_folds(ipsm_folds *folds, ipsm_job *job, const char *text)
+{
+    if (EQUAL(text, "loo")) {
+        folds->scheme = IPSM_LEAVE_ONE_OUT;
+    } else if (EQUAL(text, "spatial")) {
+        folds->scheme = IPSM_SPATIAL_BLOCKS;
+        if (job->settings.blocks != IPSM_UNSET)
+            folds->count = (size_t)job->settings.blocks;
+    } else {
+        char *end;
+        long long count = strtoll(text, &end, 10);
+        if (*end || count < 2)
+            return tile_misuse(
+                &job->error, "--folds takes a whole number from 2, loo or spatial, not '%s'", text);
+        folds->count = (size_t)count;
+    }
+    return TILE_OK;
+}
+
+tile_status ipsm_folds_choose(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples)
+{
+    const char *text = job->settings.folds, *column = job->settings.fold_column;
+    const char *test = job->settings.test;
+    *folds = (ipsm_folds){.scheme = column ? IPSM_FOLD_COLUMN
+                                    : test ? IPSM_TEST_FILE
+                                           : IPSM_RANDOM_FOLDS,
+                          .count = DEFAULT_FOLDS};
+    if ((text != NULL) + (column != NULL) + (test != NULL) > 1)
+        return tile_misuse(&job->error, "give only one of --folds, --fold-column and --test");
+    if (text)
+        TILE_TRY(parse_folds(folds, job, text));
+    if (job->settings.blocks != IPSM_UNSET && folds->scheme != IPSM_SPATIAL_BLOCKS)
+        return tile_misuse(&job->error, "--blocks goes with --folds spatial");
+    return column ? ipsm_table_column(samples->table, column, &folds->column, &job->error)
+                  : TILE_OK;
+}
+
+typedef struct {
+    double x, y;
+    size_t fold;
+} site;
+
+static int compare(double a, double b)
+{
+    return (a > b) - (a < b);
+}
+
+static int west_to_east(const void *a, const void *b)
+{
+    const site *first = a, *second = b;
+    return first->x != second->x ? compare(first->x, second->x) : compare(first->y, second->y);
+}
+
+static int south_to_north(const void *a, const void *b)
+{
+    const site *first = a, *second = b;
+    return first->y != second->y ? compare(first->y, second->y) : compare(first->x, second->x);
+}
+
+// From west to east, each once.
+static site *list_sites(const ipsm_samples *samples, size_t *count, tile_arena *arena)
+{
+    site *sites = TILE_NEW(arena, site, samples->count);
+    *count = 0;
+    if (!sites)
+        return NULL;
+    for (size_t i = 0; i < samples->count; i++)
+        sites[i] = (site){samples->items[i].x, samples->items[i].y, SIZE_MAX};
+    qsort(sites, samples->count, sizeof *sites, west_to_east);
+    for (size_t i = 0; i < samples->count; i++)
+        if (*count == 0 || west_to_east(&sites[i], &sites[*count - 1]) != 0)
+            sites[(*count)++] = sites[i];
+    return sites;
+}
+
+static site *find_site(site *sites, size_t count, const ipsm_sample *sample)
+{
+    return bsearch(&(site){sample->x, sample->y, 0}, sites, count, sizeof *sites, west_to_east);
+}
+
+bool ipsm_shared_sites(const ipsm_samples *training, const ipsm_samples *test, size_t *count,
+                       tile_arena *arena)
+{
+    size_t known;
+    site *sites = list_sites(training, &known, arena);
+    *count = 0;
+    for (size_t i = 0; sites && i < test->count; i++)
+        *count += find_site(sites, known, &test->items[i]) != NULL;
+    return sites != NULL;
+}
+
+static void assign_at_random(site *sites, size_t count, size_t folds, uint64_t seed)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t other = tile_next_random(&seed) % (i + 1);
+        sites[i].fold = sites[other].fold;
+        sites[other].fold = i % folds;
+    }
+}
+
+// Cuts across the longer side, again and again, into blocks with equal numbers of sites.
+static void cut_blocks(site *sites, size_t count, size_t first, size_t blocks, bool degrees)
+{
+    double west = INFINITY, east = -INFINITY, south = INFINITY, north = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        sites[i].fold = first;
+        west = fmin(west, sites[i].x);
+        east = fmax(east, sites[i].x);
+        south = fmin(south, sites[i].y);
+        north = fmax(north, sites[i].y);
+    }
+    if (blocks < 2)
+        return;
+    double width = (east - west) * (degrees ? cos((south + north) * M_PI / 360) : 1);
+    qsort(sites, count, sizeof *sites, width >= north - south ? west_to_east : south_to_north);
+    size_t half = blocks / 2, cut = count * half / blocks;
+    cut_blocks(sites, cut, first, half, degrees);
+    cut_blocks(sites + cut, count - cut, first + half, blocks - half, degrees);
+}
+
+static bool in_degrees(const tile_grid *grid)
+{
+    OGRSpatialReferenceH crs = tile_crs_new(grid->crs);
+    bool geographic = crs && OSRIsGeographic(crs);
+    tile_crs_free(crs);
+    return geographic;
+}
+
+static tile_status assign_sites(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
+                                site *sites, const tile_grid *grid, tile_arena *arena)
+{
+    if (folds->sites < 2)
+        return tile_fail(&job->error, "%s has one usable site, and validation needs at least two",
+                         samples->path);
+    if (folds->scheme != IPSM_LEAVE_ONE_OUT && folds->count > folds->sites) {
+        tile_note(&job->observer, "%zu sites are too few for %zu folds: leaving out one at a time",
+                  folds->sites, folds->count);
+        folds->scheme = IPSM_LEAVE_ONE_OUT;
+    }
+    if (folds->scheme == IPSM_RANDOM_FOLDS) {
+        assign_at_random(sites, folds->sites, folds->count, (uint64_t)job->settings.seed);
+    } else if (folds->scheme == IPSM_SPATIAL_BLOCKS) {
+        cut_blocks(sites, folds->sites, 0, folds->count, in_degrees(grid));
+        qsort(sites, folds->sites, sizeof *sites, west_to_east);
+    } else {
+        folds->count = 0;
+    }
+    for (size_t i = 0; i < samples->count; i++) {
+        site *at = find_site(sites, folds->sites, &samples->items[i]);
+        if (at->fold == SIZE_MAX)
+            at->fold = folds->count++;
+        folds->of[i] = at->fold;
+    }
+    for (size_t i = 0; i < folds->count; i++)
+        folds->names[i] = tile_arena_format(arena, "%zu", i + 1);
+    return TILE_OK;
+}
+
+// A profile is one sample, so its horizons cannot go to different folds.
+static tile_status check_profiles(ipsm_job *job, const ipsm_table *table, const ipsm_target *labels)
+{
+    size_t column;
+    TILE_TRY(ipsm_table_column(table, job->settings.profile, &column, &job->error));
+    json_t *seen = json_object();
+    tile_status status = TILE_OK;
+    for (size_t row = 0; row < table->rows && status == TILE_OK; row++) {
+        const char *profile = ipsm_table_text(table, row, column);
+        if (!profile || isnan(labels->values[row]))
+            continue;
+        const json_t *fold = json_object_get(seen, profile);
+        if (!fold)
+            json_object_set_new_nocheck(seen, profile, json_real(labels->values[row]));
+        else if (json_real_value(fold) != labels->values[row])
+            status = tile_fail(
+                &job->error,
+                "%s, line %lld: the profile %s has more than one value in the fold column %s",
+                table->path, (long long)ipsm_table_line(table, row), profile, labels->name);
+    }
+    json_decref(seen);
+    return status;
+}
+
+// The column is read like one of classes. Those that only dropped rows have are no folds.
+static tile_status read_column(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
+                               tile_arena *arena)
+{
+    const char *name = job->settings.fold_column;
+    ipsm_target labels = {name, TILE_NEW(arena, double, samples->table->rows)};
+    size_t *numbers = TILE_NEW(arena, size_t, samples->table->rows); // by label, from 1
+    if (arena->failed)
+        return tile_no_memory(&job->error);
+    TILE_TRY(ipsm_target_read_classes(&labels, samples->table, folds->column, job, arena));
+    if (job->settings.depths)
+        TILE_TRY(check_profiles(job, samples->table, &labels));
+    for (size_t i = 0; i < samples->count; i++) {
+        double label = labels.values[samples->items[i].row];
+        if (isnan(label))
+            return tile_fail(&job->error, "%s, line %lld: the fold column %s has no value",
+                             samples->path, (long long)samples->items[i].line, name);
+        folds->of[i] = (size_t)label;
+        numbers[folds->of[i]] = 1;
+    }
+    folds->count = 0;
+    for (size_t i = 0; i < labels.category_count; i++)
+        if (numbers[i]) {
+            folds->names[folds->count++] = labels.categories[i].name;
+            numbers[i] = folds->count;
+        }
+    for (size_t i = 0; i < samples->count; i++)
+        folds->of[i] = numbers[folds->of[i]] - 1;
+    if (folds->count < 2)
+        return tile_fail(&job->error, "%s: the fold column %s needs at least two different values",
+                         samples->path, name);
+    return TILE_OK;
+}
+
+static void note_split_sites(const ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
+                             site *sites)
+{
+    size_t strays = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        site *at = find_site(sites, folds->sites, &samples->items[i]);
+        at->fold = at->fold == SIZE_MAX ? folds->of[i] : at->fold;
+        strays += at->fold != folds->of[i];
+    }
+    if (strays > 0)
+        tile_note(&job->observer,
+                  "the fold column parts %zu row%s from others of the same site, which flatters "
+                  "the result",
+                  strays, strays == 1 ? "" : "s");
+}
+
+tile_status ipsm_folds_assign(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
+                              const tile_grid *grid, tile_arena *arena)
+{
+    site *sites = list_sites(samples, &folds->sites, arena);
+    folds->of = TILE_NEW(arena, size_t, samples->count);
+    folds->names = TILE_NEW(arena, const char *, samples->count);
+    if (!sites || arena->failed)
+        return tile_no_memory(&job->error);
+    if (folds->scheme == IPSM_TEST_FILE) {
+        folds->count = 1;
+        folds->names[0] = "test";
+    } else if (folds->scheme == IPSM_FOLD_COLUMN) {
+        TILE_TRY(read_column(folds, job, samples, arena));
+        note_split_sites(folds, job, samples, sites);
+    } else {
+        TILE_TRY(assign_sites(folds, job, samples, sites, grid, arena));
+    }
+    return arena->failed ? tile_no_memory(&job->error) : TILE_OK;
+}
+
+static json_t *describe(const ipsm_folds *folds, const ipsm_job *job)
+{
+    switch (folds->scheme) {
+    case IPSM_RANDOM_FOLDS:
+        return json_sprintf("%zu random folds", folds->count);
+    case IPSM_LEAVE_ONE_OUT:
+        return json_string("leaving out one site at a time");
+    case IPSM_SPATIAL_BLOCKS:
+        return json_sprintf("%zu spatial blocks", folds->count);
+    case IPSM_FOLD_COLUMN:
+        return ipsm_json_text(CPLSPrintf("the %zu folds of the column %.200s", folds->count,
+                                         job->settings.fold_column));
+    default:
+        return ipsm_json_text(CPLSPrintf("the test samples of %.2000s", job->settings.test));
+    }
+}
+
+json_t *ipsm_folds_json(const ipsm_folds *folds, const ipsm_job *job)
+{
+    static const char *const schemes[] = {"random", "loo", "spatial", "column", "test"};
+    json_t *section = json_pack("{s:s, s:o, s:I, s:I}", "scheme", schemes[folds->scheme],
+                                "description", describe(folds, job), "count",
+                                (json_int_t)folds->count, "sites", (json_int_t)folds->sites);
+    if (folds->scheme == IPSM_RANDOM_FOLDS)
+        json_object_set_new(section, "seed", json_integer((json_int_t)job->settings.seed));
+    return section;
+}

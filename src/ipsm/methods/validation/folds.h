@@ -1,0 +1,35 @@
+// Which samples are held out together.
+#pragma once
+
+#include "ipsm/data/samples/samples.h"
+
+typedef enum {
+    IPSM_RANDOM_FOLDS,
+    IPSM_LEAVE_ONE_OUT,
+    IPSM_SPATIAL_BLOCKS,
+    IPSM_FOLD_COLUMN,
+    IPSM_TEST_FILE,
+} ipsm_scheme;
+
+typedef struct {
+    ipsm_scheme scheme;
+    size_t count;
+    size_t *of;         // by sample: its fold, from 0
+    const char **names; // by fold
+    size_t sites;       // distinct pairs of coordinates among the samples
+    size_t column;      // of the samples' table, for IPSM_FOLD_COLUMN
+} ipsm_folds;
+
+// Settles the scheme from the job's options. It needs no cell, so that a mistake shows at once.
+tile_status ipsm_folds_choose(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples);
+
+// Gives each sample to be held out its fold, in memory of the arena.
+tile_status ipsm_folds_assign(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
+                              const tile_grid *grid, tile_arena *arena);
+
+// How many of the `test` samples lie at a site of `training`. False if there is no memory.
+bool ipsm_shared_sites(const ipsm_samples *training, const ipsm_samples *test, size_t *count,
+                       tile_arena *arena);
+
+// The scheme as a section of the report.
+json_t *ipsm_folds_json(const ipsm_folds *folds, const ipsm_job *job);

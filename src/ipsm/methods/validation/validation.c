@@ -1,0 +1,198 @@
+// Runs the folds. A fit is given its training samples and nothing else, so nothing can leak.
+#include "ipsm/methods/validation/validation.h"
+
+#include "ipsm/data/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    ipsm_samples training; // with only the targets that it has values for
+    int *targets;          // their numbers among all targets
+    ipsm_sample *sites;
+    size_t *indices, count; // of the sites among the held samples
+    tile_arena arena;
+} fold;
+
+double ipsm_validation_baseline(const ipsm_samples *samples, const ipsm_target *target,
+                                tile_arena *arena)
+{
+    double *votes = TILE_NEW(arena, double, target->category_count);
+    double total = 0, mean = 0;
+    for (size_t i = 0; votes && i < samples->count; i++) {
+        double value = target->values[i], weight = samples->items[i].weight;
+        if (isnan(value) || weight == 0)
+            continue;
+        total += weight;
+        mean += (value - mean) * (weight / total);
+        if (target->categories)
+            votes[(size_t)value] += weight;
+    }
+    size_t best = 0;
+    for (size_t i = 0; votes && i < target->category_count; i++)
+        best = votes[i] > votes[best] ? i : best;
+    return total == 0 ? NAN : target->categories ? (double)best : mean;
+}
+
+static bool split(const ipsm_validation *validation, size_t number, fold *part)
+{
+    const ipsm_samples *all = validation->training, *held = validation->held;
+    bool *chosen = TILE_NEW(&part->arena, bool, all->count);
+    for (size_t i = 0; i < held->count; i++)
+        part->count += validation->folds.of[i] == number;
+    part->sites = TILE_NEW(&part->arena, ipsm_sample, part->count);
+    part->indices = TILE_NEW(&part->arena, size_t, part->count);
+    part->targets = TILE_NEW(&part->arena, int, all->target_count);
+    if (part->arena.failed)
+        return false;
+    for (size_t i = 0, taken = 0; i < held->count; i++)
+        if (validation->folds.of[i] == number) {
+            part->sites[taken] = held->items[i];
+            part->indices[taken++] = i;
+        }
+    for (size_t i = 0; i < all->count; i++)
+        chosen[i] = held != all || validation->folds.of[i] != number;
+    if (!ipsm_samples_select(&part->training, all, chosen, &part->arena))
+        return false;
+
+    part->training.target_count = 0;
+    for (int t = 0; t < all->target_count; t++) {
+        ipsm_target target = part->training.targets[t];
+        double plain = ipsm_validation_baseline(&part->training, &target, &part->arena);
+        for (size_t i = 0; i < part->count; i++)
+            validation->targets[t].outcomes[part->indices[i]].baseline = plain;
+        if (isnan(plain))
+            continue;
+        part->targets[part->training.target_count] = t;
+        part->training.targets[part->training.target_count++] = target;
+    }
+    return !part->arena.failed;
+}
+
+static void add_importance(ipsm_validation *validation, json_t *models)
+{
+    for (size_t t = 0; t < json_array_size(models); t++) {
+        const json_t *model = json_array_get(models, t);
+        const json_t *list = json_object_get(model, "importance");
+        const char *target = json_string_value(json_object_get(model, "target"));
+        if (!json_object_get(validation->importance, target))
+            json_object_set_new(validation->importance, target, json_object());
+        json_t *shares = json_object_get(validation->importance, target);
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            const json_t *entry = json_array_get(list, i);
+            const char *name = json_string_value(json_object_get(entry, "name"));
+            double share = ipsm_json_get(entry, "share") / (double)validation->folds.count;
+            json_object_set_new(
+                shares, name, json_real(json_number_value(json_object_get(shares, name)) + share));
+        }
+    }
+    json_decref(models);
+}
+
+static tile_status predict_fold(ipsm_validation *validation, fold *part)
+{
+    size_t targets = (size_t)part->training.target_count;
+    ipsm_estimate *estimates = TILE_NEW(&part->arena, ipsm_estimate, targets * part->count);
+    if (!estimates)
+        return tile_no_memory(&validation->inputs->job->error);
+    ipsm_fit *fit = NULL;
+    tile_status status = ipsm_fit_train(&fit, validation->inputs, &part->training);
+    if (status == TILE_OK)
+        status = ipsm_fit_predict(fit, part->sites, part->count, estimates);
+    if (status == TILE_OK)
+        add_importance(validation, ipsm_fit_describe(fit));
+    ipsm_fit_free(fit);
+    for (size_t t = 0; t < targets; t++)
+        for (size_t i = 0; i < part->count; i++) {
+            ipsm_outcome *outcome =
+                &validation->targets[part->targets[t]].outcomes[part->indices[i]];
+            ipsm_estimate made = estimates[t * part->count + i];
+            *outcome = (ipsm_outcome){outcome->observed, made.predicted,   made.lower,
+                                      made.upper,        made.uncertainty, outcome->baseline};
+        }
+    return status;
+}
+
+static tile_status run_fold(ipsm_validation *validation, size_t number)
+{
+    ipsm_job *job = validation->inputs->job;
+    if (job->observer.cancelled) {
+        tile_error_set(&job->error, "interrupted");
+        return TILE_CANCELLED;
+    }
+    fold part = {0};
+    tile_status status = split(validation, number, &part) ? TILE_OK : tile_no_memory(&job->error);
+    if (status == TILE_OK && part.training.target_count > 0)
+        status = predict_fold(validation, &part);
+    tile_arena_clear(&part.arena);
+    if (status == TILE_FAILED && validation->folds.count > 1)
+        tile_error_set(&job->error, "without fold %s: %s", validation->folds.names[number],
+                       job->error.message);
+    return status;
+}
+
+static tile_status prepare(ipsm_validation *validation)
+{
+    ipsm_inputs *inputs = validation->inputs;
+    const ipsm_samples *held = validation->held;
+    validation->importance = json_object();
+    validation->targets = TILE_NEW(&inputs->arena, ipsm_held_out, held->target_count);
+    for (int t = 0; t < held->target_count && validation->targets; t++) {
+        ipsm_outcome *outcomes = TILE_NEW(&inputs->arena, ipsm_outcome, held->count);
+        for (size_t i = 0; outcomes && i < held->count; i++)
+            outcomes[i] = (ipsm_outcome){held->targets[t].values[i], NAN, NAN, NAN, 1, NAN};
+        validation->targets[t] = (ipsm_held_out){&held->targets[t], outcomes, held->count,
+                                                 inputs->job->settings.method.interval};
+    }
+    return inputs->arena.failed ? tile_no_memory(&inputs->job->error) : TILE_OK;
+}
+
+tile_status ipsm_validation_run(ipsm_validation *validation)
+{
+    TILE_TRY(prepare(validation));
+    // One bar for all folds, in place of one for each fit.
+    tile_observer *observer = &validation->inputs->job->observer;
+    void (*progress)(void *, const char *, double) = observer->progress;
+    size_t count = validation->folds.count;
+    if (count > 1)
+        observer->progress = NULL;
+    tile_status status = TILE_OK;
+    for (size_t done = 0; done <= count && status == TILE_OK; done++) {
+        if (progress && validation->label && count > 1)
+            progress(observer->context, validation->label, (double)done / (double)count);
+        if (done < count)
+            status = run_fold(validation, done);
+    }
+    observer->progress = progress;
+    return status;
+}
+
+static json_t *importance_json(json_t *shares)
+{
+    json_t *list = json_array(), *share;
+    const char *name;
+    json_object_foreach (shares, name, share) {
+        size_t place = 0;
+        while (ipsm_json_get(json_array_get(list, place), "share") >= json_number_value(share))
+            place++;
+        json_array_insert_new(list, place, json_pack("{s:s, s:O}", "name", name, "share", share));
+    }
+    return list;
+}
+
+json_t *ipsm_validation_json(const ipsm_validation *validation)
+{
+    json_t *targets = json_array();
+    for (int t = 0; t < validation->held->target_count; t++) {
+        json_t *section = ipsm_scores_json(&validation->targets[t]);
+        json_t *shares = json_object_get(validation->importance,
+                                         json_string_value(json_object_get(section, "name")));
+        if (shares)
+            json_object_set_new(section, "importance", importance_json(shares));
+        if (json_array_append_new(targets, section) != 0) {
+            json_decref(targets);
+            return NULL;
+        }
+    }
+    return targets;
+}

@@ -1,0 +1,38 @@
+// Trains on some samples and predicts at the others, fold by fold.
+#pragma once
+
+#include "ipsm/methods/fit.h"
+#include "ipsm/methods/validation/folds.h"
+#include "ipsm/methods/validation/scores.h"
+#include "tiling/output/draft.h"
+
+typedef struct {
+    ipsm_inputs *inputs; // measured; memory comes from its arena
+    const ipsm_samples *training;
+    // To be predicted: `training` itself for cross-validation, or others with the same targets.
+    const ipsm_samples *held;
+    ipsm_folds folds;  // of `held`
+    const char *label; // for progress; may be NULL
+
+    ipsm_held_out *targets; // by target, with an outcome for each of `held`
+    json_t *importance;     // by target, then covariate: the mean share over the folds. Free it.
+} ipsm_validation;
+
+tile_status ipsm_validation_run(ipsm_validation *validation);
+
+// The weighted mean, or the heaviest class and the first of equals. NaN if no value has weight.
+double ipsm_validation_baseline(const ipsm_samples *samples, const ipsm_target *target,
+                                tile_arena *arena);
+
+// A validation of some of the inputs' targets that costs little beside a map. It takes the
+// estimates of ipsm_fit_leave_out if there are any, and then has no folds. Otherwise it runs ten
+// random folds, or among many samples one fold of about a thousand. Where it cannot be had,
+// `targets` stays NULL. Only an interruption makes it fail.
+tile_status ipsm_validation_quick(ipsm_validation *validation, ipsm_inputs *inputs,
+                                  const int *targets, int count, const ipsm_estimate *left_out);
+
+// The "targets" of a validation's report; NULL without memory.
+json_t *ipsm_validation_json(const ipsm_validation *validation);
+
+// Writes validation.csv.
+tile_status ipsm_validation_write(const ipsm_validation *validation, tile_draft *draft);

@@ -1,0 +1,23 @@
+// Opens the OpenCL loader.
+#include "mapalg/opencl/loader.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+ma_opencl_functions ma_cl;
+static bool loaded;
+
+static void load(void)
+{
+    void *library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+    loaded = library;
+#define FIND(name) loaded = loaded && (ma_cl.name = dlsym(library, "cl" #name));
+    MA_OPENCL_FUNCTIONS(FIND)
+}
+
+bool ma_opencl_load(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return loaded;
+}

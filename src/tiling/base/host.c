@@ -1,0 +1,74 @@
+// Borrows what belongs to the host program, and gives it back: the locale, and GDAL's settings.
+#include "tiling/base/pool.h"
+
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <gdal.h>
+#include <locale.h>
+#include <pthread.h>
+
+// GDAL 3.6.0 to 3.7.2 can corrupt data with threads of their own, and VRT sources that are
+// shared between handles are not safe across threads.
+static const char *const gdal_settings[][2] = {{"GDAL_NUM_THREADS", "1"},
+                                               {"VRT_SHARED_SOURCE", "0"}};
+
+static _Thread_local struct {
+    int depth;
+    locale_t locale;
+    char **settings;
+} host;
+
+static locale_t plain_locale;
+
+// Decimal commas would spoil files and kernels, and under Turkish rules "GTiff" is not "GTIFF".
+static void start(void)
+{
+    plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t before = uselocale(plain_locale);
+    GDALAllRegister();
+    uselocale(before);
+}
+
+void tile_gdal_enter(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (host.depth++ > 0)
+        return;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    pthread_once(&once, start);
+    host.locale = uselocale(plain_locale);
+    host.settings = CPLGetThreadLocalConfigOptions();
+    for (size_t i = 0; i < TILE_COUNT(gdal_settings); i++)
+        CPLSetThreadLocalConfigOption(gdal_settings[i][0], gdal_settings[i][1]);
+}
+
+void tile_gdal_leave(void)
+{
+    if (--host.depth > 0)
+        return;
+    CPLSetThreadLocalConfigOptions((const char *const *)host.settings);
+    CSLDestroy(host.settings);
+    CPLPopErrorHandler();
+    uselocale(host.locale);
+}
+
+static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
+static int cache_borrowers;
+static GIntBig host_cache;
+
+void tile_gdal_borrow_cache(size_t bytes)
+{
+    pthread_mutex_lock(&cache_lock);
+    if (cache_borrowers++ == 0)
+        host_cache = GDALGetCacheMax64();
+    GDALSetCacheMax64((GIntBig)bytes);
+    pthread_mutex_unlock(&cache_lock);
+}
+
+void tile_gdal_return_cache(void)
+{
+    pthread_mutex_lock(&cache_lock);
+    if (--cache_borrowers == 0)
+        GDALSetCacheMax64(host_cache);
+    pthread_mutex_unlock(&cache_lock);
+}

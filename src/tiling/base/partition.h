@@ -1,0 +1,41 @@
+// Passes over a part of a raster: the bands of rows that are still to do, in one process or shared
+// among a team of them.
+#pragma once
+
+#include "tiling/base/pool.h"
+#include "tiling/grid.h"
+
+// Must be associative and commutative.
+typedef void tile_combine(void *into, const void *other, size_t size);
+
+// Processes that run the same job. All of them make the same calls of `reduce` and `offer` in the
+// same order, and each makes one call at a time. A process that fails must end the others.
+typedef struct {
+    int rank, size;
+    // Combines everybody's data, and gives everybody the result.
+    void (*reduce)(void *data, size_t size, tile_combine *combine);
+    // Starts a pass over the bands that rank 0 wants.
+    void (*offer)(const bool *wanted, int64_t count);
+    // A band that nobody has had in this pass, or -1.
+    int64_t (*take)(void);
+} tile_team;
+
+struct tile_row_partition {
+    tile_lattice bands;    // as wide as the raster
+    const bool *wanted;    // by band
+    const tile_team *team; // NULL for a process on its own
+};
+
+typedef tile_status tile_visitor(void *context, tile_worker *worker, tile_window window,
+                                 tile_error *error);
+
+// Visits every tile or, while the pool has a partition, what lies of each in this process's bands.
+tile_status tile_pool_visit(tile_pool *pool, const char *label, tile_lattice tiles,
+                            tile_visitor *visitor, void *context, tile_error *error);
+
+// The team that shares the pool's passes, or NULL.
+const tile_team *tile_pool_team(const tile_pool *pool);
+
+// The bitwise or of everybody's data, which also makes all wait for the last. `team` may be NULL.
+void tile_team_unite(const tile_team *team, void *data, size_t size);
+void tile_team_wait(const tile_team *team);

@@ -1,0 +1,55 @@
+// Makes and compares coordinate reference systems.
+#include "tiling/crs.h"
+
+#include <cpl_conv.h>
+
+OGRSpatialReferenceH tile_crs_new(const char *text)
+{
+    OGRSpatialReferenceH crs = text && text[0] ? OSRNewSpatialReference(NULL) : NULL;
+    if (crs && OSRSetFromUserInput(crs, text) != OGRERR_NONE) {
+        OSRRelease(crs);
+        return NULL;
+    }
+    if (crs)
+        OSRSetAxisMappingStrategy(crs, OAMS_TRADITIONAL_GIS_ORDER);
+    return crs;
+}
+
+void tile_crs_free(OGRSpatialReferenceH crs)
+{
+    if (crs)
+        OSRRelease(crs);
+}
+
+const char *tile_crs_text(const char *text, tile_arena *arena)
+{
+    if (!text || !text[0])
+        return "";
+    OGRSpatialReferenceH crs = tile_crs_new(text);
+    char *wkt = NULL;
+    if (crs)
+        OSRExportToWkt(crs, &wkt);
+    const char *kept = wkt ? tile_arena_format(arena, "%s", wkt) : NULL;
+    CPLFree(wkt);
+    tile_crs_free(crs);
+    return kept;
+}
+
+bool tile_same_crs(const char *first, const char *second)
+{
+    OGRSpatialReferenceH a = tile_crs_new(first), b = tile_crs_new(second);
+    bool same = a && b && OSRIsSame(a, b);
+    tile_crs_free(a);
+    tile_crs_free(b);
+    return same;
+}
+
+OGRCoordinateTransformationH tile_transformation(const char *from, const char *to)
+{
+    OGRSpatialReferenceH first = tile_crs_new(from), second = tile_crs_new(to);
+    OGRCoordinateTransformationH way =
+        first && second ? OCTNewCoordinateTransformation(first, second) : NULL;
+    tile_crs_free(first);
+    tile_crs_free(second);
+    return way;
+}

@@ -1,0 +1,15 @@
+// Coordinate reference systems. Every one is made here, with x before y whatever its standard says.
+#pragma once
+
+#include "tiling/base/memory.h"
+
+#include <ogr_srs_api.h>
+
+// From WKT or a code such as EPSG:4326; NULL if the text is empty or neither.
+OGRSpatialReferenceH tile_crs_new(const char *text);
+void tile_crs_free(OGRSpatialReferenceH crs);
+// As WKT: "" for no text, and NULL for one that is no CRS.
+const char *tile_crs_text(const char *text, tile_arena *arena);
+bool tile_same_crs(const char *first, const char *second);
+// NULL if there is no way.
+OGRCoordinateTransformationH tile_transformation(const char *from, const char *to);
