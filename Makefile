@@ -13,7 +13,7 @@ CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 SUBMAKE = --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
-PACKAGES := gdal jansson zlib
+PACKAGES := gdal jansson zlib openblas
 LIBRARIES := -lcsv -linih -ldl -lm
 PROGRAMS := $(BUILD)/ipsm
 .DEFAULT_GOAL := all

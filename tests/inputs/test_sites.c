@@ -128,7 +128,7 @@ static void published_tables(void **state)
             test_format("cover.tif --samples=%s/%s", test_data("tables"), tables[t].file);
         const ipsm_samples *samples = &inputs_of(arguments)->samples;
         double x = 0, y = 0, sum = 0;
-        assert_int_equal(last.inputs.rows, tables[t].rows);
+        assert_int_equal(last.inputs.samples.rows, tables[t].rows);
         for (size_t i = 0; i < samples->count; i++) {
             x += samples->items[i].x;
             y += samples->items[i].y;

@@ -25,6 +25,10 @@
 #define CREATION {"co", REPEATED(co), "KEY=VALUE", "a creation option of the format; may be repeated"}
 #define GRID {"grid", PATH(grid), "RASTER", "warp the layers onto this raster's grid"}
 #define NODATA {"nodata", LIST(nodata), "NAME=VALUE", "one more value that is nodata in a layer"}
+#define RESAMPLING {"resampling", TEXT(resampling), "NAME", "how --grid resamples continuous layers", CHOICES("auto", "nearest", "bilinear", "cubic", "average")}
+#define NO_DISTANCE {"no-distance", FLAG(method.no_distance), "kriging: use the covariates alone, and not where samples lie"}
+#define SELECT {"select", INTEGER(method.select), "N", "keep only the N covariates that matter most", 1, TILE_MAX_LAYERS}
+#define EXACT {"exact", FLAG(method.exact), "kriging: use no approximation, however many samples there are"}
 #define CATEGORICAL {"categorical", LIST(categorical), "NAME[,NAME...]", "the layers that are classes"}
 #define CLASSES {"classes", FLAG(classes), "the targets are classes: codes or text labels"}
 #define SAMPLES_CRS {"samples-crs", TEXT(samples_crs), "CRS", "the CRS of the coordinates, as in EPSG:4326"}
@@ -61,7 +65,10 @@ GROUP(covariates, "Covariates", IPSM_OF_COVARIATES,
     CATEGORICAL,
     {"mask", PATH(mask), "FILE", "map only inside these polygons, or a raster's non-zero cells"},
     GRID,
+    RESAMPLING,
     NODATA,
+    {"exclude", LIST(exclude), "NAME[,NAME...]", "leave out these layers"},
+    {"circular", LIST(circular), "NAME[,NAME...]", "the layers that are directions, such as aspect"},
     {"stats", PATH(stats), "FILE", "use statistics from `ipsm stats`, and save a pass"},
 );
 
@@ -69,12 +76,20 @@ GROUP(columns, "Without rasters", IPSM_OF_COVARIATES,
     {"columns", LIST(columns), "NAME[,NAME...]", "the covariates are these columns of the samples"},
 );
 
+GROUP(one_method, "Method", IPSM_OF_FIT, METHOD("how to predict (default: ipsm)"),);
+GROUP(methods, "Method", IPSM_OF_FIT,
+    {"method", LIST(methods), "NAME[,NAME...]", "the methods to set side by side (default: ipsm)", .choices = ipsm_method_names},
+);
 GROUP(method, "Method", IPSM_OF_FIT,
-    METHOD("how to predict (default: ipsm)"),
     {"tune", FLAG(method.tune), "the same as --method tuned"},
     MODEL("use a model from `ipsm tune`"),
     INTERVAL,
     TRANSFORM,
+    {"bounds", REPEATED(bounds), "[COL=]LOW:HIGH", "the limits of a property; may be repeated"},
+    {"composition", REPEATED(composition), "A,B,C", "targets that add up to 100; may be repeated"},
+    NO_DISTANCE,
+    SELECT,
+    EXACT,
     {"min-similarity", NUMBER(method.min_similarity), "T", "leave out samples that are less similar (default: 0)", 0, 1},
     {"max-uncertainty", NUMBER(method.max_uncertainty), "U", "blank the prediction where uncertainty is higher", 0, 1},
 );
@@ -83,6 +98,7 @@ GROUP(maps, "Maps", IPSM_OF_FIT,
     PROBABILITIES,
     {"diagnostics", FLAG(method.diagnostics), "map the most similar sample, the limiting covariate and the effective samples"},
     {"fill-gaps", FLAG(method.fill_gaps), "predict cells that lack some covariates from the rest"},
+    {"texture-classes", FLAG(texture_classes), "map USDA texture classes from a --composition of sand, silt and clay"},
     {"kernel", CHOICE(method.kernel), "NAME", "the fast kernel or one of the paper's baselines", CHOICES("fast", "paper", "naive"), .alias = "tuned"},
 );
 
@@ -95,6 +111,10 @@ GROUP(products, "Output", IPSM_OF_FILES,
     {"units", REPEATED(units), "[COL=]UNITS", "for the maps' metadata; may be repeated"},
     CREATION,
     REGIONS,
+    {"at", PATH(at), "POINTS", "predict at these points, into points.csv, and make no map"},
+    {"title", TEXT(title), "TEXT", "the title of the report", .incidental = true},
+    {"author", TEXT(author), "TEXT", "who made it, for the report", .incidental = true},
+    {"png", FLAG(png), "also write each map as a picture with its legend", .incidental = true},
     RESUME,
     SHARD,
 );
@@ -112,11 +132,12 @@ GROUP(plan, "Plan", IPSM_OF_RUN,
     {"explain", CHOICE(explain), NULL, "print the plan and stop", .choices = ma_plan_form_names},
 );
 
-const ipsm_option_group *const ipsm_predict_options[] = {&samples, &covariates, &method, &maps, &products, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_predict_options[] = {&samples, &covariates, &one_method, &method, &maps, &products, &resources, &plan, NULL};
 const ipsm_option_group *const ipsm_check_options[] = {&samples, &covariates, &resources, NULL};
 
 GROUP(folds, "Validation", IPSM_OF_FIT,
-    {"folds", TEXT(folds), "N|loo|spatial", "random folds, one site at a time, or blocks (default: 10)"},
+    {"folds", TEXT(folds), "N|loo|spatial|knndm", "random folds, one site at a time, blocks, or folds as far apart as the map is from the samples (default: 10)"},
+    {"buffer", NUMBER(buffer), "METRES", "train on no sample this close to one that is held out", 0, 1e8},
     {"blocks", INTEGER(blocks), "N", "the number of spatial blocks (default: 10)", 2, 1e9},
     {"seed", INTEGER(seed), "N", "another draw of the random folds (default: 1)", 0, 1e9},
     {"fold-column", TEXT(fold_column), "COL", "take each sample's fold from this column"},
@@ -126,11 +147,14 @@ GROUP(validation_files, "Output", IPSM_OF_FILES,
     OUT("DIR", "the folder for validation.csv and the report"),
     OVERWRITE,
 );
-const ipsm_option_group *const ipsm_validate_options[] = {&samples, &covariates, &columns, &folds, &method, &validation_files, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_validate_options[] = {&samples, &covariates, &columns, &folds, &methods, &method, &validation_files, &resources, &plan, NULL};
 
 GROUP(tuning, "Method", IPSM_OF_FIT,
     METHOD("what to fit (default: tuned)"),
     TRANSFORM,
+    NO_DISTANCE,
+    SELECT,
+    EXACT,
 );
 GROUP(model_file, "Output", IPSM_OF_FILES,
     OUT("FILE.json", "where to save the model"),
@@ -170,6 +194,16 @@ GROUP(sites, "Sites", IPSM_OF_FIT,
 );
 const ipsm_option_group *const ipsm_suggest_options[] = {&sites, &samples, &covariates, &resources, NULL};
 
+GROUP(extracted_table, "Output", IPSM_OF_FILES, OUT("FILE.csv", "the table"), OVERWRITE,);
+const ipsm_option_group *const ipsm_extract_options[] = {&samples, &covariates, &extracted_table, &resources, NULL};
+
+GROUP(place, "Place", IPSM_OF_FIT,
+    {"at", TEXT(at), "X,Y", "the place, in the grid's CRS or in that of --samples-crs"},
+    {"count", INTEGER(count), "N", "how many samples to list (default: 10)", 1, 1e7},
+    {"id", TEXT(id), "COL", "the column that names the samples (default: that of --profile)"},
+);
+const ipsm_option_group *const ipsm_trace_options[] = {&place, &samples, &covariates, &one_method, &method, &resources, NULL};
+
 GROUP(all_products, "All products", IPSM_OF_FILES, OVERWRITE, RESUME, SHARD,);
 const ipsm_option_group *const ipsm_batch_options[] = {&all_products, &resources, &plan, NULL};
 
@@ -183,7 +217,7 @@ GROUP(totals, "Totals", IPSM_OF_FILES,
 );
 const ipsm_option_group *const ipsm_totals_options[] = {&totals, &resources, NULL};
 
-GROUP(rasters, "Rasters", IPSM_OF_COVARIATES, GRID, NODATA,);
+GROUP(rasters, "Rasters", IPSM_OF_COVARIATES, GRID, RESAMPLING, NODATA,);
 GROUP(compiler, "Compiler", IPSM_OF_RUN,
     {"disable", LIST(disable), "NAME[,NAME...]", "turn off optimisations, as named by --explain, or `all`"},
 );

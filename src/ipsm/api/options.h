@@ -74,8 +74,10 @@ extern const ipsm_option_group *const ipsm_predict_options[],
                                 *const ipsm_merge_options[],
                                     *const ipsm_totals_options[],
                                         *const ipsm_run_options[],
-                                            *const ipsm_calc_options[],
-                                                *const ipsm_patches_options[];
+                                            *const ipsm_extract_options[],
+                                                *const ipsm_trace_options[],
+                                                    *const ipsm_calc_options[],
+                                                        *const ipsm_patches_options[];
 
 // commands.c
 const ipsm_command *ipsm_command_named(const char *name);

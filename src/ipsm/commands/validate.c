@@ -195,6 +195,8 @@ tile_status ipsm_validate(ipsm_job *job)
     TILE_TRY(ipsm_require(job, job->settings.samples, "samples"));
     TILE_TRY(ipsm_require(job, job->settings.target, "target"));
     TILE_TRY(ipsm_require(job, job->settings.out, "out"));
+    if (job->settings.methods)
+        job->settings.method.name = job->settings.methods[0];
     TILE_TRY(ipsm_method_check(&job->settings, &job->error));
     return ipsm_job_work(job, run);
 }

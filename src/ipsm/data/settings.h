@@ -28,6 +28,8 @@ typedef struct {
     double min_similarity, max_uncertainty;
     bool probabilities, diagnostics, fill_gaps;
     int kernel;
+    bool no_distance, exact;
+    int select; // 0 for all covariates
 } ipsm_method_settings;
 
 typedef struct {
@@ -39,15 +41,20 @@ typedef struct {
     double lambda; // may be IPSM_UNSET
 
     // Covariates
-    char **categorical, **nodata, **columns;
+    char **categorical, **nodata, **columns, **exclude, **circular;
+    const char *resampling;
     const char *mask, *grid, *stats;
 
     ipsm_method_settings method;
+    char **bounds, **composition;
+    bool texture_classes;
 
     // Validation
     const char *folds, *fold_column, *test;
     int blocks; // may be IPSM_UNSET
     int seed;
+    double buffer; // in metres
+    char **methods;
 
     // Output
     const char *out, *regions, *region_field, *shard;
@@ -55,6 +62,10 @@ typedef struct {
     int format, type;
     double scale;
     char **units, **co;
+    const char *title, *author;
+    bool png;
+    const char *id;
+    const char *at; // points, or for `trace` one place
 
     // Suggesting sites
     int count, subset, subset_seed;

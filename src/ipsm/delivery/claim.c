@@ -299,4 +299,5 @@ void ipsm_product_close(ipsm_delivery *run, ipsm_product *product)
     ipsm_folder_close(&product->folder);
     json_decref(product->identity);
     json_decref(product->state);
+    json_decref(product->totals);
 }

@@ -74,7 +74,7 @@ static tile_status finish_map(void *context, tile_worker *worker, int64_t index,
     return TILE_OK;
 }
 
-static tile_status open_map(ipsm_delivery *run, const ipsm_product_file *file, ma_node **node)
+tile_status ipsm_product_open_map(ipsm_delivery *run, const ipsm_product_file *file, ma_node **node)
 {
     tile_stack *stack = &run->engine->stack;
     TILE_TRY(tile_stack_add_file(stack, file->output.part, file->output.part, run->error));
@@ -101,30 +101,12 @@ static tile_status count_classes(ipsm_delivery *run, const ipsm_product *product
         for (size_t i = 0; i < product->count && !area; i++)
             if (product->files[i].map->result == IPSM_UNCERTAINTY &&
                 product->journal.maps[i].moments.count == inputs->cells)
-                TILE_TRY(open_map(run, &product->files[i], &area));
+                TILE_TRY(ipsm_product_open_map(run, &product->files[i], &area));
         if (area)
             c->tally = ma_tally(&run->engine->graph, c->node, area, c->name);
         roots[count++] = c->tally;
     }
     return ma_run(run->engine, roots, count, run->error);
-}
-
-// They are of the finished files, so that anybody can get the same figures from those.
-static tile_status total_regions(ipsm_delivery *run, ipsm_product *product)
-{
-    ipsm_totalled *maps = TILE_NEW(&run->arena, ipsm_totalled, product->count);
-    if (!maps)
-        return tile_no_memory(run->error);
-    size_t count = 0;
-    for (const ipsm_product_file *file = product->files; file < product->files + product->count;
-         file++) {
-        if (file->map->kind == IPSM_CLASSES || file->map->result == IPSM_NEAREST)
-            continue;
-        maps[count] = (ipsm_totalled){file->output.description, file->output.units};
-        TILE_TRY(open_map(run, file, &maps[count++].node));
-    }
-    return ipsm_regions_total(&product->regions, run->engine, maps, count,
-                              ipsm_folder_work(&product->folder, "regions.csv"), true, run->error);
 }
 
 static int compare_codes(const void *code, const void *category)
@@ -155,7 +137,7 @@ static tile_status preview_files(ipsm_delivery *run, ipsm_product *product)
         return tile_no_memory(run->error);
     ma_node *rasters[IPSM_MAX_PREVIEWS];
     for (size_t i = 0; i < previews->count; i++)
-        TILE_TRY(open_map(run, &product->files[previews->of[i]], &rasters[i]));
+        TILE_TRY(ipsm_product_open_map(run, &product->files[previews->of[i]], &rasters[i]));
     ma_node *watch = ipsm_previews_watch(previews, &run->engine->graph, rasters);
     TILE_TRY(ma_run(run->engine, &watch, 1, run->error));
     for (size_t i = 0; i < previews->count; i++)
@@ -171,8 +153,8 @@ static tile_status sum_up(ipsm_delivery *run, ipsm_product *product)
     tile_status status = count_classes(run, product);
     if (status == TILE_OK && product->previews.count == 0)
         status = preview_files(run, product);
-    if (status == TILE_OK && product->regions.path)
-        status = total_regions(run, product);
+    if (status == TILE_OK)
+        status = ipsm_product_total(run, product);
     run->engine->statistics_only = false;
     return status;
 }

@@ -37,6 +37,7 @@ typedef struct {
     ipsm_regions regions;
     ipsm_folder folder;
     json_t *identity, *state;
+    json_t *totals;       // for the report; may be NULL
     ipsm_journal journal; // with the writers, by file
     int64_t resumed;      // bands that were there already
     bool begun;           // by this run
@@ -103,6 +104,13 @@ tile_status ipsm_product_seal(ipsm_delivery *run, ipsm_product *product);
 tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product);
 // Fails if one of them exists, unless it may be replaced.
 tile_status ipsm_product_check_names(ipsm_delivery *run, const ipsm_product *product);
+
+// A finished map as a raster of the graph.
+tile_status ipsm_product_open_map(ipsm_delivery *run, const ipsm_product_file *file,
+                                  ma_node **node);
+
+// totals.c: sums the finished maps up, into regions.csv in the work folder and `totals`.
+tile_status ipsm_product_total(ipsm_delivery *run, ipsm_product *product);
 
 // report.c
 tile_status ipsm_write_json(const char *path, const json_t *root, tile_error *error);

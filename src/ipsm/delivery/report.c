@@ -147,6 +147,8 @@ tile_status ipsm_product_report(ipsm_delivery *run, ipsm_product *product)
                                              prediction->maps.model));
     json_object_update_new(report, ipsm_method_json(prediction->maps.method));
     json_object_set_new(report, "predictors", json_integer(prediction->maps.fit->predictor_count));
+    if (product->totals)
+        json_object_set(report, "totals", product->totals);
     add_history(run, product, report);
     return report ? TILE_OK : tile_no_memory(run->error);
 }
