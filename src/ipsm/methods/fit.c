@@ -56,39 +56,125 @@ static tile_status outline(ipsm_fit *fit)
     return TILE_OK;
 }
 
-static tile_status check_logarithms(const ipsm_fit *fit, const ipsm_samples *samples)
+// A value of 0 has no logarithm. It counts as half of the least value above that, as one below a
+// limit of detection would.
+static tile_status check_logarithms(ipsm_fit *fit, const ipsm_samples *samples, int index,
+                                    ipsm_target *target)
 {
-    for (int t = 0; t < samples->target_count; t++)
-        for (size_t i = 0; fit->targets[t].logged && i < samples->count; i++)
-            if (samples->targets[t].values[i] <= 0)
-                return tile_fail(
-                    fit->error, "%s, line %lld: %s is %g, but --transform log needs values above 0",
-                    samples->path, (long long)samples->items[i].line, samples->targets[t].name,
-                    samples->targets[t].values[i]);
+    double least = INFINITY, *values = TILE_NEW(&fit->arena, double, samples->count);
+    if (!values)
+        return tile_no_memory(fit->error);
+    for (size_t i = 0; i < samples->count; i++)
+        least = target->values[i] > 0 ? fmin(least, target->values[i]) : least;
+    size_t zeros = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        double value = samples->targets[index].values[i];
+        if (value < 0 || (value == 0 && isinf(least)))
+            return tile_fail(fit->error,
+                             "%s, line %lld: %s is %g, but --transform log needs values above 0",
+                             samples->path, (long long)samples->items[i].line, target->name, value);
+        zeros += value == 0;
+        values[i] = value == 0 ? least / 2 : value;
+    }
+    if (zeros > 0 && samples->path && !fit->again)
+        tile_note(fit->pool->observer,
+                  "%s: for the logarithm, %zu value%s of 0 in %s count%s as %g, half of the least "
+                  "other value",
+                  samples->path, zeros, zeros == 1 ? "" : "s", target->name, zeros == 1 ? "s" : "",
+                  least / 2);
+    target->values = values;
     return TILE_OK;
 }
 
-static tile_status start(ipsm_fit *fit, const ipsm_inputs *inputs, const ipsm_samples *samples)
+const ipsm_sample *ipsm_fit_narrow(const ipsm_fit *fit, const ipsm_sample *sites, size_t count,
+                                   tile_arena *arena)
+{
+    size_t width = (size_t)fit->training.covariate_count;
+    ipsm_sample *copies = TILE_NEW(arena, ipsm_sample, count);
+    float *cells = TILE_NEW(arena, float, width *count);
+    for (size_t i = 0; copies && cells && i < count; i++) {
+        copies[i] = sites[i];
+        copies[i].covariates = cells + i * width;
+        for (size_t k = 0; k < width; k++)
+            cells[i * width + k] = sites[i].covariates[fit->columns[k]];
+    }
+    return cells ? copies : NULL;
+}
+
+// `kept` lists the names of the covariates to use, as objects with a "name"; NULL keeps all.
+static tile_status start(ipsm_fit *fit, const ipsm_inputs *inputs, const ipsm_samples *samples,
+                         const json_t *kept)
 {
     tile_arena *arena = &fit->arena;
     ipsm_variable *covariates = TILE_NEW(arena, ipsm_variable, inputs->count);
-    int *columns = TILE_NEW(arena, int, inputs->count);
+    fit->columns = TILE_NEW(arena, int, inputs->count);
     fit->targets = TILE_NEW(arena, ipsm_fitted_target, samples->target_count);
     fit->predictors = TILE_NEW(arena, ipsm_predictor *, samples->target_count + 1);
+    int count = 0;
     for (int k = 0; k < inputs->count && !arena->failed; k++) {
         const ipsm_covariate *own = &inputs->covariates[k];
-        covariates[k] = (ipsm_variable){own->name, own->categorical, own->mean, own->sd};
-        columns[k] = k;
+        if (kept && !ipsm_json_find(kept, "name", own->name))
+            continue;
+        covariates[count] = (ipsm_variable){own->name, own->categorical, own->mean, own->sd,
+                                            own->layer ? own->layer->origin : 0};
+        fit->columns[count++] = k;
     }
     for (int t = 0; t < samples->target_count && !arena->failed; t++)
         fit->targets[t] = (ipsm_fitted_target){
             .logged = fit->settings.transform == IPSM_LOG_TRANSFORM,
             .sources = TILE_NEW(arena, ipsm_source, ipsm_result_count(&samples->targets[t]))};
-    fit->columns = columns;
-    fit->training =
-        (ipsm_training){covariates,       inputs->count,         samples->items,     samples->count,
-                        samples->targets, samples->target_count, inputs->places.unit};
+    fit->training = (ipsm_training){covariates,         count,
+                                    samples->items,     samples->count,
+                                    samples->targets,   samples->target_count,
+                                    inputs->places.unit};
+    if (count < inputs->count && !arena->failed && !inputs->job->explain)
+        fit->training.samples = ipsm_fit_narrow(fit, samples->items, samples->count, arena);
     return arena->failed ? tile_no_memory(fit->error) : TILE_OK;
+}
+
+static tile_status train(ipsm_fit *fit, ipsm_inputs *inputs, const ipsm_samples *samples,
+                         const json_t *kept)
+{
+    TILE_TRY(start(fit, inputs, samples, kept));
+    if (inputs->model_file)
+        TILE_TRY(ipsm_fit_load(fit, inputs));
+    if (inputs->job->explain)
+        return outline(fit);
+    ipsm_target *targets = TILE_NEW(&fit->arena, ipsm_target, samples->target_count);
+    if (!(fit->training.targets = targets))
+        return tile_no_memory(fit->error);
+    for (int t = 0; t < samples->target_count; t++) {
+        targets[t] = samples->targets[t];
+        if (fit->targets[t].logged)
+            TILE_TRY(check_logarithms(fit, samples, t, &targets[t]));
+    }
+    if (fit->settings.kernel == IPSM_NAIVE_KERNEL) {
+        TILE_TRY(ipsm_naive_check(
+            &fit->training, inputs->cells,
+            tile_cells(tile_whole(tile_grid_shape(&inputs->engine->stack.grid))), fit->error));
+        TILE_TRY(ipsm_inputs_read_area(inputs, &fit->training.area, &fit->training.area_cells));
+    }
+    return fit->method->fit(fit);
+}
+
+// The covariates with the greatest importance, summed over the targets.
+static json_t *most_important(ipsm_fit *fit)
+{
+    const ipsm_training *training = &fit->training;
+    float *shares = TILE_NEW(&fit->arena, float, training->covariate_count);
+    json_t *targets = ipsm_fit_describe(fit);
+    for (size_t t = 0; shares && t < json_array_size(targets); t++)
+        for (int k = 0; k < training->covariate_count; k++)
+            shares[k] += (float)ipsm_json_get(
+                ipsm_json_find(json_object_get(json_array_get(targets, t), "importance"), "name",
+                               training->covariates[k].name),
+                "share");
+    json_decref(targets);
+    json_t *ranked =
+        shares ? ipsm_importance_json(training, shares, training->covariate_count) : NULL;
+    while (json_array_size(ranked) > (size_t)fit->settings.select)
+        json_array_remove(ranked, json_array_size(ranked) - 1);
+    return ranked;
 }
 
 tile_status ipsm_fit_train(ipsm_fit **fit, ipsm_inputs *inputs, const ipsm_samples *samples)
@@ -100,19 +186,22 @@ tile_status ipsm_fit_train(ipsm_fit **fit, ipsm_inputs *inputs, const ipsm_sampl
     *own = (ipsm_fit){
         .settings = job->settings.method, .pool = &inputs->engine->pool, .error = &job->error};
     TILE_TRY(ipsm_method_choose(inputs, &own->method));
-    TILE_TRY(start(own, inputs, samples));
-    if (inputs->model_file)
-        TILE_TRY(ipsm_fit_load(own, inputs));
-    if (job->explain)
-        return outline(own);
-    TILE_TRY(check_logarithms(own, samples));
-    if (own->settings.kernel == IPSM_NAIVE_KERNEL) {
-        TILE_TRY(ipsm_naive_check(
-            &own->training, inputs->cells,
-            tile_cells(tile_whole(tile_grid_shape(&inputs->engine->stack.grid))), own->error));
-        TILE_TRY(ipsm_inputs_read_area(inputs, &own->training.area, &own->training.area_cells));
-    }
-    return own->method->fit(own);
+    own->again = samples->items != inputs->samples.items;
+    const json_t *saved = json_array_get(json_object_get(inputs->model_file, "targets"), 0);
+    TILE_TRY(train(own, inputs, samples,
+                   json_is_true(json_object_get(inputs->model_file, "selected"))
+                       ? json_object_get(saved, "covariates")
+                       : NULL));
+    if (inputs->model_file || job->explain || own->settings.select == 0 ||
+        own->settings.select >= inputs->count)
+        return TILE_OK;
+    json_t *kept = most_important(own);
+    tile_arena_clear(&own->arena);
+    *own = (ipsm_fit){own->method, own->settings, .pool = own->pool, .error = own->error,
+                      .again = true};
+    tile_status status = kept ? train(own, inputs, samples, kept) : tile_no_memory(&job->error);
+    json_decref(kept);
+    return status;
 }
 
 void ipsm_fit_free(ipsm_fit *fit)

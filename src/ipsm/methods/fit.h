@@ -25,6 +25,10 @@ tile_status ipsm_fit_leave_out(ipsm_fit *fit, ipsm_estimate *estimates);
 // An array with an object for each "target"; NULL unless something was learnt or calibrated.
 json_t *ipsm_fit_describe(const ipsm_fit *fit);
 
+// Copies of sites with only the covariates that the fit uses. NULL if there is no memory.
+const ipsm_sample *ipsm_fit_narrow(const ipsm_fit *fit, const ipsm_sample *sites, size_t count,
+                                   tile_arena *arena);
+
 // model_file.c
 // Finds each target's entry in the inputs' model file, if it suits the fit.
 tile_status ipsm_fit_load(ipsm_fit *fit, const ipsm_inputs *inputs);

@@ -17,6 +17,7 @@ typedef enum {
     IPSM_LOWER,
     IPSM_UPPER,
     IPSM_SD,
+    IPSM_MEAN,     // of a logged target, whose prediction is a median
     IPSM_NEAREST,  // the line of the heaviest sample
     IPSM_LIMITING, // the covariate in which that differs most
     IPSM_EFFECTIVE,
@@ -29,7 +30,7 @@ extern const char *const ipsm_result_names[IPSM_PROBABILITY];
 // Whether --max-uncertainty blanks a result. The others stay, since they say why a cell is blank.
 static inline bool ipsm_result_blanked(size_t result)
 {
-    return result == IPSM_PREDICTION || (result >= IPSM_LOWER && result <= IPSM_SD) ||
+    return result == IPSM_PREDICTION || (result >= IPSM_LOWER && result <= IPSM_MEAN) ||
            result >= IPSM_PROBABILITY;
 }
 
@@ -37,6 +38,7 @@ typedef struct {
     const char *name;
     bool categorical;
     double mean, sd; // over the mapping area
+    double origin;   // that its values count from
 } ipsm_variable;
 
 typedef struct {
@@ -69,6 +71,21 @@ typedef struct {
     ipsm_source *sources; // by result
 } ipsm_fitted_target;
 
+// What one sample has to do with a prediction.
+typedef struct {
+    double weight; // of its value, after any transform
+    int limiting;  // the covariate in which it differs most, or -1 if it differs in none
+} ipsm_influence;
+
+// A part of the map, with some of its cells drawn at random.
+typedef struct {
+    const ipsm_sample *const *cells; // their weights are their areas
+    const double *values;            // predicted at them
+    size_t count;
+    int64_t cell_count; // of the whole region
+    double mean;        // of the map over it
+} ipsm_region;
+
 typedef struct ipsm_method ipsm_method;
 
 // A method, fitted to some samples.
@@ -77,9 +94,10 @@ typedef struct {
     ipsm_method_settings settings;
     ipsm_training training;
     ipsm_fitted_target *targets;
-    const int *columns; // by covariate of the training: its number among those of the inputs
-    tile_pool *pool;    // these two serve while it is being fitted
+    int *columns;    // by covariate of the training: its number among those of the inputs
+    tile_pool *pool; // these two serve while it is being fitted
     tile_error *error;
+    bool again; // its samples have been fitted before, and warned of
 
     ipsm_predictor **predictors;
     int predictor_count;
@@ -104,6 +122,18 @@ struct ipsm_method {
     void (*describe)(const ipsm_fit *fit, int target, json_t *entry);
     // Adds what it has learnt to a target's entry in a model file.
     void (*save)(const ipsm_fit *fit, int target, json_t *entry);
+    // Fills in each training sample's influence at a site. They start with no weight and no
+    // covariate.
+    tile_status (*weigh_samples)(const ipsm_fit *fit, int target, const ipsm_sample *site,
+                                 ipsm_influence *influences, tile_error *error);
+    // The interval of a region's true mean. Several workers may call it at once.
+    tile_status (*region_limits)(const ipsm_fit *fit, int target, const ipsm_region *region,
+                                 double limits[2], tile_error *error);
+    // The covariance of the errors at sites, after any transform, and what a sample's own noise
+    // adds.
+    tile_status (*error_covariance)(const ipsm_fit *fit, int target,
+                                    const ipsm_sample *const *sites, size_t count,
+                                    double *covariance, double *noise, tile_error *error);
 };
 
 // The names that --method takes. Ends with NULL.

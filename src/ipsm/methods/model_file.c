@@ -84,8 +84,9 @@ json_t *ipsm_fit_save(const ipsm_fit *fit, const ipsm_inputs *inputs, bool stand
     json_t *targets = json_array();
     for (int t = 0; t < fit->training.target_count; t++)
         json_array_append_new(targets, target_json(fit, t));
-    return json_pack("{s:i, s:s, s:s, s:o, s:o*}", "format", stands_alone ? 2 : 1, "kind", "model",
-                     "method", fit->method->name, "targets", targets, "samples",
+    return json_pack("{s:i, s:s, s:s, s:b, s:o, s:o*}", "format", stands_alone ? 2 : 1, "kind",
+                     "model", "method", fit->method->name, "selected",
+                     fit->training.covariate_count < inputs->count, "targets", targets, "samples",
                      stands_alone
                          ? ipsm_inputs_store(inputs, fit->columns, fit->training.covariate_count)
                          : NULL);

@@ -8,14 +8,15 @@ enum {
     MOST_METHODS = 8
 };
 
-extern const ipsm_method ipsm_paper_method, ipsm_tuned_method;
+extern const ipsm_method ipsm_paper_method, ipsm_tuned_method, ipsm_kriging_method;
 
-static const ipsm_method *methods[MOST_METHODS] = {&ipsm_paper_method, &ipsm_tuned_method};
-const char *ipsm_method_names[MOST_METHODS + 1] = {"ipsm", "tuned"};
+static const ipsm_method *methods[MOST_METHODS] = {&ipsm_paper_method, &ipsm_tuned_method,
+                                                   &ipsm_kriging_method};
+const char *ipsm_method_names[MOST_METHODS + 1] = {"ipsm", "tuned", "kriging"};
 
-const char *const ipsm_result_names[IPSM_PROBABILITY] = {"prediction", "uncertainty", "applicable",
-                                                         "lower",      "upper",       "sd",
-                                                         "nearest",    "limiting",    "effective"};
+const char *const ipsm_result_names[IPSM_PROBABILITY] = {
+    "prediction", "uncertainty", "applicable", "lower",    "upper",
+    "sd",         "mean",        "nearest",    "limiting", "effective"};
 
 bool ipsm_method_add(const ipsm_method *method)
 {
@@ -89,7 +90,7 @@ static tile_status check_results(const ipsm_method *method, const ipsm_method_se
 
 tile_status ipsm_method_choose(const ipsm_inputs *inputs, const ipsm_method **method)
 {
-    const ipsm_method_settings *own = &inputs->job->settings.method;
+    ipsm_method_settings *own = &inputs->job->settings.method;
     tile_error *error = &inputs->job->error;
     const char *name = own->name ? own->name : own->tune ? "tuned" : "ipsm";
     if (inputs->model_file) {
@@ -102,6 +103,19 @@ tile_status ipsm_method_choose(const ipsm_inputs *inputs, const ipsm_method **me
     }
     if (!(*method = method_named(name)))
         return tile_fail(error, "the method %s needs a newer ipsm", name);
+    // The maps of such a model depend on its transform, so that must be known before the fit.
+    const json_t *first = json_array_get(json_object_get(inputs->model_file, "targets"), 0);
+    if (own->transform == IPSM_UNSET && (*method)->results >> IPSM_MEAN & 1 &&
+        EQUAL(ipsm_json_string(first, "transform"), "log"))
+        own->transform = IPSM_LOG_TRANSFORM;
+    if (own->no_distance && *method != &ipsm_kriging_method && *method != &ipsm_paper_method)
+        return tile_misuse(error, "--method %s cannot do --no-distance", name);
+    if (own->select && !(*method)->learns)
+        return tile_misuse(error,
+                           "--select needs a method that ranks the covariates, such as kriging");
+    if (inputs->model_file && own->model && (own->select || own->no_distance))
+        return tile_misuse(
+            error, "--select and --no-distance go to `ipsm tune`; a model has settled them");
     return check_results(*method, own, error);
 }
 
@@ -114,6 +128,8 @@ bool ipsm_result_wanted(const ipsm_method *method, const ipsm_method_settings *s
         return settings->probabilities;
     if (result >= IPSM_NEAREST)
         return settings->diagnostics;
+    if (result == IPSM_MEAN)
+        return settings->transform == IPSM_LOG_TRANSFORM;
     return result < IPSM_LOWER || (settings->interval > 0 && !target->categories);
 }
 

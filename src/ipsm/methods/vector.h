@@ -169,3 +169,28 @@ INLINE vector logarithm(vector x)
     p = multiply_add(p, t, splat(1.4427010f));
     return multiply_add(p, t, __builtin_convertvector(exponent, vector));
 }
+
+// e^x, and NaN for NaN.
+INLINE vector exponential(vector x)
+{
+    // Two halves, as power_of_two is made for weights and cuts off early.
+    vector root = power_of_two(within(x * 0.72134752f, -64, 64));
+    return root * root + x * 0;
+}
+
+// The root of a normal number above 0, to 3e-7 of its value. The exact one would hold up the
+// others.
+INLINE vector quick_root(vector x)
+{
+#ifdef NATIVE
+#if LANES == 16
+    vector inverse = _mm512_rsqrt14_ps(x);
+#else
+    vector inverse = _mm256_rsqrt_ps(x);
+#endif
+    vector root = x * inverse;
+    return root * multiply_add(root * inverse, splat(-0.5f), splat(1.5f));
+#else
+    return square_root(x);
+#endif
+}

@@ -56,6 +56,8 @@ static size_t batch_cells(const ipsm_predictor *predictor, bool on_device)
                    sizeof(float);
     if (on_device)
         return TILE_MAX(DEVICE_BATCH_BYTES / bytes, FEWEST_DEVICE_CELLS);
+    if (predictor->steps->locate)
+        return MOST_CELLS; // so that each group has many
     return TILE_MIN(TILE_MAX(BATCH_BYTES / bytes, FEWEST_CELLS), MOST_CELLS);
 }
 

@@ -85,13 +85,6 @@ static void borrow_trend(const ipsm_weighing *weighing, const ipsm_batch *batch,
     }
 }
 
-INLINE vector exponential(vector x)
-{
-    // Two halves, as power_of_two is made for weights and cuts off early.
-    vector root = power_of_two(within(x * (float)(M_LOG2E / 2), -64, 64));
-    return root * root + x * 0;
-}
-
 INLINE vector in_soil_units(const ipsm_weighing *weighing, vector estimate)
 {
     vector value =
@@ -136,9 +129,9 @@ static float find_unmatched_layer(const ipsm_weighing *weighing, const ipsm_batc
     for (int k = first; k < layers; k++) {
         float x = *CELL(IPSM_CELL_LAYERS + k);
         if (!isnan(x) && ipsm_rule_class(&weighing->rule.layers[weighing->layers[k]], x) < 0)
-            return (float)weighing->layers[k];
+            return (float)weighing->fit->columns[weighing->layers[k]];
     }
-    return (float)weighing->layers[first];
+    return (float)weighing->fit->columns[weighing->layers[first]];
 }
 
 static float find_limiting_layer(const ipsm_weighing *weighing, const ipsm_batch *batch, size_t at,
@@ -151,7 +144,7 @@ static float find_limiting_layer(const ipsm_weighing *weighing, const ipsm_batch
         float cost = d > 0 ? terms[1] * (k < weighing->continuous_count ? d : 1) : d;
         if (cost > worst) {
             worst = cost;
-            limiting = (float)weighing->layers[k];
+            limiting = (float)weighing->fit->columns[weighing->layers[k]];
         }
     }
     return limiting;

@@ -7,7 +7,8 @@
 #include "ipsm/methods/weighing/rule.h"
 
 enum {
-    IPSM_WEIGHING_RESULTS = ((2 << IPSM_PROBABILITY) - 1) & ~(1 << IPSM_APPLICABLE),
+    IPSM_WEIGHING_RESULTS =
+        ((2 << IPSM_PROBABILITY) - 1) & ~(1 << IPSM_APPLICABLE | 1 << IPSM_MEAN),
     IPSM_SPREAD_TERMS = 4,
     IPSM_MOST_SHARING = 12 // targets in one weighing; a GPU keeps their sums in registers
 };
@@ -59,6 +60,8 @@ typedef struct ipsm_weighing {
 tile_status ipsm_weighing_fit(ipsm_fit *fit, tile_status (*find_rule)(ipsm_fit *fit, int target,
                                                                       ipsm_weighing *weighing));
 tile_status ipsm_weighing_leave_out(ipsm_fit *fit, int target, ipsm_estimate *estimates);
+tile_status ipsm_weighing_weigh_samples(const ipsm_fit *fit, int target, const ipsm_sample *site,
+                                        ipsm_influence *influences, tile_error *error);
 void ipsm_weighing_describe(const ipsm_fit *fit, int target, json_t *entry);
 
 // For the files of this folder.

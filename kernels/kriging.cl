@@ -1,0 +1,164 @@
+// Sums the covariances of cells with sites. A work-item takes WIDTH cells through its square's
+// list, SITES at a time, for AT_ONCE of the COLUMNS in each pass. The first pass also sums the
+// similarities.
+//
+// Rows, records and constants are those of src/ipsm/methods/kriging/rows.h.
+
+#define JOIN_NOW(a, b) a##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+typedef JOIN(float, WIDTH) cells;
+
+enum {
+    SITES = 6,
+    SITE_NORM = 4,
+    SITE_FEATURES,
+    RECORD = SITE_FEATURES + COVARIATES
+};
+enum {
+    IN_NORM = 4,
+    IN_CORNERS,
+    IN_FEATURES = IN_CORNERS + 4
+};
+enum {
+    BEST_ENVIRONMENT,
+    BEST_SIMILARITY,
+    BEST_SITE,
+    SIMILARITIES,
+    SQUARES,
+    FOURTH_POWERS,
+    PATTERN_ROWS
+};
+enum {
+    FOR_ENVIRONMENT,
+    FOR_SPACE,
+    FOR_BOTH,
+    FOR_PRODUCT,
+    SPACE_DECAY,
+    BOTH_DECAY,
+    PER_SILL,
+    CLASS_RATES
+};
+
+#define ROUNDING 0.01f
+#define CONSTANT_TERM 0.3f
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#define IN(row) in[(long)(row)*stride + item]
+#define OUT(row) out[(long)(row)*stride + item]
+
+#if COVARIATES <= 32
+#define FEATURE(k) features[k]
+#define UNROLL _Pragma("unroll")
+#else
+#define FEATURE(k) IN(IN_FEATURES + (k))
+#define UNROLL _Pragma("unroll 4")
+#endif
+
+// A GPU's rsqrt is one instruction, and OpenCL bounds its error.
+#define ROOT(x) ((x)*rsqrt(x))
+
+kernel void krige(global const cells *restrict in, global cells *restrict out, int stride,
+                  int count, int pass, global const int *restrict entries,
+                  global const float *restrict records, global const float *restrict marks,
+                  global const float *restrict weights, global const float *restrict constants)
+{
+    long item = get_global_id(0);
+    if (item >= count)
+        return;
+    int4 range = ((global const int4 *)in)[item * WIDTH / 16];
+    in += stride;
+#if COVARIATES <= 32
+    cells features[COVARIATES];
+    EACH (k, COVARIATES)
+        features[k] = IN(IN_FEATURES + k);
+#endif
+    cells east = IN(0), north = IN(1), up = IN(2), norm = IN(IN_NORM) + ROUNDING * ROUNDING;
+    cells shares[CORNERS], sums[AT_ONCE], errors[TARGETS], found[PATTERNS][PATTERN_ROWS];
+    EACH (c, CORNERS)
+        shares[c] = IN(IN_CORNERS + c);
+    EACH (t, AT_ONCE)
+        sums[t] = 0;
+    EACH (t, TARGETS)
+        errors[t] = 0;
+    EACH (p, PATTERNS)
+        EACH (row, PATTERN_ROWS)
+            found[p][row] = 0;
+
+    for (int first = range.x; first < range.y; first += SITES) {
+        cells products[SITES];
+        global const float *record[SITES];
+        EACH (j, SITES) {
+            products[j] = 0;
+            record[j] = records + (long)entries[5L * (first + j)] * RECORD;
+        }
+        UNROLL for (int k = 0; k < QUANTITIES; k++)
+        {
+            cells feature = FEATURE(k);
+            EACH (j, SITES)
+                products[j] += feature * record[j][SITE_FEATURES + k];
+        }
+        UNROLL for (int k = QUANTITIES; k < COVARIATES; k++)
+        {
+            cells code = FEATURE(k), rate = constants[CLASS_RATES + k - QUANTITIES];
+            EACH (j, SITES)
+                products[j] += select((cells)0, rate, code == record[j][SITE_FEATURES + k]);
+        }
+        EACH (j, SITES) {
+            global const int *entry = entries + 5L * (first + j);
+            cells square = fmax(norm + record[j][SITE_NORM] - 2 * products[j], ROUNDING * ROUNDING);
+            cells environment = exp2(M_LOG2E_F * (ROUNDING - ROOT(square)));
+            cells x = east - record[j][0], y = north - record[j][1], z = up - record[j][2];
+            cells d = x * x + y * y + z * z + 1e-20f;
+            d = ROOT(d);
+            cells similarity =
+                environment * (constants[FOR_ENVIRONMENT] +
+                               constants[FOR_BOTH] * exp2(d * constants[BOTH_DECAY])) +
+                constants[FOR_SPACE] * exp2(d * constants[SPACE_DECAY]);
+            cells covariance = similarity + constants[FOR_PRODUCT] * products[j] + CONSTANT_TERM;
+            EACH (t, AT_ONCE) {
+                cells weight = 0;
+                EACH (c, CORNERS)
+                    weight += shares[c] * weights[(long)entry[1 + c] * COLUMNS +
+                                                  min(pass * AT_ONCE + t, COLUMNS - 1)];
+                sums[t] += weight * covariance;
+            }
+            if (COLUMNS > AT_ONCE && pass > 0)
+                continue;
+
+            // A site fades out with the corners that have it.
+            cells share = 0;
+            EACH (c, CORNERS)
+                share += shares[c] * (entry[1 + c] != 0 ? 1.0f : 0.0f);
+            similarity = fmax(similarity * share * constants[PER_SILL], 0x1p-24f);
+            global const float *mark = marks + (long)entry[0] * (PATTERNS + TARGETS);
+            cells squared = similarity * similarity, fourth = squared * squared;
+            EACH (p, PATTERNS) {
+                found[p][BEST_ENVIRONMENT] =
+                    fmax(found[p][BEST_ENVIRONMENT], environment * share * mark[p]);
+                if (DIAGNOSTICS) {
+                    found[p][BEST_SITE] = select(found[p][BEST_SITE], (cells)((float)entry[0]),
+                                                 similarity * mark[p] > found[p][BEST_SIMILARITY]);
+                    found[p][SIMILARITIES] += similarity * mark[p];
+                }
+                if (FULL) {
+                    found[p][BEST_SIMILARITY] =
+                        fmax(found[p][BEST_SIMILARITY], similarity * mark[p]);
+                    found[p][SQUARES] += squared * mark[p];
+                    found[p][FOURTH_POWERS] += fourth * mark[p];
+                }
+            }
+            if (FULL)
+                EACH (t, TARGETS)
+                    errors[t] += fourth * mark[PATTERNS + t];
+        }
+    }
+
+    EACH (t, AT_ONCE)
+        OUT(min(pass * AT_ONCE + t, COLUMNS - 1)) = sums[t];
+    if (pass > 0)
+        return;
+    EACH (t, TARGETS)
+        OUT(COLUMNS + t) = errors[t];
+    EACH (p, PATTERNS)
+        EACH (row, PATTERN_ROWS)
+            OUT(COLUMNS + TARGETS + p * PATTERN_ROWS + row) = found[p][row];
+}

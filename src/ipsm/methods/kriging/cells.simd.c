@@ -1,0 +1,244 @@
+// What is done once for each cell, before and after it is compared with the sites.
+#include "ipsm/methods/kriging/rows.h"
+#include "ipsm/methods/vector.h"
+
+#include <float.h>
+#include <math.h>
+
+#define IN(row) (batch->inputs + (size_t)(row)*batch->stride + at)
+#define SUM(row) load(batch->sums + (size_t)(row)*batch->stride + at)
+#define OWN(row)                                                                                   \
+    (batch->results + ipsm_target_row(process, index, (size_t)(row)) * batch->stride + at)
+#define RESULT(result) OWN(IPSM_FIRST_RESULT + (result))
+#define EACH_VECTOR for (size_t at = 0; at < batch->count; at += LANES)
+
+// In sites of a similarity of 1: how strongly the local scale of errors is held to the overall one.
+static const float SHRINKAGE = 1;
+static const float FARTHEST = 1e6f; // beyond the knots, in SDs
+
+INLINE float along(const float *direction, const float *places, size_t stride)
+{
+    return direction[0] * places[0] + direction[1] * places[stride] +
+           direction[2] * places[2 * stride];
+}
+
+void TILE_TIERED(ipsm_kriging_locate)(const ipsm_lattice *lattice, const float *places,
+                                      size_t stride, size_t count, float *squares)
+{
+    for (size_t first = 0; first < count; first += LANES) {
+        size_t some = TILE_MIN(count - first, LANES);
+        vector square = splat(0);
+        for (int axis = 0; axis < 2; axis++) {
+            vector at = splat(0), step = splat(axis ? (float)lattice->squares[0] : 1);
+            for (size_t i = 0; i < some; i++)
+                at[i] = along(lattice->axes[axis], places + first + i, stride);
+            for (int line = 1; line < lattice->squares[axis]; line++)
+                square += (vector)((at >= lattice->lines[axis][line]) & (vector_mask)step);
+        }
+        memcpy(squares + first, &square, some * sizeof(float));
+    }
+}
+
+static void share_corners(const ipsm_lattice *lattice, const ipsm_batch *batch,
+                          const ipsm_span *span)
+{
+    for (size_t at = span->first; at < span->first + span->count; at += LANES) {
+        vector part[2] = {splat(0), splat(0)};
+        for (int axis = 0; axis < 2 && lattice->squares[0]; axis++) {
+            const float *way = lattice->axes[axis];
+            const float *line =
+                lattice->lines[axis] + (axis ? span->group / (size_t)lattice->squares[0]
+                                             : span->group % (size_t)lattice->squares[0]);
+            vector position = way[0] * load(IN(IPSM_IN_PLACE)) +
+                              way[1] * load(IN(IPSM_IN_PLACE + 1)) +
+                              way[2] * load(IN(IPSM_IN_PLACE + 2));
+            part[axis] = within((position - line[0]) / (line[1] - line[0]), 0, 1);
+        }
+        for (int corner = 0; corner < IPSM_CORNERS; corner++)
+            store(IN(IPSM_IN_CORNERS + corner),
+                  (corner % 2 ? part[0] : 1 - part[0]) * (corner / 2 ? part[1] : 1 - part[1]));
+    }
+}
+
+// A covariate that a cell lacks takes the sites' mean, at the distance of a typical value from
+// that.
+static void add_quantity(const ipsm_process *process, const ipsm_batch *batch, int k)
+{
+    const ipsm_scaling *scaling = &process->scalings[k];
+    const float *knots = scaling->knots, rate = (float)process->kernel.rates[k],
+                root = (float)sqrt(process->kernel.rates[k]);
+    int last = scaling->count - 1;
+    float slopes[IPSM_KNOTS], per_sd = scaling->sd > 0 ? fminf(1 / scaling->sd, FLT_MAX) : 0;
+    for (int i = 0; i < last; i++)
+        slopes[i] =
+            fminf((scaling->ranks[i + 1] - scaling->ranks[i]) / (knots[i + 1] - knots[i]), FLT_MAX);
+    EACH_VECTOR
+    {
+        vector x = load(IN(ipsm_host_row(process, IPSM_HOST_ROWS + (size_t)k))),
+               feature = splat(scaling->ranks[0]);
+        vector_mask present = magnitude(x) >= 0;
+        for (int i = 0; i < last; i++)
+            feature = multiply_add(within(x, knots[i], knots[i + 1]) - knots[i], splat(slopes[i]),
+                                   feature);
+        feature = choose(
+            present, (feature + within((x - scaling->mean) * per_sd, -3, 3) / 2) * root, splat(0));
+        vector excess = choose(
+            present, within((x - within(x, knots[0], knots[last])) * per_sd, -FARTHEST, FARTHEST),
+            splat(0));
+        store(IN(IPSM_IN_FEATURES + k), feature);
+        store(IN(IPSM_IN_NORM),
+              load(IN(IPSM_IN_NORM)) + choose(present, feature * feature, splat(rate)));
+        float *beyond = IN(ipsm_host_row(process, IPSM_IN_EXCESS));
+        store(beyond, multiply_add(excess * excess, splat(rate), load(beyond)));
+    }
+}
+
+void TILE_TIERED(ipsm_kriging_prepare)(const ipsm_process *process, const ipsm_batch *batch)
+{
+    const ipsm_kernel *kernel = &process->kernel;
+    double classes = 0;
+    for (int k = kernel->quantities; k < kernel->covariates; k++) {
+        classes += kernel->rates[k];
+        memcpy(batch->inputs + (size_t)(IPSM_IN_FEATURES + k) * batch->stride,
+               batch->inputs + ipsm_host_row(process, IPSM_HOST_ROWS + (size_t)k) * batch->stride,
+               batch->count * sizeof(float));
+    }
+    bool gaps = process->fit->settings.fill_gaps;
+    EACH_VECTOR
+    {
+        vector count = splat(gaps ? 0 : (float)kernel->covariates);
+        for (size_t k = 0; gaps && k < (size_t)kernel->covariates; k++)
+            count += choose(magnitude(load(IN(ipsm_host_row(process, IPSM_HOST_ROWS + k)))) >= 0,
+                            splat(1), splat(0));
+        store(IN(ipsm_host_row(process, IPSM_IN_PRESENT)), count / (float)kernel->covariates);
+        store(IN(ipsm_host_row(process, IPSM_IN_EXCESS)), splat(0));
+        store(IN(IPSM_IN_NORM), splat((float)classes));
+    }
+    for (int k = 0; k < kernel->quantities; k++)
+        add_quantity(process, batch, k);
+    for (size_t s = 0; s < batch->span_count; s++)
+        share_corners(&process->lattice, batch, &batch->spans[s]);
+}
+
+// Features are flat beyond the sites' ranges, but a cell out there is no more like a sample for
+// that.
+INLINE vector environment_of(const ipsm_process *process, const ipsm_batch *batch, size_t at,
+                             int pattern)
+{
+    vector best =
+        within(SUM(ipsm_pattern_row(process, pattern, IPSM_BEST_ENVIRONMENT)), 0x1p-60f, 1);
+    vector excess = load(IN(ipsm_host_row(process, IPSM_IN_EXCESS))), r = logarithm(1 / best);
+    vector beyond =
+        power_of_two(-square_root(multiply_add(excess, splat((float)(M_LOG2E * M_LOG2E)), r * r)));
+    return choose(excess > 0, beyond, best) * load(IN(ipsm_host_row(process, IPSM_IN_PRESENT)));
+}
+
+INLINE void conclude_class(const ipsm_process *process, const ipsm_batch *batch, size_t at,
+                           int index)
+{
+    const ipsm_kriged_target *target = &process->targets[index];
+    vector winner = splat(0), lead = splat(-INFINITY), total = splat(0);
+    for (int c = 0; c < target->class_count; c++) {
+        vector p = multiply_add(SUM(target->first_column + c), splat((float)target->sd),
+                                splat(target->shares[c]));
+        winner = choose(p > lead, splat((float)c), winner);
+        lead = most(p, lead);
+        total += p = most(p, splat(0));
+        store(RESULT(IPSM_PROBABILITY + c), p);
+    }
+    for (int c = 0; c < target->class_count; c++)
+        store(RESULT(IPSM_PROBABILITY + c), load(RESULT(IPSM_PROBABILITY + c)) / total);
+    store(RESULT(IPSM_PREDICTION), winner);
+}
+
+// What the error is proportional to, in the target's units.
+INLINE vector find_spread(const ipsm_process *process, const ipsm_batch *batch, size_t at,
+                          int index)
+{
+    const ipsm_kriged_target *target = &process->targets[index];
+    const ipsm_spread *spread = &target->spread;
+    vector best =
+        least(SUM(ipsm_pattern_row(process, target->pattern, IPSM_BEST_SIMILARITY)), splat(1));
+    vector thin =
+        1 / (1 + SUM(ipsm_pattern_row(process, target->pattern, IPSM_SQUARED_SIMILARITIES)));
+    const vector terms[IPSM_VARIANCE_TERMS] = {splat(1), 1 - best,          1 - best * best,
+                                               thin,     square_root(thin), load(IN(IPSM_IN_NORM))};
+    vector variance = 1 - load(IN(ipsm_host_row(process, IPSM_IN_PRESENT)));
+    for (int k = 0; k < IPSM_VARIANCE_TERMS; k++) {
+        store(OWN(k), terms[k]);
+        variance = multiply_add(terms[k], splat(spread->terms[k]), variance);
+    }
+    vector scale =
+        (SUM(process->column_count + index) + SHRINKAGE) /
+        (SUM(ipsm_pattern_row(process, target->pattern, IPSM_FOURTH_POWERS)) + SHRINKAGE);
+    store(OWN(IPSM_LOCAL_SCALE), scale);
+    return square_root(variance) * scale * (float)target->sd;
+}
+
+INLINE void conclude_value(const ipsm_process *process, const ipsm_batch *batch, size_t at,
+                           int index)
+{
+    const ipsm_kriged_target *target = &process->targets[index];
+    const ipsm_spread *own = &target->spread;
+    bool logged = process->fit->targets[target->index].logged;
+    vector value = within(multiply_add(SUM(target->first_column), splat((float)target->sd),
+                                       splat((float)target->mean)),
+                          target->lowest, target->highest);
+    store(RESULT(IPSM_PREDICTION), logged ? exponential(value) : value);
+    if (!process->full)
+        return;
+    vector spread = find_spread(process, batch, at, index), sd = spread * own->sd;
+    vector lower = most(value - spread * own->below, splat(own->lowest)),
+           upper = least(value + spread * own->above, splat(own->highest));
+    store(RESULT(IPSM_LOWER), logged ? exponential(lower) : lower);
+    store(RESULT(IPSM_UPPER), logged ? exponential(upper) : upper);
+    store(RESULT(IPSM_SD), logged ? (exponential(value + sd) - exponential(value - sd)) / 2 : sd);
+    if (logged)
+        store(RESULT(IPSM_MEAN),
+              exponential(least(value + sd * sd / 2, splat(target->highest))) * own->retransform);
+}
+
+static void diagnose(const ipsm_process *process, const ipsm_batch *batch, size_t at, int index)
+{
+    const ipsm_kernel *kernel = &process->kernel;
+    const float *sums =
+        batch->sums +
+        ipsm_pattern_row(process, process->targets[index].pattern, 0) * batch->stride + at;
+    size_t site = (size_t)sums[IPSM_BEST_SITE * batch->stride];
+    const float *features =
+        process->records + site * ipsm_record_size(process) + IPSM_SITE_FEATURES;
+    float worst = -1, total = sums[IPSM_SIMILARITIES * batch->stride];
+    *RESULT(IPSM_NEAREST) = (float)process->samples[site]->line;
+    *RESULT(IPSM_EFFECTIVE) = total * total / sums[IPSM_SQUARED_SIMILARITIES * batch->stride];
+    for (int k = 0; k < kernel->covariates; k++) {
+        float difference = *IN(IPSM_IN_FEATURES + k) - features[k];
+        float square = k < kernel->quantities ? difference * difference
+                       : difference != 0      ? 2 * (float)kernel->rates[k]
+                                              : 0;
+        if (square > worst && !isnan(*IN(ipsm_host_row(process, IPSM_HOST_ROWS + (size_t)k)))) {
+            worst = square;
+            *RESULT(IPSM_LIMITING) = (float)process->fit->columns[process->order[k]];
+        }
+    }
+}
+
+void TILE_TIERED(ipsm_kriging_conclude)(const ipsm_process *process, const ipsm_batch *batch)
+{
+    for (int index = 0; index < process->target_count; index++) {
+        const ipsm_kriged_target *target = &process->targets[index];
+        EACH_VECTOR
+        {
+            vector environment = environment_of(process, batch, at, target->pattern);
+            store(OWN(IPSM_ENVIRONMENT_ROW), environment);
+            store(RESULT(IPSM_UNCERTAINTY), 1 - environment);
+            store(RESULT(IPSM_APPLICABLE),
+                  choose(environment >= target->least_similarity, splat(1), splat(0)));
+            if (target->class_count)
+                conclude_class(process, batch, at, index);
+            else
+                conclude_value(process, batch, at, index);
+        }
+        for (size_t at = 0; process->fit->settings.diagnostics && at < batch->count; at++)
+            diagnose(process, batch, at, index);
+    }
+}

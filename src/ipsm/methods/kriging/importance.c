@@ -1,0 +1,88 @@
+// How much each covariate matters: the mean squared change of the prediction when it alone takes
+// the value of another site. The same for the place gives the share of distance.
+#include "ipsm/methods/kriging/rows.h"
+#include "tiling/base/random.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MOST_TRIES = 256,
+    FEWEST_TRIES = 48,
+    USUAL_POINTS = 16000
+};
+
+// Each try starts halfway between two sites. At a site itself, any change would seem to matter.
+static void make_try(const ipsm_process *process, uint64_t *seed, ipsm_sample *points, float *cells)
+{
+    size_t width = (size_t)process->kernel.covariates;
+    const ipsm_sample *drawn[3];
+    for (int i = 0; i < 3; i++)
+        drawn[i] = process->samples[tile_next_random(seed) % process->sites.count];
+    for (size_t k = 0; k < width; k++)
+        cells[k] = process->fit->training.covariates[k].categorical
+                       ? drawn[0]->covariates[k]
+                       : drawn[0]->covariates[k] / 2 + drawn[1]->covariates[k] / 2;
+    for (size_t i = 0; i < width + 2; i++) {
+        points[i] = *drawn[i == width + 1 ? 2 : 0];
+        points[i].covariates = memmove(cells + i * width, cells, width * sizeof *cells);
+        if (i > 0 && i <= width)
+            cells[i * width + i - 1] = drawn[2]->covariates[i - 1];
+    }
+}
+
+static void find_shares(const ipsm_process *process, int index, const ipsm_site_results *results,
+                        size_t tries)
+{
+    const ipsm_kriged_target *target = &process->targets[index];
+    size_t width = (size_t)process->kernel.covariates;
+    bool logged = process->fit->targets[target->index].logged;
+    double total = 0, distance = 0;
+    for (size_t k = 0; k <= width; k++) {
+        double squares = 0;
+        for (size_t c = 0; c < (size_t)TILE_MAX(target->class_count, 1) && target->sd > 0; c++) {
+            const float *row =
+                results->rows +
+                ipsm_target_row(process, index,
+                                IPSM_FIRST_RESULT + (target->class_count ? IPSM_PROBABILITY + c
+                                                                         : IPSM_PREDICTION)) *
+                    results->stride;
+            for (size_t i = 0; i < tries; i++, row += width + 2)
+                squares +=
+                    pow((logged ? log((double)row[k + 1] / row[0]) : (double)row[k + 1] - row[0]) /
+                            target->sd,
+                        2);
+        }
+        target->importance[k] = (float)squares;
+        *(k < width ? &total : &distance) += squares;
+    }
+    for (size_t k = 0; k < width; k++)
+        target->importance[k] = total > 0 ? (float)(target->importance[k] / total) : 0;
+    target->importance[width] =
+        distance > 0 && process->spread > 0 ? (float)(distance / (distance + total)) : 0;
+}
+
+tile_status ipsm_process_rank(ipsm_process *process, const ipsm_predictor *predictor, ipsm_fit *fit)
+{
+    size_t width = (size_t)process->kernel.covariates,
+           tries = TILE_MIN(TILE_MAX(USUAL_POINTS / (width + 2), FEWEST_TRIES), MOST_TRIES);
+    size_t count = tries * (width + 2);
+    tile_arena arena = {0};
+    ipsm_sample *points = TILE_NEW(&arena, ipsm_sample, count);
+    const ipsm_sample **listed = TILE_NEW(&arena, const ipsm_sample *, count);
+    float *cells = TILE_NEW(&arena, float, width *count);
+    uint64_t seed = 0;
+    for (size_t i = 0; i < count && !arena.failed; i++) {
+        if (i % (width + 2) == 0)
+            make_try(process, &seed, points + i, cells + i * width);
+        listed[i] = &points[i];
+    }
+    ipsm_site_results results;
+    tile_status status =
+        arena.failed ? tile_no_memory(fit->error)
+                     : ipsm_fit_at_samples(fit, predictor, listed, count, false, &results, &arena);
+    for (int t = 0; t < process->target_count && status == TILE_OK; t++)
+        find_shares(process, t, &results, tries);
+    tile_arena_clear(&arena);
+    return status;
+}

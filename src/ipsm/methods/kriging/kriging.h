@@ -1,0 +1,162 @@
+// Similarity kriging: a Gaussian process whose covariance is built on environmental similarity.
+// docs/kriging.md has the equations. Values are standardised throughout.
+#pragma once
+
+#include "ipsm/methods/kriging/covariance.h"
+#include "ipsm/methods/method.h"
+
+enum {
+    IPSM_KNOTS = 17,
+    IPSM_MOST_DEPTHS = 8, // that share a process
+    IPSM_CORNERS = 4,
+    IPSM_VARIANCE_TERMS = 6,
+    IPSM_MOST_EXACT = 2500, // sites, unless --exact asks for more
+};
+
+// Turns a quantity into its feature: half its rank among the sites, and half its z-score.
+typedef struct {
+    float knots[IPSM_KNOTS], ranks[IPSM_KNOTS]; // the ranks also centre the feature
+    int count;
+    float mean, sd;
+} ipsm_scaling;
+
+// Targets that have values at the same sites, with the same weights. They share one solution.
+typedef struct {
+    double *noise; // by site: how many nuggets its value has; 0 where it has none
+    size_t count;  // of the sites with a value
+    int *columns, column_count;
+    double *variances; // by site: of its left-out error
+    double *factor;    // of the precision of the inducing values; NULL for an exact solution
+} ipsm_pattern;
+
+// How the error at a cell follows from the similarities there.
+typedef struct {
+    float terms[IPSM_VARIANCE_TERMS];
+    float sd;           // turns a spread into the SD
+    float below, above; // turn a spread into the distances to the limits
+    float lowest, highest;
+    float retransform; // makes the means of a logged target add up to the samples'
+    float optimism;    // by which new errors exceed the left-out ones
+} ipsm_spread;
+
+typedef struct {
+    int index; // among the fit's
+    int pattern, first_column, class_count;
+    double mean, sd;
+    float lowest, highest;  // of the samples, after the transform
+    float *shares;          // of the classes
+    float least_similarity; // from which on the model applies
+    ipsm_spread spread;
+    float *importance; // of each covariate, and then of the distance
+} ipsm_kriged_target;
+
+// Beyond IPSM_MOST_EXACT sites, the plane is cut into a lattice. Each node has a solution of its
+// own over the inducing sites and those near it, and a cell blends those of its square's corners.
+typedef struct {
+    int squares[2];   // along each axis; 0 for an exact solution, which is one node
+    float axes[2][3]; // of the plane, among places
+    float *lines[2];  // squares + 1 along each axis
+    size_t node_count;
+    size_t *inducing, inducing_count;
+    size_t *near, *near_starts; // by node: the sites near it
+    size_t *homes;              // by site: the nearest node
+    int32_t *slots;             // by site: its place among the inducing ones, or -1
+} ipsm_lattice;
+
+// A site in a square's list, and its row of weights at each corner. Row 0 is all zeros.
+typedef struct {
+    int32_t site, rows[IPSM_CORNERS];
+} ipsm_entry;
+
+// One process: a target, or the depths of one property.
+typedef struct {
+    const ipsm_fit *fit;
+    int *order;             // the covariates, with the quantities first
+    ipsm_scaling *scalings; // by quantity, in that order
+    ipsm_kernel kernel;
+    double *settings; // logarithms, by ipsm_kernel_setting
+
+    // Samples with one place and the same covariates are one site.
+    ipsm_sites sites;
+    const ipsm_sample **samples; // by site: the first of them
+    size_t *site_of;             // by sample; SIZE_MAX for one that does not count
+    double spread;               // of the places: their RMS distance from their centre
+
+    ipsm_kriged_target targets[IPSM_MOST_DEPTHS];
+    ipsm_pattern patterns[IPSM_MOST_DEPTHS];
+    int target_count, pattern_count, column_count;
+    double *values, *errors; // by column, then site; the errors are left-out ones
+
+    ipsm_lattice lattice;
+    float *weights; // by row, then column
+
+    // What the kernels read.
+    float *records, *marks; // by site: see rows.h
+    ipsm_entry *entries;
+    size_t *entry_starts; // by square
+    bool full;            // more is wanted than predictions and uncertainty
+} ipsm_process;
+
+// sites.c
+// Takes the process's `fit` and the indices of its targets.
+tile_status ipsm_process_collect(ipsm_process *process, ipsm_fit *fit);
+void ipsm_scalings_find(ipsm_process *process, float *scratch);
+// Any samples as sites of the process. False if there is no memory.
+bool ipsm_sites_of(ipsm_sites *sites, const ipsm_process *process,
+                   const ipsm_sample *const *samples, size_t count, tile_arena *arena);
+// Orders indices of sites so that halving them, again and again, gives compact blocks. Returns the
+// number of blocks of at most `most`; block b starts at b * count / blocks.
+size_t ipsm_sites_split(const ipsm_sites *sites, size_t *indices, size_t count, size_t most);
+// The sites of a pattern. NULL if there is no memory.
+size_t *ipsm_pattern_sites(const ipsm_process *process, const ipsm_pattern *pattern,
+                           tile_arena *arena);
+
+// search.c
+void ipsm_settings_default(double *settings, int covariates);
+// Sets the kernel from the settings.
+void ipsm_kernel_set(ipsm_process *process);
+// The log likelihood of some sites of a pattern, as the mean over its columns, and its gradient.
+tile_status ipsm_likelihood(const ipsm_process *process, const ipsm_pattern *pattern,
+                            const size_t *indices, size_t count, double *value, double *gradient,
+                            tile_error *error);
+tile_status ipsm_process_search(ipsm_process *process, ipsm_fit *fit);
+
+// lattice.c: false if there is no memory.
+bool ipsm_lattice_lay(ipsm_process *process, bool exact, tile_arena *arena);
+bool ipsm_lattice_list(ipsm_process *process, tile_arena *arena);
+// The square of a place, and the share of each of its corners.
+size_t ipsm_lattice_locate(const ipsm_lattice *lattice, const float place[3],
+                           float shares[IPSM_CORNERS]);
+size_t ipsm_lattice_corner(const ipsm_lattice *lattice, size_t square, int corner);
+// The first row of a node's weights. Those of the inducing sites come first.
+static inline size_t ipsm_node_row(const ipsm_lattice *lattice, size_t node)
+{
+    return 1 + node * lattice->inducing_count + lattice->near_starts[node];
+}
+
+// solve.c
+// Finds the weights, and the left-out errors with their variances.
+tile_status ipsm_process_solve(ipsm_process *process, ipsm_fit *fit);
+// The weight of each site's value in the prediction at one more site.
+tile_status ipsm_process_weigh(const ipsm_process *process, const ipsm_pattern *pattern,
+                               const ipsm_sample *site, double *weights, tile_error *error);
+
+// posterior.c
+tile_status ipsm_process_limits(const ipsm_process *process, const ipsm_kriged_target *target,
+                                const ipsm_region *region, double limits[2], tile_error *error);
+tile_status ipsm_process_covariance(const ipsm_process *process, const ipsm_kriged_target *target,
+                                    const ipsm_sample *const *sites, size_t count,
+                                    double *covariance, double *noise, tile_error *error);
+
+// predictor.c
+// NULL if there is no memory.
+ipsm_predictor *ipsm_process_predictor(ipsm_process *process, ipsm_fit *fit);
+
+// calibrate.c
+tile_status ipsm_process_calibrate(ipsm_process *process, const ipsm_predictor *predictor,
+                                   ipsm_fit *fit, ipsm_estimate **left_out);
+double ipsm_normal_quantile(double probability);
+
+// importance.c
+tile_status ipsm_process_rank(ipsm_process *process, const ipsm_predictor *predictor,
+                              ipsm_fit *fit);

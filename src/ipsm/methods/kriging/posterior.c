@@ -1,0 +1,222 @@
+// The errors of several cells together: of a region's mean, and between sites that might be
+// sampled.
+#include "ipsm/methods/kriging/solve.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FEWEST_CONDITIONS = 200, // sites that a region's variance is conditioned on
+    MOST_CONDITIONS = 5000,  // the same for the covariance of candidates
+    SINGLE_CELLS = 64,       // whose own variances stand for those of a region
+    ANCHORS = 64             // cells that the nearness of a site to a region is measured from
+};
+
+// The variance of a weighted mean of cells, in parts.
+typedef struct {
+    double all;    // as if the drawn cells were the whole region
+    double single; // the mean variance of one cell
+} mean_variance;
+
+typedef struct {
+    const ipsm_process *process;
+    const ipsm_pattern *pattern;
+    ipsm_sites cells;
+    double *weights; // of the cells, adding up to 1
+    mean_variance prior;
+    tile_arena arena;
+} region_work;
+
+// Rows for the weighted mean, and then for the first few cells, of covariances with other sites.
+static double *mean_and_singles(region_work *work, const ipsm_sites *others, size_t *singles)
+{
+    size_t count = work->cells.count, width = others->count;
+    *singles = TILE_MIN(count, SINGLE_CELLS);
+    double *matrix = ipsm_covariance(&work->process->kernel, &work->cells, others, &work->arena),
+           *rows = TILE_NEW(&work->arena, double, (*singles + 1) * width);
+    if (!matrix || !rows)
+        return NULL;
+    cblas_dgemv(CblasRowMajor, CblasTrans, (int)count, (int)width, 1, matrix, (int)width,
+                work->weights, 1, 0, rows, 1);
+    memcpy(rows + width, matrix, *singles * width * sizeof *rows);
+    return rows;
+}
+
+static void add_squares(mean_variance *variance, double sign, const double *rows, size_t width,
+                        size_t singles)
+{
+    variance->all += sign * cblas_ddot((int)width, rows, 1, rows, 1);
+    variance->single += sign *
+                        cblas_ddot((int)(singles * width), rows + width, 1, rows + width, 1) /
+                        (double)singles;
+}
+
+static bool find_prior(region_work *work)
+{
+    size_t count = work->cells.count, singles = TILE_MIN(count, SINGLE_CELLS);
+    const double *matrix =
+        ipsm_covariance(&work->process->kernel, &work->cells, NULL, &work->arena);
+    for (size_t i = 0; matrix && i < count; i++) {
+        const double *row = matrix + i * count;
+        work->prior.all += work->weights[i] * (2 * cblas_ddot((int)i, row, 1, work->weights, 1) +
+                                               row[i] * work->weights[i]);
+        work->prior.single += i < singles ? row[i] / (double)singles : 0;
+    }
+    return matrix;
+}
+
+static int compare_distances(const void *a, const void *b, void *distances)
+{
+    size_t i = *(const size_t *)a, j = *(const size_t *)b;
+    double first = ((const double *)distances)[i], second = ((const double *)distances)[j];
+    return first != second ? (first > second) - (first < second) : (i > j) - (i < j);
+}
+
+// Exact, given the sites nearest to the region. More sites could only lower it.
+static tile_status given_near_sites(region_work *work, mean_variance *variance, tile_error *error)
+{
+    const ipsm_sites *sites = &work->process->sites, *cells = &work->cells;
+    size_t *order = ipsm_pattern_sites(work->process, work->pattern, &work->arena),
+           count = work->pattern->count, singles;
+    double *distances = TILE_NEW(&work->arena, double, sites->count);
+    if (!order || !distances)
+        return tile_no_memory(error);
+    size_t most = TILE_MIN(TILE_MAX(2 * cells->count, FEWEST_CONDITIONS), IPSM_MOST_EXACT);
+    for (size_t i = 0; count > most && i < sites->count; i++) {
+        distances[i] = INFINITY;
+        for (size_t j = 0; j < TILE_MIN(cells->count, ANCHORS); j++) {
+            double square = 0;
+            for (size_t axis = 0; axis < 3; axis++)
+                square += pow(sites->places[axis * sites->count + i] -
+                                  cells->places[axis * cells->count + j],
+                              2);
+            distances[i] = square < distances[i] ? square : distances[i];
+        }
+    }
+    qsort_r(order, count, sizeof *order, compare_distances, distances);
+    ipsm_residuals near;
+    TILE_TRY(ipsm_residuals_start(&near, &(ipsm_inducing){work->process}, work->pattern, order,
+                                  TILE_MIN(count, most), &work->arena, error));
+    double *rows = mean_and_singles(work, &near.sites, &singles);
+    if (!rows)
+        return tile_no_memory(error);
+    ipsm_forward(near.factor, near.sites.count, rows, singles + 1);
+    *variance = work->prior;
+    add_squares(variance, -1, rows, near.sites.count, singles);
+    return TILE_OK;
+}
+
+// Given what all sites say of the inducing values, and nothing of the residuals.
+static tile_status given_inducing_values(region_work *work, mean_variance *variance,
+                                         tile_error *error)
+{
+    ipsm_inducing inducing;
+    TILE_TRY(ipsm_inducing_start(&inducing, work->process, &work->arena, error));
+    size_t width = inducing.sites.count, singles;
+    double *rows = mean_and_singles(work, &inducing.sites, &singles);
+    if (!rows)
+        return tile_no_memory(error);
+    ipsm_forward(inducing.factor, width, rows, singles + 1);
+    *variance = work->prior;
+    add_squares(variance, -1, rows, width, singles);
+    ipsm_forward(work->pattern->factor, width, rows, singles + 1);
+    add_squares(variance, 1, rows, width, singles);
+    return TILE_OK;
+}
+
+// The drawn cells have more of their own errors in their mean than the whole region has.
+static double of_region(const region_work *work, mean_variance variance, int64_t region_cells)
+{
+    double drawn = cblas_ddot((int)work->cells.count, work->weights, 1, work->weights, 1);
+    double whole = drawn * (double)work->cells.count / (double)region_cells;
+    return fmax(variance.all - variance.single * (drawn - whole), fmax(variance.all, 0) / 10) +
+           work->process->kernel.nugget * whole;
+}
+
+static tile_status find_limits(region_work *work, const ipsm_kriged_target *target,
+                               const ipsm_region *region, double limits[2], tile_error *error)
+{
+    const ipsm_process *process = work->process;
+    bool logged = process->fit->targets[target->index].logged;
+    work->weights = TILE_NEW(&work->arena, double, region->count);
+    if (!work->weights ||
+        !ipsm_sites_of(&work->cells, process, region->cells, region->count, &work->arena))
+        return tile_no_memory(error);
+    // An error in a logarithm counts for as much as the value that it multiplies.
+    double total = 0;
+    for (size_t i = 0; i < region->count; i++)
+        total += work->weights[i] = region->cells[i]->weight * (logged ? region->values[i] : 1);
+    cblas_dscal((int)region->count, 1 / total, work->weights, 1);
+    if (!find_prior(work))
+        return tile_no_memory(error);
+    mean_variance parts;
+    TILE_TRY(given_near_sites(work, &parts, error));
+    double variance = of_region(work, parts, region->cell_count);
+    if (work->pattern->factor && 2 * region->count > FEWEST_CONDITIONS) {
+        TILE_TRY(given_inducing_values(work, &parts, error));
+        variance = fmin(variance, of_region(work, parts, region->cell_count));
+    }
+    variance *= pow(target->sd * target->spread.sd, 2);
+    if (logged) {
+        // The factor from medians to means rests on the samples too.
+        double single =
+            (parts.single + process->kernel.nugget) * pow(target->sd * target->spread.sd, 2);
+        variance += (expm1(single) - single) / (double)work->pattern->count;
+    }
+    double half = ipsm_normal_quantile((1 + process->fit->settings.interval) / 2) * sqrt(variance);
+    limits[0] = logged ? region->mean * exp(-half)
+                       : fmax(region->mean - half, target->lowest < 0 ? -INFINITY : 0);
+    limits[1] = logged ? region->mean * exp(half) : region->mean + half;
+    return TILE_OK;
+}
+
+tile_status ipsm_process_limits(const ipsm_process *process, const ipsm_kriged_target *target,
+                                const ipsm_region *region, double limits[2], tile_error *error)
+{
+    region_work work = {process, &process->patterns[target->pattern]};
+    tile_status status = find_limits(&work, target, region, limits, error);
+    tile_arena_clear(&work.arena);
+    return status;
+}
+
+static tile_status find_covariance(const ipsm_process *process, const ipsm_kriged_target *target,
+                                   const ipsm_sample *const *samples, size_t count,
+                                   double *covariance, tile_arena *arena, tile_error *error)
+{
+    const ipsm_pattern *pattern = &process->patterns[target->pattern];
+    size_t *order = ipsm_pattern_sites(process, pattern, arena),
+           known = TILE_MIN(pattern->count, MOST_CONDITIONS);
+    ipsm_sites sites;
+    if (!order || !ipsm_sites_of(&sites, process, samples, count, arena))
+        return tile_no_memory(error);
+    for (size_t i = 0; i < known; i++)
+        order[i] = order[i * pattern->count / known];
+    ipsm_residuals given;
+    TILE_TRY(ipsm_residuals_start(&given, &(ipsm_inducing){process}, pattern, order, known, arena,
+                                  error));
+    double *prior = ipsm_covariance(&process->kernel, &sites, NULL, arena),
+           *rows = ipsm_covariance(&process->kernel, &sites, &given.sites, arena);
+    if (!prior || !rows)
+        return tile_no_memory(error);
+    ipsm_forward(given.factor, known, rows, count);
+    cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)count, (int)known, -1, rows,
+                (int)known, 1, prior, (int)count);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j <= i; j++)
+            covariance[i * count + j] = covariance[j * count + i] =
+                prior[i * count + j] * target->sd * target->sd;
+    return TILE_OK;
+}
+
+tile_status ipsm_process_covariance(const ipsm_process *process, const ipsm_kriged_target *target,
+                                    const ipsm_sample *const *sites, size_t count,
+                                    double *covariance, double *noise, tile_error *error)
+{
+    tile_arena arena = {0};
+    *noise = (process->kernel.nugget + IPSM_LEAST_NUGGET) * target->sd * target->sd;
+    tile_status status = find_covariance(process, target, sites, count, covariance, &arena, error);
+    tile_arena_clear(&arena);
+    return status;
+}
