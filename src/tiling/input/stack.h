@@ -62,9 +62,10 @@ typedef struct {
 
 typedef struct {
     tile_pool *pool;
-    const char *grid_path; // a raster onto whose grid the layers are warped; may be NULL
-    char **nodata;         // NAME=VALUE, or VALUE for every layer; ends with NULL, or is NULL
-    tile_grid grid;        // set by tile_stack_align
+    const char *grid_path;  // a raster onto whose grid the layers are warped; may be NULL
+    const char *resampling; // how quantities are warped, as --resampling names it; may be NULL
+    char **nodata;          // NAME=VALUE, or VALUE for every layer; ends with NULL, or is NULL
+    tile_grid grid;         // set by tile_stack_align
     tile_layer **layers;
     int count;
     int aligned; // so many layers

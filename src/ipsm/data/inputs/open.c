@@ -8,6 +8,7 @@
 void ipsm_stack_prepare(tile_stack *stack, const ipsm_job *job)
 {
     stack->grid_path = job->settings.grid;
+    stack->resampling = job->settings.resampling;
     stack->nodata = job->settings.nodata;
 }
 
