@@ -2,6 +2,7 @@
 #include "tiling/crs.h"
 
 #include <cpl_conv.h>
+#include <math.h>
 
 OGRSpatialReferenceH tile_crs_new(const char *text)
 {
@@ -52,4 +53,24 @@ OGRCoordinateTransformationH tile_transformation(const char *from, const char *t
     tile_crs_free(first);
     tile_crs_free(second);
     return way;
+}
+
+OGRSpatialReferenceH tile_crs_geographic(OGRSpatialReferenceH crs)
+{
+    OGRSpatialReferenceH globe =
+        crs && (OSRIsProjected(crs) || OSRIsGeographic(crs)) ? OSRCloneGeogCS(crs) : NULL;
+    if (globe)
+        OSRSetAxisMappingStrategy(globe, OAMS_TRADITIONAL_GIS_ORDER);
+    return globe;
+}
+
+const char *tile_grid_crs(const tile_grid *grid)
+{
+    return grid->in_degrees ? SRS_WKT_WGS84_LAT_LONG : grid->crs;
+}
+
+double tile_crs_full_turn(OGRSpatialReferenceH crs)
+{
+    return crs && OSRIsGeographic(crs) ? round(2e6 * M_PI / OSRGetAngularUnits(crs, NULL)) / 1e6
+                                       : 0;
 }

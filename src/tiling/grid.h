@@ -9,6 +9,7 @@ typedef struct {
     int width, height;
     double transform[6]; // GDAL's geotransform
     const char *crs;     // WKT; empty if unknown
+    bool in_degrees;     // it has no CRS, but its numbers are plainly longitudes and latitudes
 } tile_grid;
 
 typedef struct {

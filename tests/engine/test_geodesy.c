@@ -143,7 +143,7 @@ static void cells_in_degrees_have_their_true_size(void **state)
     test_write_raster("in.tif", (test_raster){3, 180, .cells = given, .crs = "EPSG:4326",
                                               .transform = {-180, 120, 0, 90, 0, -1}});
     start_engine(&engine, (ma_settings){.tile = {2, 7}}, one_input);
-    ma_node *table = ma_zone_table(graph, input(&engine, 0), ma_constant(graph, 1));
+    ma_node *table = ma_zone_table(graph, grid, input(&engine, 0), ma_constant(graph, 1));
     tile_error error;
     assert_ok(ma_run(&engine, &table, 1, &error), &error);
     size_t count;
@@ -187,7 +187,8 @@ static void zones_match_brute_force(void **state)
             rasters[k] = ma_zonal(&engine.graph, k, input(&engine, 0), input(&engine, 1));
             scalars[k] = ma_zonal(&engine.graph, k, input(&engine, 0), NULL);
         }
-        scalars[MA_STATISTICS] = ma_zone_table(&engine.graph, input(&engine, 0), input(&engine, 1));
+        scalars[MA_STATISTICS] =
+            ma_zone_table(&engine.graph, &engine.stack.grid, input(&engine, 0), input(&engine, 1));
         const double *cells[MA_STATISTICS];
         tile_error error;
         evaluate(&engine, rasters, MA_STATISTICS, cells);

@@ -20,7 +20,7 @@ static void check(test_map *map)
         }
         expected[i] = count ? (float)sqrt(least) : NAN;
     }
-    test_map_expect(map, ma_distance(map->graph, map->node), expected, 0);
+    test_map_expect(map, ma_distance(map->graph, map->node, MA_MAP_UNITS), expected, 0);
 }
 
 // With few sources, or none, the nearest is many tiles away.

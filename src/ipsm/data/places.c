@@ -27,11 +27,24 @@ static void find_point(const ipsm_places *places, double column, double row, dou
     point[2] = parallel[1];
 }
 
+static bool start_distorted(ipsm_places *places, tile_arena *arena)
+{
+    if (!ma_distortion_measure(&places->distortion, &places->grid, arena))
+        return false;
+    int column = places->grid.width / 2, row = places->grid.height / 2;
+    places->unit = ma_distortion_at(&places->distortion, MA_GROUND_WIDTH, column, row);
+    for (ma_ground_measure axis = 0; axis < 3; axis++)
+        places->middle[axis] = ma_distortion_at(&places->distortion, axis, column, row);
+    return true;
+}
+
 bool ipsm_places_start(ipsm_places *places, const tile_grid *grid, tile_arena *arena)
 {
     const double *t = grid->transform;
     *places = (ipsm_places){.grid = *grid, .earth = ma_geodesy_of(grid)};
     places->unit = hypot(t[1], t[4]) * places->earth.unit;
+    if (places->earth.distorts_lengths)
+        return start_distorted(places, arena);
     if (!places->earth.angular)
         return true;
     places->unit *= places->earth.radius;
@@ -60,11 +73,30 @@ static void place_on_plane(const ipsm_places *places, int column, int row, int c
     }
 }
 
+static void place_distorted(const ipsm_places *places, double column, double row, int count,
+                            float *rows, size_t stride)
+{
+    double values[256], scale = 1 / places->unit;
+    for (int done = 0, part; done < count; done += part, rows += part) {
+        part = TILE_MIN(count - done, (int)TILE_COUNT(values));
+        for (ma_ground_measure axis = 0; axis < 3; axis++) {
+            ma_distortion_row(&places->distortion, axis, column + done, row, part, values);
+            for (int i = 0; i < part; i++)
+                rows[axis * stride + (size_t)i] =
+                    (float)((values[i] - places->middle[axis]) * scale);
+        }
+    }
+}
+
 void ipsm_place_cells(const ipsm_places *places, int64_t first_cell, int count, float *rows,
                       size_t stride)
 {
     int column = (int)(first_cell % places->grid.width);
     int row = (int)(first_cell / places->grid.width);
+    if (places->earth.distorts_lengths) {
+        place_distorted(places, column, row, count, rows, stride);
+        return;
+    }
     if (!places->earth.angular) {
         place_on_plane(places, column, row, count, rows, stride);
         return;
@@ -84,8 +116,17 @@ void ipsm_place_cells(const ipsm_places *places, int64_t first_cell, int count, 
 
 void ipsm_place_point(const ipsm_places *places, double x, double y, float place[3])
 {
+    const double *t = places->grid.transform;
+    if (places->earth.distorts_lengths && tile_grid_locate(&places->grid, x, y) >= 0) {
+        place_distorted(places, (x - t[0]) / t[1] - 0.5, (y - t[3]) / t[5] - 0.5, 1, place, 1);
+        return;
+    }
     double point[3] = {0};
-    if (places->earth.angular) {
+    if (places->earth.distorts_lengths) {
+        ma_ground_at_point(&places->grid, x, y, point);
+        for (int axis = 0; axis < 3; axis++)
+            point[axis] -= places->middle[axis];
+    } else if (places->earth.angular) {
         double parallel[2];
         find_parallel(places, y * places->earth.unit, parallel);
         point[0] = parallel[0] * cos(x * places->earth.unit) - places->middle[0];

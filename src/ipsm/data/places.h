@@ -1,7 +1,8 @@
 // Places cells in space, so that the straight line between two places is their distance on the
-// ground. A grid in degrees lies on its ellipsoid.
+// ground. A grid in degrees, or one whose projection distorts lengths, lies on its ellipsoid.
 #pragma once
 
+#include "mapalg/operations/position/distortion.h"
 #include "mapalg/operations/position/geodesy.h"
 #include "tiling/base/memory.h"
 
@@ -12,7 +13,8 @@ typedef struct {
     double unit;
     ma_geodesy earth;
     double middle[3];
-    double (*meridians)[2]; // cosine and sine for each column, unless the grid is rotated
+    double (*meridians)[2];   // cosine and sine for each column, unless the grid is rotated
+    ma_distortion distortion; // measured if the projection distorts lengths
 } ipsm_places;
 
 // False if there is no memory.

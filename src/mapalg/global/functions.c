@@ -1,6 +1,6 @@
 // The Global and Radial operations as functions of scripts.
 #include "mapalg/global/global.h"
-#include "mapalg/language/function.h"
+#include "mapalg/language/functions/heights.h"
 
 static tile_status need_neighbours(ma_invocation *call, int argument, int *neighbours)
 {
@@ -54,16 +54,26 @@ static tile_status viewshed(ma_invocation *call)
     if (observer.height < 0 || observer.target < 0)
         return tile_fail(call->error,
                          "height and target count up from the ground, so neither can be negative");
+    observer.curvature /= ma_height_factor(call, given[0].node);
     return ma_give(call, ma_viewshed(call->graph, given[0].node, observer));
 }
 
 static tile_status twi(ma_invocation *call)
 {
-    return ma_give(call, ma_twi(call->graph, call->grid, call->arguments[0].node));
+    return ma_give(call,
+                   ma_twi(call->graph, call->grid, ma_heights(call, call->arguments[0].node)));
+}
+
+static tile_status distance(ma_invocation *call)
+{
+    ma_value metres = call->arguments[1];
+    ma_distance_units units = metres.type == MA_IS_NOTHING ? MA_GROUND_UNITS
+                              : metres.number != 0         ? MA_METRES
+                                                           : MA_MAP_UNITS;
+    return ma_give(call, ma_distance(call->graph, call->arguments[0].node, units));
 }
 
 enum {
-    DISTANCE,
     FILL,
     DIRECTION,
     ACCUMULATION
@@ -72,7 +82,6 @@ enum {
 static tile_status of_one_raster(ma_invocation *call)
 {
     static ma_node *(*const builders[])(ma_graph *, ma_node *) = {
-        [DISTANCE] = ma_distance,
         [FILL] = ma_fill,
         [DIRECTION] = ma_flow_direction,
         [ACCUMULATION] = ma_flow_accumulation,
@@ -98,10 +107,9 @@ const ma_function ma_global_functions[] = {
      "That rectangle as west, south, east, north and its sum.",
      rectangle_bounds},
     {"distance",
-     {{"mask", MA_TAKES_RASTER}},
-     "The distance in map units to the nearest cell that is neither 0 nor null.",
-     of_one_raster,
-     DISTANCE},
+     {{"mask", MA_TAKES_RASTER}, {"metres", MA_TAKES_NUMBER, "none"}},
+     "The distance to the nearest cell that is neither 0 nor null, in map units or in metres.",
+     distance},
     {"viewshed",
      {{"dem", MA_TAKES_RASTER},
       {"x", MA_TAKES_NUMBER},

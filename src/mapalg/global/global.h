@@ -53,8 +53,14 @@ ma_node *ma_best_rectangle_or_warn(ma_graph *graph, ma_node *raster);
 // A raster of 1 inside the rectangle of such a call, and 0 outside.
 ma_node *ma_rectangle_mask(ma_graph *graph, ma_node *rectangle);
 
-// In map units, to the nearest cell that is neither 0 nor null.
-ma_node *ma_distance(ma_graph *graph, ma_node *mask);
+typedef enum {
+    MA_GROUND_UNITS, // the grid's, but true on the ground; degrees stay degrees
+    MA_MAP_UNITS,    // as measured on the map
+    MA_METRES
+} ma_distance_units;
+
+// To the nearest cell that is neither 0 nor null.
+ma_node *ma_distance(ma_graph *graph, ma_node *mask, ma_distance_units units);
 
 typedef struct {
     double x, y;

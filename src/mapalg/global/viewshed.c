@@ -173,7 +173,7 @@ static tile_status scan_tile(void *context, ma_visit *visit)
 // In the units of the cells' sizes. A grid without a place on a globe is flat.
 static double globe_diameter(const tile_grid *grid)
 {
-    OGRSpatialReferenceH crs = tile_crs_new(grid->crs);
+    OGRSpatialReferenceH crs = tile_crs_new(tile_grid_crs(grid));
     double diameter = INFINITY;
     if (crs && (OSRIsProjected(crs) || OSRIsGeographic(crs)))
         diameter = 2 * OSRGetSemiMajor(crs, NULL) /
@@ -204,8 +204,12 @@ static tile_status place_observer(ma_sweep *sweep, lookout *view)
     view->eye = (float)(level + observer->height);
     view->footing = observer->like_gdal ? level : -INFINITY;
     view->target = (float)observer->target;
-    view->row_fall = (float)(fall * pow(ma_row_height(&sizes, view->row), 2));
-    view->column_fall = (float)(fall * pow(ma_row_width(&sizes, view->row), 2));
+    double height = ma_row_height(&sizes, view->row) *
+                    ma_cell_share(&sizes, MA_GROUND_HEIGHT, view->column, view->row);
+    double width = ma_row_width(&sizes, view->row) *
+                   ma_cell_share(&sizes, MA_GROUND_WIDTH, view->column, view->row);
+    view->row_fall = (float)(fall * pow(height, 2));
+    view->column_fall = (float)(fall * pow(width, 2));
     return TILE_OK;
 }
 

@@ -15,6 +15,14 @@ enum {
     LARGEST_SIDE = 1024,
 };
 
+static double full_turn(const tile_grid *grid)
+{
+    OGRSpatialReferenceH crs = tile_crs_new(tile_grid_crs(grid));
+    double turn = tile_crs_full_turn(crs);
+    tile_crs_free(crs);
+    return turn;
+}
+
 static bool is_plain(const tile_grid *grid)
 {
     const double *t = grid->transform;
@@ -31,11 +39,12 @@ static double crs_shift(const tile_grid *own, const tile_grid *grid)
         return 0;
     OGRCoordinateTransformationH way = tile_transformation(grid->crs, own->crs);
     const double *t = grid->transform;
-    double shift = way ? 0 : INFINITY;
+    double shift = way ? 0 : INFINITY, turn = full_turn(own);
     for (int corner = 0; way && corner < 4; corner++) {
         double x = t[0] + t[1] * (corner & 1 ? grid->width - 0.5 : 0.5);
         double y = t[3] + t[5] * (corner & 2 ? grid->height - 0.5 : 0.5), east = x, north = y;
         bool known = OCTTransform(way, 1, &east, &north, NULL);
+        east = turn > 0 ? x + remainder(east - x, turn) : east;
         shift = known ? fmax(shift, hypot((east - x) / t[1], (north - y) / t[5])) : INFINITY;
     }
     if (way)
@@ -54,13 +63,13 @@ static int crs_name(const tile_grid *grid, const char **name)
     return (int)strcspn(*name, "\"");
 }
 
-// Sets the file's place on the grid, or says in `error` why it has none.
-static bool fits(const tile_layer *layer, const tile_grid *grid, const char *other, double shift,
-                 tile_error *error)
+// Sets the file's place on the grid, or says in `error` why it has none. `moved` is added to its x.
+static bool fits(const tile_layer *layer, double moved, const tile_grid *grid, const char *other,
+                 double shift, tile_error *error)
 {
     const tile_grid *own = &layer->file->grid;
     const double *a = own->transform, *b = grid->transform;
-    double east = (a[0] - b[0]) / b[1], south = (a[3] - b[3]) / b[5];
+    double east = (a[0] + moved - b[0]) / b[1], south = (a[3] - b[3]) / b[5];
     double off_east = east - round(east), off_south = south - round(south);
     const char *names[2];
     int lengths[] = {crs_name(own, &names[0]), crs_name(grid, &names[1])};
@@ -86,6 +95,32 @@ static bool fits(const tile_layer *layer, const tile_grid *grid, const char *oth
     return false;
 }
 
+// A grid without a CRS is in degrees if it lies on the globe and has cells that nobody would
+// survey in metres: under a centimetre, of whole arc minutes, or 360 in all. A plot starts at 0.
+static void recognise_degrees(tile_stack *stack)
+{
+    tile_grid *grid = &stack->grid;
+    const double *t = grid->transform;
+    double size = t[1], east = t[0] + size * grid->width, south = t[3] + t[5] * grid->height;
+    if (grid->crs[0] || t[0] < -180 - size || east > 360 + size || t[3] > 90 + size ||
+        south < -90 - size)
+        return;
+    bool world = fabs(east - t[0] - 360) < size / 2 && south < 0;
+    bool plot = t[0] == 0 && (t[3] == 0 || fabs(south) < size / 2);
+    bool minutes = fabs(remainder(size * 120, 1)) < 1e-4 && fabs(remainder(size * 100, 1)) > 1e-3;
+    grid->in_degrees = world || (!plot && (size < 0.0099 || minutes));
+    const char *path = stack->grid_path ? stack->grid_path : stack->layers[0]->file->path;
+    if (grid->in_degrees)
+        tile_note(stack->pool->observer,
+                  "%s has no CRS, and is taken to be in degrees on WGS 84 (cells of %g)", path,
+                  size);
+    else if (!plot && size < 1)
+        tile_note(stack->pool->observer,
+                  "%s has no CRS, and is taken to be in metres; if its cells of %g are degrees, "
+                  "give it a CRS",
+                  path, size);
+}
+
 static tile_status take_grid(tile_stack *stack, tile_error *error)
 {
     const char *path = stack->grid_path ? stack->grid_path : stack->layers[0]->file->path;
@@ -108,7 +143,25 @@ static tile_status take_grid(tile_stack *stack, tile_error *error)
     stack->grid.transform[2] = stack->grid.transform[4] = 0;
     for (int i = 0; i < stack->count && !stack->grid.crs[0]; i++)
         stack->grid.crs = stack->layers[i]->file->grid.crs;
+    recognise_degrees(stack);
     return TILE_OK;
+}
+
+// Longitudes a full turn apart are the same. Returns how many of the file's copies the grid needs,
+// and how far the last of them is moved.
+static int count_copies(const tile_grid *own, const tile_grid *grid, double *moved)
+{
+    const double *a = own->transform, *b = grid->transform;
+    double slack = b[1] / 2, west = b[0] + slack, east = b[0] + b[1] * grid->width - slack;
+    double length = a[1] * own->width,
+           turn = a[0] > west || a[0] + length < east ? full_turn(grid) : 0;
+    int copies = 0;
+    for (int turns = -1; turns <= 1 && turn > 0; turns++)
+        if (a[0] + turns * turn <= east && a[0] + turns * turn + length >= west) {
+            *moved = turns * turn;
+            copies++;
+        }
+    return copies;
 }
 
 static tile_status place(tile_stack *stack, tile_layer *layer, tile_error *error)
@@ -120,11 +173,15 @@ static tile_status place(tile_stack *stack, tile_layer *layer, tile_error *error
     if (!file->grid.crs[0] && stack->grid.crs[0])
         tile_note(file->observer, "%s has no CRS, and is taken to have that of the others",
                   file->path);
-    if (!stack->grid.crs[0])
+    if (!stack->grid.crs[0] && file->grid.crs[0]) {
         stack->grid.crs = file->grid.crs;
+        stack->grid.in_degrees = false;
+    }
     double shift = crs_shift(&file->grid, &stack->grid);
-    if (fits(layer, &stack->grid, stack->layers[0]->name, shift, error))
-        return TILE_OK;
+    double moved = 0;
+    int copies = count_copies(&file->grid, &stack->grid, &moved);
+    if (fits(layer, moved, &stack->grid, stack->layers[0]->name, shift, error))
+        return copies > 1 ? tile_warp_start(file, stack, false, error) : TILE_OK;
     if (stack->grid_path)
         return tile_warp_start(file, stack, shift > TOLERANCE, error);
     return tile_fail(error, "the grids differ: %s; --grid RASTER warps all layers onto one",
@@ -142,6 +199,8 @@ static tile_status intersect(tile_stack *stack, tile_error *error)
         tile_window own = {file->column, file->row, file->grid.width, file->grid.height};
         if (stack->layers[i]->kind == TILE_MASK)
             continue;
+        if (file->warp) // it wraps round the globe
+            own = (tile_window){0, own.row, grid->width, own.height};
         tile_window smaller = tile_overlap(shared, own);
         if (!tile_same_window(smaller, shared) || (!odd && !tile_same_window(own, shared)))
             odd = stack->layers[i];
@@ -248,14 +307,19 @@ static tile_status prepare(tile_stack *stack, tile_layer *layer, tile_error *err
     if (layer->kind == TILE_CLASSES && !tile_float_holds(layer) &&
         !(layer->codes = tile_codes_new()))
         return tile_no_memory(error);
-    if (!layer->file->warp)
+    // Without --grid, a layer is warped only to wrap it round the globe, cell for cell.
+    const char *method = stack->resampling ? stack->resampling : "auto";
+    if (!layer->file->warp || !stack->grid_path || EQUAL(method, "nearest"))
         return TILE_OK;
-    bool classes = layer->kind != TILE_QUANTITY;
-    if (layer->kind == TILE_UNDECLARED)
+    bool classes = layer->kind == TILE_CLASSES || layer->kind == TILE_MASK;
+    bool guess = layer->kind == TILE_UNDECLARED && EQUAL(method, "auto");
+    if (guess)
         TILE_TRY(tile_layer_seems_whole(layer, stack->pool->workers, &classes, error));
     layer->blends = !classes;
-    if (layer->kind == TILE_UNDECLARED && classes)
-        tile_note(stack->pool->observer, "%s holds whole numbers, so it is warped by nearest cell",
+    if (guess && classes)
+        tile_note(stack->pool->observer,
+                  "%s holds whole numbers, so it is warped by nearest cell; for heights and other "
+                  "quantities, add --resampling bilinear",
                   layer->name);
     return TILE_OK;
 }

@@ -3,6 +3,7 @@
 // Each cell's centre is transformed exactly. It takes the layer's cell there, or the mean by area
 // over a box of one cell of the coarser grid, which on a finer grid is bilinear interpolation. A
 // value thus depends on no tile, and null is decided by the same code as for any other layer.
+// --resampling fixes the box at a cell of the layer (bilinear) or of the grid (average).
 #include "tiling/crs.h"
 #include "tiling/input/parts.h"
 
@@ -22,7 +23,8 @@ struct tile_warp {
     const tile_grid *grid, *own;
     double inverse[6];
     double box_width, box_height; // in the file's cells
-    bool reproject, turns;        // `turns`: its x is a longitude
+    double turn;                  // 360 degrees if its x is a longitude, or 0
+    bool reproject, cubic;
     int workers;
     route routes[]; // by worker
 };
@@ -49,9 +51,7 @@ static void project(const tile_warp *warp, int worker, double *x, double *y, int
         (void)OCTTransformEx(warp->routes[worker].way, count, x, y, NULL, NULL);
     double west = warp->own->transform[0];
     for (int i = 0; i < count; i++) {
-        double east = warp->turns && x[i] < west - 1      ? x[i] + 360
-                      : warp->turns && x[i] >= west + 360 ? x[i] - 360
-                                                          : x[i];
+        double east = x[i] - (warp->turn > 0 ? warp->turn * floor((x[i] - west) / warp->turn) : 0);
         x[i] = back[0] + east * back[1] + y[i] * back[2];
         y[i] = back[3] + east * back[4] + y[i] * back[5];
     }
@@ -66,9 +66,10 @@ tile_status tile_warp_start(tile_file *file, const tile_stack *stack, bool repro
     file->warp = warp;
     *warp = (tile_warp){&stack->grid, &file->grid, .reproject = reproject,
                         .workers = stack->pool->size};
-    OGRSpatialReferenceH crs = tile_crs_new(file->grid.crs);
-    warp->turns =
-        crs && OSRIsGeographic(crs) && file->grid.transform[1] > 0 && file->grid.transform[2] == 0;
+    OGRSpatialReferenceH crs =
+        tile_crs_new(file->grid.crs[0] ? file->grid.crs : tile_grid_crs(&stack->grid));
+    if (file->grid.transform[1] > 0 && file->grid.transform[2] == 0)
+        warp->turn = tile_crs_full_turn(crs);
     tile_crs_free(crs);
     if (!GDALInvGeoTransform(file->grid.transform, warp->inverse) || !find_route(warp, 0))
         return tile_fail(error, "cannot warp %s onto the grid of %s (%s)", file->path,
@@ -79,8 +80,12 @@ tile_status tile_warp_start(tile_file *file, const tile_stack *stack, bool repro
     project(warp, 0, x, y, 4);
     double width = hypot(fmin(fabs(x[1] - x[0]), fabs(x[3] - x[0])), x[2] - x[0]);
     double height = hypot(y[1] - y[0], y[2] - y[0]);
-    warp->box_width = isfinite(width) ? fmin(fmax(width, 1), file->grid.width) : 1;
-    warp->box_height = isfinite(height) ? fmin(fmax(height, 1), file->grid.height) : 1;
+    const char *method = stack->resampling ? stack->resampling : "auto";
+    warp->cubic = EQUAL(method, "cubic");
+    bool follows = !warp->cubic && !EQUAL(method, "bilinear") && isfinite(width + height);
+    double least = EQUAL(method, "average") ? 1e-6 : 1;
+    warp->box_width = follows ? fmin(fmax(width, least), file->grid.width) : 1;
+    warp->box_height = follows ? fmin(fmax(height, least), file->grid.height) : 1;
     return TILE_OK;
 }
 
@@ -92,6 +97,15 @@ void tile_warp_free(tile_warp *warp)
     free(warp);
 }
 
+static tile_window box_around(const tile_warp *warp, double x, double y, double width,
+                              double height)
+{
+    int left = (int)fmax(x - width / 2, 0), top = (int)fmax(y - height / 2, 0);
+    int right = (int)fmin(ceil(x + width / 2), warp->own->width);
+    int bottom = (int)fmin(ceil(y + height / 2), warp->own->height);
+    return (tile_window){left, top, right - left, bottom - top};
+}
+
 // The file's cells that a place needs; none if it lies off the file.
 static tile_window reach(const tile_layer *layer, double x, double y)
 {
@@ -100,10 +114,8 @@ static tile_window reach(const tile_layer *layer, double x, double y)
         return (tile_window){0};
     if (!layer->blends)
         return (tile_window){(int)x, (int)y, 1, 1};
-    int left = (int)fmax(x - warp->box_width / 2, 0), top = (int)fmax(y - warp->box_height / 2, 0);
-    int right = (int)fmin(ceil(x + warp->box_width / 2), warp->own->width);
-    int bottom = (int)fmin(ceil(y + warp->box_height / 2), warp->own->height);
-    return (tile_window){left, top, right - left, bottom - top};
+    return warp->cubic ? box_around(warp, x, y, 3, 3)
+                       : box_around(warp, x, y, warp->box_width, warp->box_height);
 }
 
 static tile_window join(tile_window a, tile_window b)
@@ -120,6 +132,28 @@ static double share_inside(int cell, double centre, double size)
     return fmin(cell + 1, centre + size / 2) - fmax(cell, centre - size / 2);
 }
 
+// Cubic convolution with a = -0.5.
+static double cubic_weight(int cell, double centre)
+{
+    double d = fabs(cell + 0.5 - centre);
+    return d < 1 ? 1 + d * d * (1.5 * d - 2.5) : 2 + d * (d * (2.5 - 0.5 * d) - 4);
+}
+
+// NaN if one of the 4 x 4 cells is null or off the file.
+static double convolve(const tile_warp *warp, const tile_plane *cells, tile_window held, double x,
+                       double y)
+{
+    if (x < 1.5 || y < 1.5 || x > warp->own->width - 1.5 || y > warp->own->height - 1.5)
+        return NAN;
+    tile_window box = box_around(warp, x, y, 3, 3);
+    double sum = 0;
+    for (int row = box.row; row < box.row + box.height; row++)
+        for (int column = box.column; column < box.column + box.width; column++)
+            sum += cubic_weight(row, y) * cubic_weight(column, x) *
+                   tile_row(cells, row - held.row)[column - held.column];
+    return sum;
+}
+
 static float resample(const tile_layer *layer, const tile_plane *cells, tile_window held, double x,
                       double y)
 {
@@ -128,6 +162,11 @@ static float resample(const tile_layer *layer, const tile_plane *cells, tile_win
     if (!layer->blends || isnan(nearest))
         return nearest;
     const tile_warp *warp = layer->file->warp;
+    double smooth = warp->cubic ? convolve(warp, cells, held, x, y) : NAN;
+    if (!isnan(smooth))
+        return (float)smooth;
+    if (warp->cubic)
+        box = box_around(warp, x, y, 1, 1);
     double sum = 0, total = 0;
     for (int row = box.row; row < box.row + box.height; row++) {
         const float *line = tile_row(cells, row - held.row);

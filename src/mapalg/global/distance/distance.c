@@ -1,6 +1,7 @@
 // The exact Euclidean distance, one axis after the other: tiles find the nearest source in each
 // column, and bands of whole rows then find the nearest of those.
 #include "mapalg/global/base/sweep.h"
+#include "mapalg/global/distance/ground.h"
 #include "mapalg/global/distance/rows.h"
 #include "mapalg/operations/position/geodesy.h"
 
@@ -141,19 +142,18 @@ static tile_status check_grid(const transform *job)
 {
     const ma_sweep *sweep = job->sweep;
     const double *axes = sweep->grid->transform;
-    if (fabs(axes[1] * axes[2] + axes[4] * axes[5]) > 1e-9 * job->width * job->height)
+    double area = fabs(axes[1] * axes[5] - axes[2] * axes[4]);
+    if (fabs(axes[1] * axes[2] + axes[4] * axes[5]) > 1e-9 * area)
         return tile_fail(sweep->error,
                          "distance needs rectangular cells, and this grid is sheared");
-    if (ma_geodesy_of(sweep->grid).angular)
-        tile_note(sweep->call->engine->pool.observer,
-                  "the grid is in degrees, so distance is too; project it for true distances");
     return TILE_OK;
 }
 
-static tile_status find_distances(ma_sweep *sweep)
+// `scale` turns map units into those of the result.
+static tile_status measure_on_map(ma_sweep *sweep, double scale)
 {
     const double *axes = sweep->grid->transform;
-    transform job = {sweep, hypot(axes[1], axes[4]), hypot(axes[2], axes[5])};
+    transform job = {sweep, scale * hypot(axes[1], axes[4]), scale * hypot(axes[2], axes[5])};
     TILE_TRY(check_grid(&job));
     int width = sweep->grid->width, rows = (sweep->grid->height - 1) / sweep->tiles.tile.height + 1;
     job.above = TILE_NEW(&sweep->arena, int32_t, (size_t)rows * (size_t)width);
@@ -176,13 +176,35 @@ static tile_status find_distances(ma_sweep *sweep)
     return TILE_OK;
 }
 
+static tile_status find_distances(ma_sweep *sweep)
+{
+    ma_distance_units units = *(const ma_distance_units *)sweep->call->parameters;
+    ma_geodesy earth = ma_geodesy_of(sweep->grid);
+    tile_observer *observer = sweep->call->engine->pool.observer;
+    bool metres = units == MA_METRES;
+    if (earth.angular && units == MA_GROUND_UNITS)
+        tile_note(observer, "the grid is in degrees, so distance is too; "
+                            "distance(mask, metres=true) gives true distances");
+    if (earth.angular ? metres : earth.distorts_lengths && units != MA_MAP_UNITS) {
+        TILE_TRY(ma_distance_on_ground(sweep, metres ? 1 : earth.unit));
+        if (sweep->call->outputs[0])
+            return TILE_OK;
+        if (metres)
+            return tile_fail(sweep->error, "distance in metres needs more --memory for this mask");
+        tile_note(observer, "distance is measured on the map, which its projection distorts; true "
+                            "distances to this mask need more --memory");
+    }
+    return measure_on_map(sweep, metres ? earth.unit : 1);
+}
+
 static tile_status whole(ma_call *call, ma_device *device, tile_error *error)
 {
     return ma_sweep_run(call, device, (ma_sweep_needs){SIDE, 4, 2}, find_distances, error);
 }
 
-ma_node *ma_distance(ma_graph *graph, ma_node *mask)
+ma_node *ma_distance(ma_graph *graph, ma_node *mask, ma_distance_units units)
 {
-    static const ma_operation operation = {.name = "distance", .class = MA_GLOBAL, .whole = whole};
-    return ma_barrier(graph, &operation, NULL, mask);
+    static const ma_operation operation = {
+        .name = "distance", .class = MA_GLOBAL, .parameter_size = sizeof units, .whole = whole};
+    return ma_barrier(graph, &operation, &units, mask);
 }

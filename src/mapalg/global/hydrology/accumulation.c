@@ -2,6 +2,7 @@
 // and where water that enters it leaves again; the second adds what flows in.
 #include "mapalg/global/base/cell_sizes.h"
 #include "mapalg/global/hydrology/flow.h"
+#include "mapalg/operations/focal/terrain.h"
 #include "mapalg/operations/position/position.h"
 
 #include <math.h>
@@ -64,10 +65,11 @@ static tile_status read_network(const gathering *gather, ma_visit *visit, networ
 
     ma_steps steps = ma_steps_for(pitch);
     for (int y = 0; y < window.height; y++) {
-        int64_t own = gather->areas ? gather->sizes.areas[window.row + y] : 1;
-        for (int cell = (y + 1) * pitch + 1, end = cell + window.width; cell < end; cell++) {
+        for (int x = 0, cell = (y + 1) * pitch + 1; x < window.width; x++, cell++) {
             bool flows = tile->codes[cell] > 0;
-            tile->totals[cell] = own;
+            tile->totals[cell] =
+                gather->areas ? ma_run_area(&gather->sizes, window.column + x, window.row + y, 1)
+                              : 1;
             tile->targets[cell] =
                 flows ? cell + steps.to[__builtin_ctz((unsigned)tile->codes[cell])] : size;
             waiting[tile->targets[cell]] += (uint8_t)flows;
@@ -147,6 +149,9 @@ static tile_status total_tile(void *context, ma_visit *visit)
         for (int cell = first; cell < first + window.width; cell++)
             tile.codes[cell] =
                 isnan(tile.codes[cell]) ? NAN : (float)((double)tile.totals[cell] * unit);
+        for (int x = 0; gather->areas && sizes->distortion.nodes && x < window.width; x++)
+            tile.codes[first + x] /=
+                (float)sqrt(ma_cell_share(sizes, MA_GROUND_AREA, window.column + x, row));
     }
     return ma_visit_write(visit, gather->result, 1, tile.codes);
 }
@@ -203,6 +208,7 @@ ma_node *ma_twi(ma_graph *graph, const tile_grid *grid, ma_node *dem)
     ma_node *area = ma_barrier(graph, &operation, &(bool){true}, ma_flow_direction(graph, filled));
     ma_node *east = gradient(graph, filled, 0, 1, ma_cell_width(graph, grid));
     ma_node *south = gradient(graph, filled, 1, 0, ma_cell_height(graph, grid));
+    east = ma_square_to_north(graph, grid, east, ma_unary(graph, MA_NEGATE, south));
     ma_node *slope = ma_binary(graph, MA_MAXIMUM, ma_binary(graph, MA_HYPOT, east, south),
                                ma_constant(graph, LEAST_SLOPE));
     return ma_unary(graph, MA_LOG, ma_binary(graph, MA_DIVIDE, area, slope));

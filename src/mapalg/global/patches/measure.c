@@ -55,7 +55,7 @@ static void add_runs(measured_tile *tile)
         const float *values = tile->values + y * window.width;
         int row = window.row + y;
         int64_t top = sizes->tops[row], both = top + sizes->tops[row + 1];
-        int64_t area = sizes->areas[row], sides = 2 * (int64_t)sizes->sides[row];
+        int64_t sides = 2 * (int64_t)sizes->sides[row];
         for (const cell_run *end = at + list_runs(labels, window.width, y == 0, at); at < end;
              at++) {
             part *own = &tile->parts[labels[at->start]];
@@ -64,7 +64,7 @@ static void add_runs(measured_tile *tile)
             own->cells += length;
             own->columns += length * (uint32_t)(at->start + at[1].start - 1) / 2;
             own->rows += length * y;
-            own->area += length * area;
+            own->area += ma_run_area(sizes, window.column + at->start, row, (int)length);
             own->tops += length * both - 2 * top * (at[1].covered - at->covered);
             own->sides += sides;
             own->left = TILE_MIN(own->left, at->start);

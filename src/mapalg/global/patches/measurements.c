@@ -87,13 +87,15 @@ static tile_status show(showing *list, float value, const ma_sums *sums, double 
     const double *transform = list->grid->transform;
     double cells = (double)sums->cells;
     double column = (double)sums->columns / cells + 0.5, row = (double)sums->rows / cells + 0.5;
+    // Where sizes change along a row, the outline is measured as at the patch's centre.
+    double width = sizes->width * ma_cell_share(sizes, MA_GROUND_WIDTH, column - 0.5, row - 0.5);
+    double height = sizes->height * ma_cell_share(sizes, MA_GROUND_HEIGHT, column - 0.5, row - 0.5);
     ma_patch patch = {
         .id = ++list->shown,
         .cells = sums->cells,
         .value = value + 0.0f, // one zero
         .area = (double)sums->area / MA_FULL_WEIGHT * sizes->area,
-        .perimeter = ((double)sums->tops * sizes->width + (double)sums->sides * sizes->height) /
-                     MA_FULL_WEIGHT,
+        .perimeter = ((double)sums->tops * width + (double)sums->sides * height) / MA_FULL_WEIGHT,
         .x = transform[0] + column * transform[1] + row * transform[2],
         .y = transform[3] + column * transform[4] + row * transform[5],
         .radius_squared = list->measurements->radii ? pairs / (cells * cells) : NAN,

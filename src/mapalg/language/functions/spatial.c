@@ -1,4 +1,5 @@
 // The functions of position, and the Focal, terrain and Zonal ones.
+#include "mapalg/language/functions/heights.h"
 #include "mapalg/language/run/interpreter.h"
 #include "mapalg/operations/focal/focal.h"
 #include "mapalg/operations/focal/terrain.h"
@@ -51,15 +52,16 @@ static ma_node *build(const ma_invocation *call)
     case AREA:
         return ma_cell_area(graph, grid);
     case SLOPE:
-        return ma_slope(graph, grid, x);
+        return ma_slope(graph, grid, ma_heights(call, x));
     case ASPECT:
         return ma_aspect(graph, grid, x);
     case HILLSHADE:
-        return ma_hillshade(graph, grid, x, call->arguments[1].node, call->arguments[2].node);
+        return ma_hillshade(graph, grid, ma_heights(call, x), call->arguments[1].node,
+                            call->arguments[2].node);
     case PLAN:
-        return ma_plan_curvature(graph, grid, x);
+        return ma_plan_curvature(graph, grid, ma_heights(call, x));
     case PROFILE:
-        return ma_profile_curvature(graph, grid, x);
+        return ma_profile_curvature(graph, grid, ma_heights(call, x));
     case TPI:
         return ma_tpi(graph, x);
     default:
@@ -200,7 +202,8 @@ static tile_status zonal_table(ma_invocation *call)
     const ma_value *given = call->arguments;
     ma_node *zones = given[1].node;
     TILE_TRY(ma_as_classes(call, &zones));
-    return ma_write_table(call->script, ma_zone_table(call->graph, given[0].node, zones),
+    return ma_write_table(call->script,
+                          ma_zone_table(call->graph, call->grid, given[0].node, zones),
                           zones->layer, given[2].text);
 }
 
@@ -221,9 +224,9 @@ const ma_function ma_spatial_functions[] = {
     OF_GRID("cell_y", Y, "The northing or latitude of each cell's centre."),
     OF_GRID("rows", ROWS, "The number of rows."),
     OF_GRID("columns", COLUMNS, "The number of columns."),
-    OF_GRID("cell_width", WIDTH, "A number in map units; on a grid in degrees, a raster of metres."),
+    OF_GRID("cell_width", WIDTH, "On the ground, in map units; in metres on a grid in degrees."),
     OF_GRID("cell_height", HEIGHT, "The same from north to south."),
-    OF_GRID("cell_area", AREA, "In square metres; a raster on a grid in degrees."),
+    OF_GRID("cell_area", AREA, "On the ground, in square metres."),
     {"random", {ANY_RASTER, {"seed", MA_TAKES_VALUE, "0"}},
      "Uniform from 0 up to 1, from the seed and the cell's position alone.", random_cells},
 

@@ -2,6 +2,7 @@
 // is added, so that high ground loses no digits.
 #include "mapalg/operations/focal/terrain.h"
 
+#include "mapalg/operations/position/geodesy.h"
 #include "mapalg/operations/position/position.h"
 
 #include <math.h>
@@ -42,6 +43,18 @@ typedef struct {
     ma_node *east, *north;
 } gradient;
 
+static ma_node *sine_of_shear(ma_graph *graph)
+{
+    return OF(SQRT, MINUS(NUMBER(1), TIMES(ma_cell_shear(graph), ma_cell_shear(graph))));
+}
+
+ma_node *ma_square_to_north(ma_graph *graph, const tile_grid *grid, ma_node *east, ma_node *north)
+{
+    if (!ma_geodesy_of(grid).distorts_lengths)
+        return east;
+    return OVER(MINUS(east, TIMES(ma_cell_shear(graph), north)), sine_of_shear(graph));
+}
+
 static gradient horn(ma_graph *graph, const tile_grid *grid, ma_node *height)
 {
     ma_node *z[CELLS];
@@ -53,8 +66,9 @@ static gradient horn(ma_graph *graph, const tile_grid *grid, ma_node *height)
     ma_node *north = ma_local(graph, MA_MULTIPLY_ADD, MINUS(z[NORTH], z[SOUTH]), NUMBER(2),
                               MINUS(rising, falling));
     east = ma_binary(graph, MA_MASK, east, z[CENTRE]);
-    return (gradient){OVER(east, TIMES(NUMBER(8), ma_cell_width(graph, grid))),
-                      OVER(north, TIMES(NUMBER(8), ma_cell_height(graph, grid)))};
+    east = OVER(east, TIMES(NUMBER(8), ma_cell_width(graph, grid)));
+    north = OVER(north, TIMES(NUMBER(8), ma_cell_height(graph, grid)));
+    return (gradient){ma_square_to_north(graph, grid, east, north), north};
 }
 
 static ma_node *squared(ma_graph *graph, gradient rise)
@@ -104,6 +118,12 @@ static ma_node *curvature(ma_graph *graph, const tile_grid *grid, ma_node *heigh
     ma_node *yy = OVER(PLUS(MINUS(z[CENTRE], z[NORTH]), MINUS(z[CENTRE], z[SOUTH])), TIMES(dy, dy));
     ma_node *twist = PLUS(MINUS(z[NORTH_WEST], z[NORTH_EAST]), MINUS(z[SOUTH_EAST], z[SOUTH_WEST]));
     twist = OVER(twist, TIMES(TIMES(dx, dy), NUMBER(2)));
+    if (ma_geodesy_of(grid).distorts_lengths) {
+        ma_node *shear = ma_cell_shear(graph), *sine = sine_of_shear(graph);
+        rise.east = ma_square_to_north(graph, grid, rise.east, rise.north);
+        xx = OVER(MINUS(xx, TIMES(shear, MINUS(twist, TIMES(shear, yy)))), TIMES(sine, sine));
+        twist = ma_square_to_north(graph, grid, twist, PLUS(yy, yy));
+    }
 
     ma_node *east = plan ? OF(NEGATE, rise.north) : rise.east;
     ma_node *north = plan ? rise.east : rise.north;

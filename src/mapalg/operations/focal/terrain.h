@@ -4,6 +4,10 @@
 
 #include "mapalg/ir/graph.h"
 
+// From the rise along the grid's rows and columns, that at a right angle to its north. A projection
+// that keeps areas does not keep that angle.
+ma_node *ma_square_to_north(ma_graph *graph, const tile_grid *grid, ma_node *east, ma_node *north);
+
 // In degrees, from Horn's gradient.
 ma_node *ma_slope(ma_graph *graph, const tile_grid *grid, ma_node *height);
 // The downhill direction in degrees clockwise from north; null where the ground is level.

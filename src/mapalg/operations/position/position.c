@@ -2,6 +2,7 @@
 #include "mapalg/operations/position/position.h"
 
 #include "mapalg/engine.h"
+#include "mapalg/operations/position/distortion.h"
 #include "mapalg/operations/position/geodesy.h"
 #include "mapalg/operations/position/random.h"
 #include "tiling/cells.h"
@@ -77,6 +78,50 @@ static ma_node *position(ma_graph *graph, measure which, const char *label)
     return ma_result(graph, ma_apply(graph, &operation, signature, &which, NULL, 0), 0);
 }
 
+static tile_status start_distorted(ma_call *call, tile_error *error)
+{
+    return ma_distortion_measure(call->state, &call->engine->stack.grid, &call->arena)
+               ? TILE_OK
+               : tile_no_memory(error);
+}
+
+typedef struct {
+    int64_t measure; // an ma_ground_measure
+    double factor;
+} distorted_size;
+
+static tile_status fill_distorted(ma_call *call, ma_tile *tile, tile_error *error)
+{
+    (void)error;
+    const distorted_size *size = call->parameters;
+    tile_window window = tile->window;
+    double values[256];
+    for (int row = 0; row < window.height; row++)
+        for (int first = 0, count; first < window.width; first += count) {
+            count = TILE_MIN(window.width - first, (int)TILE_COUNT(values));
+            ma_distortion_row(call->state, (ma_ground_measure)size->measure, window.column + first,
+                              window.row + row, count, values);
+            float *cells = tile_row(tile->outputs, row) + first;
+            for (int i = 0; i < count; i++)
+                cells[i] = (float)(values[i] * size->factor);
+        }
+    return TILE_OK;
+}
+
+static ma_node *distorted(ma_graph *graph, ma_ground_measure which, double unit, const char *label)
+{
+    static const ma_operation operation = {.name = "distortion",
+                                           .class = MA_PER_CELL,
+                                           .parameter_size = sizeof(distorted_size),
+                                           .state_size = sizeof(ma_distortion),
+                                           .start = start_distorted,
+                                           .tile = fill_distorted,
+                                           .pure = true};
+    ma_signature signature = {.rasters = 1, .label = label};
+    distorted_size size = {which, 1 / unit};
+    return ma_result(graph, ma_apply(graph, &operation, signature, &size, NULL, 0), 0);
+}
+
 ma_node *ma_row(ma_graph *graph)
 {
     return position(graph, ROW, "row");
@@ -100,12 +145,16 @@ ma_node *ma_y(ma_graph *graph)
 ma_node *ma_cell_width(ma_graph *graph, const tile_grid *grid)
 {
     ma_geodesy earth = ma_geodesy_of(grid);
+    if (earth.distorts_lengths)
+        return distorted(graph, MA_GROUND_WIDTH, earth.unit, "cell width");
     return earth.angular ? position(graph, WIDTH, "cell width") : ma_constant(graph, earth.width);
 }
 
 ma_node *ma_cell_height(ma_graph *graph, const tile_grid *grid)
 {
     ma_geodesy earth = ma_geodesy_of(grid);
+    if (earth.distorts_lengths)
+        return distorted(graph, MA_GROUND_HEIGHT, earth.unit, "cell height");
     return earth.angular ? position(graph, HEIGHT, "cell height")
                          : ma_constant(graph, fabs(earth.height));
 }
@@ -113,8 +162,15 @@ ma_node *ma_cell_height(ma_graph *graph, const tile_grid *grid)
 ma_node *ma_cell_area(ma_graph *graph, const tile_grid *grid)
 {
     ma_geodesy earth = ma_geodesy_of(grid);
+    if (earth.distorts_areas)
+        return distorted(graph, MA_GROUND_AREA, 1, "cell area");
     return earth.angular ? position(graph, AREA, "cell area")
                          : ma_constant(graph, ma_true_area(&earth, 0));
+}
+
+ma_node *ma_cell_shear(ma_graph *graph)
+{
+    return distorted(graph, MA_GROUND_SHEAR, 1, "cell shear");
 }
 
 static tile_status draw(ma_call *call, ma_tile *tile, tile_error *error)

@@ -1,7 +1,7 @@
 // Gathers exact sums by zone. A worker sorts its tile's cells by zone, sums each zone at vector
 // speed, and merges that into the one table.
 #include "mapalg/engine.h"
-#include "mapalg/operations/position/geodesy.h"
+#include "mapalg/operations/position/position.h"
 #include "mapalg/operations/zones/zones.h"
 #include "tiling/base/numbering.h"
 
@@ -12,27 +12,43 @@
 
 typedef struct {
     ma_moments moments;
-    ma_moments area, total; // on a grid in degrees
+    ma_moments area, total; // the table leaves these out where all cells have one size
 } sums;
 
 typedef struct {
     pthread_mutex_t lock;
-    ma_geodesy earth;
-    float *row_areas; // on a grid in degrees
+    bool with_areas; // the cells differ in size
     tile_numbering known;
     tile_buffer sums; // by number
     ma_zone *entries;
 } zone_table;
 
+static size_t size_of_sums(bool with_areas)
+{
+    return with_areas ? sizeof(sums) : sizeof(ma_moments);
+}
+
+// The moments of the values, and after them any of area and total.
+static ma_moments *sums_of(const zone_table *all, size_t number)
+{
+    return (ma_moments *)((char *)all->sums.data + number * size_of_sums(all->with_areas));
+}
+
+size_t ma_zone_bytes(ma_graph *graph, const tile_grid *grid)
+{
+    const ma_node *areas = ma_cell_area(graph, grid);
+    return size_of_sums(areas && areas->raster) + sizeof(ma_zone) + 4 * sizeof(tile_slot);
+}
+
 static tile_status make_room(const ma_call *call, zone_table *all, tile_error *error)
 {
     tile_numbering *known = &all->known;
-    size_t most = ma_engine_scratch_share(call->engine) / (sizeof(sums) + sizeof(ma_zone));
+    size_t size = size_of_sums(all->with_areas);
+    size_t most = 2 * ma_engine_scratch_share(call->engine) / (size + sizeof(ma_zone));
     if (known->count > TILE_MAX(most, 4096))
         return tile_fail(error, "there are more than %zu zones; raise --memory, or round the zones",
                          TILE_MAX(most, 4096));
-    return tile_numbering_reserve(known, &all->sums, sizeof(sums)) ? TILE_OK
-                                                                   : tile_no_memory(error);
+    return tile_numbering_reserve(known, &all->sums, size) ? TILE_OK : tile_no_memory(error);
 }
 
 static tile_status merge(const ma_call *call, float zone, const sums *part, tile_error *error)
@@ -41,11 +57,11 @@ static tile_status merge(const ma_call *call, float zone, const sums *part, tile
     pthread_mutex_lock(&all->lock);
     tile_status status = make_room(call, all, error);
     if (status == TILE_OK) {
-        sums *into = (sums *)all->sums.data + tile_number_of(&all->known, zone);
-        ma_moments_merge(&into->moments, &part->moments);
-        if (all->row_areas) {
-            ma_moments_merge(&into->area, &part->area);
-            ma_moments_merge(&into->total, &part->total);
+        ma_moments *into = sums_of(all, tile_number_of(&all->known, zone));
+        ma_moments_merge(into, &part->moments);
+        if (all->with_areas) {
+            ma_moments_merge(into + 1, &part->area);
+            ma_moments_merge(into + 2, &part->total);
         }
     }
     pthread_mutex_unlock(&all->lock);
@@ -60,7 +76,7 @@ typedef struct {
 } sorting;
 
 // Counts the cells of each zone, or with `place` puts them where the counts say.
-static void sweep(sorting *sorted, const ma_tile *tile, const float *row_areas, bool place)
+static void sweep(sorting *sorted, const ma_tile *tile, bool with_areas, bool place)
 {
     for (int row = 0; row < tile->core.height; row++) {
         const float *values = tile_row(&tile->inputs[0], row),
@@ -74,8 +90,9 @@ static void sweep(sorting *sorted, const ma_tile *tile, const float *row_areas, 
             uint32_t length = (uint32_t)(end - first);
             if (place)
                 memcpy(sorted->values + *next, values + first, length * sizeof(float));
-            for (uint32_t i = 0; place && row_areas && i < length; i++)
-                sorted->areas[*next + i] = row_areas[tile->core.row + row];
+            if (place && with_areas)
+                memcpy(sorted->areas + *next, tile_row(&tile->inputs[2], row) + first,
+                       length * sizeof(float));
             *next += length;
         }
     }
@@ -139,15 +156,15 @@ static tile_status add_tile(ma_call *call, ma_tile *tile, tile_error *error)
     sorted.areas = sorted.values + cells;
     memset(slots, 0, capacity * sizeof *slots + runs * sizeof *sorted.ends);
 
-    sweep(&sorted, tile, all->row_areas, false);
+    sweep(&sorted, tile, all->with_areas, false);
     for (uint32_t i = 0, start = 0; i < sorted.zones.count; i++) {
         start += sorted.ends[i];
         sorted.ends[i] = start - sorted.ends[i];
     }
-    sweep(&sorted, tile, all->row_areas, true);
+    sweep(&sorted, tile, all->with_areas, true);
     for (size_t i = 0; i < capacity; i++)
         if (slots[i].number) {
-            sums part = add_up(&sorted, slots[i].number - 1, all->row_areas != NULL);
+            sums part = add_up(&sorted, slots[i].number - 1, all->with_areas);
             TILE_TRY(merge(call, slots[i].value, &part, error));
         }
     return TILE_OK;
@@ -155,16 +172,10 @@ static tile_status add_tile(ma_call *call, ma_tile *tile, tile_error *error)
 
 static tile_status start(ma_call *call, tile_error *error)
 {
+    (void)error;
     zone_table *all = call->state;
-    const tile_grid *grid = &call->engine->stack.grid;
     pthread_mutex_init(&all->lock, NULL);
-    all->earth = ma_geodesy_of(grid);
-    if (!all->earth.angular)
-        return TILE_OK;
-    if (!(all->row_areas = TILE_NEW(&call->arena, float, grid->height)))
-        return tile_no_memory(error);
-    for (int row = 0; row < grid->height; row++)
-        all->row_areas[row] = (float)ma_true_area(&all->earth, row);
+    all->with_areas = call->node->arguments[2]->raster;
     return TILE_OK;
 }
 
@@ -190,13 +201,13 @@ static tile_status finish(ma_call *call, tile_error *error)
         tile_slot place = all->known.slots[i];
         if (place.number == 0)
             continue;
-        const sums *own = (const sums *)all->sums.data + (place.number - 1);
+        const ma_moments *own = sums_of(all, place.number - 1);
         ma_zone *entry = &all->entries[place.number - 1];
         entry->zone = place.value;
-        ma_moments_figures(&own->moments, entry->figures);
-        double sum = entry->figures[MA_SUM], cell = ma_true_area(&all->earth, 0);
-        entry->area = all->row_areas ? sum_of(&own->area) : entry->figures[MA_COUNT] * cell;
-        entry->total = all->row_areas ? sum_of(&own->total) : sum * cell;
+        ma_moments_figures(own, entry->figures);
+        double sum = entry->figures[MA_SUM], cell = call->node->arguments[2]->value;
+        entry->area = all->with_areas ? sum_of(own + 1) : entry->figures[MA_COUNT] * cell;
+        entry->total = all->with_areas ? sum_of(own + 2) : sum * cell;
     }
     qsort(all->entries, all->known.count, sizeof *all->entries, compare_zones);
     tile_buffer_free(&all->sums);
@@ -215,7 +226,7 @@ static size_t memory(const ma_call *call, tile_shape tile)
     return scratch_for(tile_cells(tile_whole(tile))) * (size_t)call->engine->pool.size;
 }
 
-ma_node *ma_zone_table(ma_graph *graph, ma_node *raster, ma_node *zones)
+ma_node *ma_zone_table(ma_graph *graph, const tile_grid *grid, ma_node *raster, ma_node *zones)
 {
     static const ma_operation operation = {.name = "zone_table",
                                            .class = MA_ZONAL,
@@ -225,8 +236,9 @@ ma_node *ma_zone_table(ma_graph *graph, ma_node *raster, ma_node *zones)
                                            .finish = finish,
                                            .release = release,
                                            .memory = memory};
-    ma_node *arguments[] = {ma_solid(graph, raster), ma_solid(graph, zones)};
-    return ma_apply(graph, &operation, (ma_signature){0}, NULL, arguments, 2);
+    ma_node *arguments[] = {ma_solid(graph, raster), ma_solid(graph, zones),
+                            grid ? ma_cell_area(graph, grid) : ma_constant(graph, NAN)};
+    return ma_apply(graph, &operation, (ma_signature){0}, NULL, arguments, 3);
 }
 
 const ma_zone *ma_zone_entries(const ma_node *node, size_t *count)

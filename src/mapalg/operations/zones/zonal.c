@@ -108,7 +108,7 @@ ma_node *ma_zonal(ma_graph *graph, ma_statistic statistic, ma_node *raster, ma_n
     raster = ma_solid(graph, raster);
     if (zones) {
         zones = ma_solid(graph, zones);
-        ma_node *arguments[] = {zones, ma_zone_table(graph, raster, zones)};
+        ma_node *arguments[] = {zones, ma_zone_table(graph, NULL, raster, zones)};
         ma_signature one = {.rasters = 1};
         return ma_result(graph, ma_apply(graph, &look_up_operation, one, &statistic, arguments, 2),
                          0);
