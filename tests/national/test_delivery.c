@@ -143,7 +143,7 @@ static void totals_by_region(void **state)
     const char *table = test_read_text("sums/regions.csv");
     check_row(table, "\"West, upper\",t0,t/ha,", 0, 100);
     check_row(table, "East,t0,t/ha,", 100, 550);
-    assert_contains(table, "Abroad,t0,t/ha,0,0,,,,,\n");
+    assert_contains(table, "Abroad,t0,t/ha,0,0,,,,,,,,,\n");
 
     double *zones = test_memory((size_t)WIDTH * HEIGHT, sizeof *zones);
     for (int i = 0; i < WIDTH * HEIGHT; i++)

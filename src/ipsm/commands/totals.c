@@ -1,17 +1,7 @@
-// Sums rasters up by region.
+// Sums rasters up, by region or over their whole area.
+#include "ipsm/data/regions/totals.h"
 #include "ipsm/commands/commands.h"
-#include "ipsm/data/regions/regions.h"
-
-static const char *units_of(tile_arena *arena, const tile_layer *layer)
-{
-    GDALDatasetH dataset = GDALOpen(layer->file->source, GA_ReadOnly);
-    if (!dataset)
-        return NULL;
-    const char *units = tile_arena_format(
-        arena, "%s", GDALGetRasterUnitType(GDALGetRasterBand(dataset, layer->band)));
-    GDALClose(dataset);
-    return units;
-}
+#include "tiling/input/units.h"
 
 static tile_status total_rasters(ipsm_job *job, ma_engine *engine, ipsm_regions *regions)
 {
@@ -24,14 +14,15 @@ static tile_status total_rasters(ipsm_job *job, ma_engine *engine, ipsm_regions 
     if (!maps)
         return tile_no_memory(&job->error);
     for (size_t i = 0; i < count; i++)
-        maps[i] =
-            (ipsm_totalled){stack->layers[i]->name, units_of(&regions->arena, stack->layers[i]),
-                            ma_read(&engine->graph, stack->layers[i])};
+        maps[i] = (ipsm_totalled){stack->layers[i]->name,
+                                  tile_layer_units(stack->layers[i], &regions->arena),
+                                  ma_read(&engine->graph, stack->layers[i])};
     TILE_TRY(ipsm_regions_open(regions, job, engine, &job->error));
     engine->label = "summing up";
     engine->statistics_only = true;
-    return ipsm_regions_total(regions, engine, maps, count, job->settings.out,
-                              job->settings.overwrite, &job->error);
+    ipsm_totals_request request = {
+        regions, engine, NULL, maps, count, job->settings.out, job->settings.overwrite};
+    return ipsm_regions_total(&request, NULL, &job->error);
 }
 
 static tile_status run(ipsm_job *job, ma_engine *engine)
@@ -46,7 +37,6 @@ tile_status ipsm_totals(ipsm_job *job)
 {
     if (!job->arguments)
         return tile_misuse(&job->error, "no rasters were given");
-    TILE_TRY(ipsm_require(job, job->settings.regions, "regions"));
     TILE_TRY(ipsm_require(job, job->settings.out, "out"));
     return ipsm_job_work(job, run);
 }

@@ -7,17 +7,15 @@ static tile_status add_polygons(tile_stack *stack, GDALDatasetH vector, const ch
                                 tile_error *error)
 {
     tile_polygons polygons = {path};
-    OGRSpatialReferenceH crs = tile_crs_new(stack->grid.crs);
     tile_status status = TILE_OK;
-    for (int i = 0; i < GDALDatasetGetLayerCount(vector); i++)
-        for (OGRFeatureH feature;
-             status == TILE_OK && (feature = OGR_L_GetNextFeature(GDALDatasetGetLayer(vector, i)));
-             OGR_F_Destroy(feature))
-            status = tile_polygons_add(&polygons, feature, crs, 1, error);
+    for (int i = 0; i < GDALDatasetGetLayerCount(vector) && status == TILE_OK; i++)
+        status = tile_polygons_read(&polygons, GDALDatasetGetLayer(vector, i), &stack->grid, NULL,
+                                    NULL, error);
+    if (status == TILE_OK)
+        status = tile_polygons_review(&polygons, stack->pool->observer, error);
     if (status == TILE_OK)
         status = tile_stack_add_polygons(stack, &polygons, error);
     tile_polygons_free(&polygons);
-    tile_crs_free(crs);
     return status;
 }
 

@@ -1,68 +1,115 @@
-// Brings polygons into the grid's CRS, and burns them onto the grid.
+// Reads the polygons of a vector layer, whatever kind of geometry holds them.
 #include "tiling/input/polygons.h"
 
-#include <gdal_alg.h>
-#include <math.h>
+#include "tiling/input/reproject.h"
 
-tile_status tile_polygons_add(tile_polygons *polygons, OGRFeatureH feature,
-                              OGRSpatialReferenceH crs, double value, tile_error *error)
+#include <cpl_error.h>
+
+static const double ARC_STEP_DEGREES = 0.25;
+
+// Copies the polygons of a geometry into a multipolygon, and leaves out points and lines.
+static void collect(OGRGeometryH shape, OGRGeometryH polygons)
 {
-    if (!tile_buffer_reserve(&polygons->shape_memory,
-                             (polygons->count + 1) * sizeof(OGRGeometryH)) ||
-        !tile_buffer_reserve(&polygons->value_memory, (polygons->count + 1) * sizeof(double)))
-        return tile_no_memory(error);
-    polygons->shapes = polygons->shape_memory.data;
-    polygons->values = polygons->value_memory.data;
-    OGRGeometryH shape = OGR_F_StealGeometry(feature);
-    if (!shape)
-        return TILE_OK;
-    polygons->shapes[polygons->count] = shape;
-    polygons->values[polygons->count++] = value;
-    if (OGR_G_GetDimension(shape) != 2 && !OGR_G_IsEmpty(shape))
-        return tile_fail(error, "%s holds a %s; it needs polygons", polygons->path,
-                         OGR_G_GetGeometryName(shape));
-    if (crs && OGR_G_GetSpatialReference(shape) && OGR_G_TransformTo(shape, crs) != OGRERR_NONE)
-        return tile_fail(error, "cannot bring feature %lld of %s into the grid's CRS",
-                         OGR_F_GetFID(feature), polygons->path);
-    return TILE_OK;
+    OGRwkbGeometryType type = wkbFlatten(OGR_G_GetGeometryType(shape));
+    if (OGR_G_IsEmpty(shape) || OGR_G_GetDimension(shape) != 2)
+        return;
+    if (!OGR_GT_IsSubClassOf(type, wkbCurvePolygon)) {
+        for (int i = 0; i < OGR_G_GetGeometryCount(shape); i++)
+            collect(OGR_G_GetGeometryRef(shape, i), polygons);
+        return;
+    }
+    OGRGeometryH plain =
+        OGR_G_ForceToPolygon(OGR_G_GetLinearGeometry(shape, ARC_STEP_DEGREES, NULL));
+    if (plain && OGR_G_AddGeometryDirectly(polygons, plain) != OGRERR_NONE)
+        OGR_G_DestroyGeometry(plain);
 }
 
-// Polygons give long runs of one value, so even a national grid of them takes little memory.
-tile_status tile_stack_add_polygons(tile_stack *stack, const tile_polygons *polygons,
-                                    tile_error *error)
+// Takes the shape, unless it fails.
+static bool append(tile_polygons *polygons, OGRGeometryH shape, uint32_t value)
 {
-    const char *source = tile_arena_format(&stack->arena, "/vsimem/ipsm_polygons_%p_%d.tif",
-                                           (void *)stack, stack->count);
-    char *options[] = {"COMPRESS=DEFLATE", "ZLEVEL=1", "SPARSE_OK=YES", "BIGTIFF=YES", NULL};
-    double highest = 0;
-    for (size_t i = 0; i < polygons->count; i++)
-        highest = fmax(highest, polygons->values[i]);
-    GDALDataType type = highest <= UINT8_MAX    ? GDT_Byte
-                        : highest <= UINT16_MAX ? GDT_UInt16
-                                                : GDT_Int32;
-    tile_grid grid = stack->grid;
-    GDALDatasetH raster = source ? GDALCreate(GDALGetDriverByName("GTiff"), source, grid.width,
-                                              grid.height, 1, type, options)
-                                 : NULL;
-    if (!raster)
-        return tile_no_memory(error);
-    GDALSetGeoTransform(raster, grid.transform);
-    GDALSetProjection(raster, grid.crs);
-    GDALSetRasterNoDataValue(GDALGetRasterBand(raster, 1), 0);
-    char *burning[] = {"OPTIM=RASTER", "CHUNKYSIZE=256", NULL};
-    CPLErr result =
-        GDALRasterizeGeometries(raster, 1, &(int){1}, (int)polygons->count, polygons->shapes, NULL,
-                                NULL, polygons->values, burning, NULL, NULL);
-    GDALClose(raster);
-    tile_status status = result == CE_None
-                             ? tile_stack_add_file(stack, polygons->path, source, error)
-                             : tile_fail(error, "cannot use the polygons of %s (%s)",
-                                         polygons->path, CPLGetLastErrorMsg());
-    if (status == TILE_OK)
-        stack->layers[stack->count - 1]->file->temporary = true;
-    else
-        VSIUnlink(source);
+    size_t count = polygons->count + 1;
+    if (!value || !tile_buffer_reserve(&polygons->value_memory, count * sizeof(uint32_t)) ||
+        !tile_buffer_reserve(&polygons->shape_memory, count * sizeof(OGRGeometryH)))
+        return false;
+    polygons->shapes = polygons->shape_memory.data;
+    polygons->values = polygons->value_memory.data;
+    polygons->shapes[polygons->count] = shape;
+    polygons->values[polygons->count++] = value;
+    return true;
+}
+
+typedef struct {
+    tile_polygons *polygons;
+    tile_reprojection *way;
+    tile_polygon_value *value_of;
+    void *context;
+} polygon_reader;
+
+static tile_status add_feature(const polygon_reader *reader, OGRFeatureH feature, tile_error *error)
+{
+    tile_polygons *polygons = reader->polygons;
+    OGRGeometryH given = OGR_F_GetGeometryRef(feature);
+    if (!given)
+        return TILE_OK;
+    if (!OGR_G_IsEmpty(given) && OGR_G_GetDimension(given) != 2) {
+        if (polygons->strays++ == 0)
+            polygons->stray_type = OGR_G_GetGeometryName(given);
+        return TILE_OK;
+    }
+    OGRGeometryH shape = OGR_G_CreateGeometry(wkbMultiPolygon);
+    collect(given, shape);
+    tile_status status = TILE_OK;
+    if (!tile_reproject(reader->way, &shape))
+        status = tile_fail(
+            error, "cannot bring feature %lld of %s into the grid's CRS; is its own CRS right?",
+            OGR_F_GetFID(feature), polygons->path);
+    else if (!append(polygons, shape,
+                     reader->value_of ? reader->value_of(reader->context, feature) : 1))
+        status = tile_no_memory(error);
+    if (status != TILE_OK)
+        OGR_G_DestroyGeometry(shape);
     return status;
+}
+
+tile_status tile_polygons_read(tile_polygons *polygons, OGRLayerH layer, const tile_grid *grid,
+                               tile_polygon_value *value_of, void *context, tile_error *error)
+{
+    polygon_reader reader = {polygons, tile_reprojection_new(OGR_L_GetSpatialRef(layer), grid),
+                             value_of, context};
+    if (!reader.way)
+        return tile_fail(error, "cannot bring %s into the grid's CRS (%s)", polygons->path,
+                         CPLGetLastErrorMsg());
+    tile_status status = TILE_OK;
+    OGR_L_ResetReading(layer);
+    for (bool more = true; more && status == TILE_OK;) {
+        // A file that is cut short gives features without geometry, and only this shows why.
+        CPLErrorReset();
+        OGRFeatureH feature = OGR_L_GetNextFeature(layer);
+        more = feature != NULL;
+        if (CPLGetLastErrorType() >= CE_Failure)
+            status = tile_fail(error, "cannot read %s; is it cut short or damaged? (%s)",
+                               polygons->path, CPLGetLastErrorMsg());
+        else if (feature)
+            status = add_feature(&reader, feature, error);
+        OGR_F_Destroy(feature);
+    }
+    tile_reprojection_free(reader.way);
+    return status;
+}
+
+tile_status tile_polygons_review(const tile_polygons *polygons, tile_observer *observer,
+                                 tile_error *error)
+{
+    if (polygons->count == 0 && polygons->strays)
+        return tile_fail(error, "%s holds a %s; it needs polygons", polygons->path,
+                         polygons->stray_type);
+    if (polygons->count == 0)
+        return tile_fail(error, "%s holds no polygons", polygons->path);
+    if (polygons->strays)
+        tile_note(observer, "%s: left out %zu feature%s without an area, such as a %s",
+                  polygons->path, polygons->strays, polygons->strays == 1 ? "" : "s",
+                  polygons->stray_type);
+    return TILE_OK;
 }
 
 void tile_polygons_free(tile_polygons *polygons)
@@ -71,4 +118,5 @@ void tile_polygons_free(tile_polygons *polygons)
         OGR_G_DestroyGeometry(polygons->shapes[i]);
     tile_buffer_free(&polygons->shape_memory);
     tile_buffer_free(&polygons->value_memory);
+    tile_buffer_free(&polygons->zone_memory);
 }
