@@ -105,7 +105,7 @@ static const ipsm_command commands[] = {
      .run = ipsm_merge},
     {.name = "totals",
      .summary = "sum maps up by region",
-     .arguments = "RASTER... --regions FILE --out FILE.csv",
+     .arguments = "RASTER... [--regions FILE] --out FILE.csv",
      .description =
          "Writes each region's area in hectares, its mean, SD, least and greatest value,\n"
          "and its total: the sum of value times hectares, so that t/ha gives t.",

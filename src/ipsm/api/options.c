@@ -33,7 +33,7 @@
 #define CLASSES {"classes", FLAG(classes), "the targets are classes: codes or text labels"}
 #define SAMPLES_CRS {"samples-crs", TEXT(samples_crs), "CRS", "the CRS of the coordinates, as in EPSG:4326"}
 #define REGIONS {"regions", PATH(regions), "FILE", "polygons or a raster of zones, for means and totals"}, \
-    {"region-field", TEXT(region_field), "NAME", "the polygons' names (default: the first text field)"}
+    {"region-field", TEXT(region_field), "NAME", "the polygons' names (default: the first text field that varies)"}
 #define METHOD(help) {"method", TEXT(method.name), "NAME", help, .choices = ipsm_method_names}
 #define MODEL(help) {"model", PATH(method.model), "FILE.json", help}
 #define TRANSFORM {"transform", CHOICE(method.transform), "NAME", "work on logarithms, for a skewed property", CHOICES("none", "log")}

@@ -12,7 +12,8 @@ static const char *const companions[] = {"regions.csv", "report.html", "report.j
 
 static bool writes(const ipsm_product *product, size_t companion)
 {
-    return companion > 0 || product->job->settings.regions;
+    return companion > 0 || product->job->settings.regions ||
+           product->job->settings.method.interval > 0;
 }
 
 tile_status ipsm_product_check_names(ipsm_delivery *run, const ipsm_product *product)
