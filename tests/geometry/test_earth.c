@@ -81,10 +81,13 @@ static void areas_and_slopes(void **state)
     }
 }
 
-static void utm_keeps_its_own_sizes(void **state)
+static void utm_and_equal_area_grids_keep_their_areas(void **state)
 {
     write_grid("x.tif", (test_grid){"EPSG:32632", 170000, 1e6, 1e4, 66, 10}, NULL);
     assert_near(figure_in(totals_of("x.tif"), "(whole area)", AT_AREA), 660e4, 0);
+    // The corners of this sinusoidal grid are off the Earth.
+    write_grid("x.tif", (test_grid){"ESRI:54008", -2e7, 1e7, 1e6, 40, 20}, NULL);
+    assert_near(figure_in(totals_of("x.tif"), "(whole area)", AT_AREA), 800e8, 0);
 }
 
 static void check_distances(test_grid grid, const char *expression)
@@ -188,11 +191,13 @@ static void resampling(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(areas_and_slopes), cmocka_unit_test(utm_keeps_its_own_sizes),
-        cmocka_unit_test(distances),        cmocka_unit_test(places_of_cells_and_points),
-        cmocka_unit_test(heights_in_feet),  cmocka_unit_test(degrees_without_a_crs),
-        cmocka_unit_test(resampling)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(areas_and_slopes),
+                                       cmocka_unit_test(utm_and_equal_area_grids_keep_their_areas),
+                                       cmocka_unit_test(distances),
+                                       cmocka_unit_test(places_of_cells_and_points),
+                                       cmocka_unit_test(heights_in_feet),
+                                       cmocka_unit_test(degrees_without_a_crs),
+                                       cmocka_unit_test(resampling)};
     GDALAllRegister();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -65,7 +65,8 @@ static void a_wide_map_stays_exact(void **state)
         };
         static double cells[2 * WIDTH] = {[3] = 1, [WIDTH + 69990] = 1};
         test_write_raster("wide.tif", (test_raster){WIDTH, 2, .cells = cells});
-        test_succeeds("ipsm calc 'distance(x)' x=wide.tif --out far.tif --overwrite --backend %s",
+        test_succeeds("ipsm calc 'distance(x, metres=false)' x=wide.tif --out far.tif --overwrite "
+                      "--backend %s",
                       *backend);
         const double *found = test_read_raster("far.tif").cells;
         for (int x = 0; x < WIDTH; x++)

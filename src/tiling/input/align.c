@@ -1,4 +1,5 @@
 // Settles the grid of a stack, and each layer's place on it.
+#include "tiling/input/longitudes.h"
 #include "tiling/input/parts.h"
 
 #include <cpl_conv.h>
@@ -14,14 +15,6 @@ enum {
     MISALIGNED_BLOCKS = 4,
     LARGEST_SIDE = 1024,
 };
-
-static double full_turn(const tile_grid *grid)
-{
-    OGRSpatialReferenceH crs = tile_crs_new(tile_grid_crs(grid));
-    double turn = tile_crs_full_turn(crs);
-    tile_crs_free(crs);
-    return turn;
-}
 
 static bool is_plain(const tile_grid *grid)
 {
@@ -39,7 +32,7 @@ static double crs_shift(const tile_grid *own, const tile_grid *grid)
         return 0;
     OGRCoordinateTransformationH way = tile_transformation(grid->crs, own->crs);
     const double *t = grid->transform;
-    double shift = way ? 0 : INFINITY, turn = full_turn(own);
+    double shift = way ? 0 : INFINITY, turn = tile_grid_full_turn(own);
     for (int corner = 0; way && corner < 4; corner++) {
         double x = t[0] + t[1] * (corner & 1 ? grid->width - 0.5 : 0.5);
         double y = t[3] + t[5] * (corner & 2 ? grid->height - 0.5 : 0.5), east = x, north = y;
@@ -95,32 +88,6 @@ static bool fits(const tile_layer *layer, double moved, const tile_grid *grid, c
     return false;
 }
 
-// A grid without a CRS is in degrees if it lies on the globe and has cells that nobody would
-// survey in metres: under a centimetre, of whole arc minutes, or 360 in all. A plot starts at 0.
-static void recognise_degrees(tile_stack *stack)
-{
-    tile_grid *grid = &stack->grid;
-    const double *t = grid->transform;
-    double size = t[1], east = t[0] + size * grid->width, south = t[3] + t[5] * grid->height;
-    if (grid->crs[0] || t[0] < -180 - size || east > 360 + size || t[3] > 90 + size ||
-        south < -90 - size)
-        return;
-    bool world = fabs(east - t[0] - 360) < size / 2 && south < 0;
-    bool plot = t[0] == 0 && (t[3] == 0 || fabs(south) < size / 2);
-    bool minutes = fabs(remainder(size * 120, 1)) < 1e-4 && fabs(remainder(size * 100, 1)) > 1e-3;
-    grid->in_degrees = world || (!plot && (size < 0.0099 || minutes));
-    const char *path = stack->grid_path ? stack->grid_path : stack->layers[0]->file->path;
-    if (grid->in_degrees)
-        tile_note(stack->pool->observer,
-                  "%s has no CRS, and is taken to be in degrees on WGS 84 (cells of %g)", path,
-                  size);
-    else if (!plot && size < 1)
-        tile_note(stack->pool->observer,
-                  "%s has no CRS, and is taken to be in metres; if its cells of %g are degrees, "
-                  "give it a CRS",
-                  path, size);
-}
-
 static tile_status take_grid(tile_stack *stack, tile_error *error)
 {
     const char *path = stack->grid_path ? stack->grid_path : stack->layers[0]->file->path;
@@ -143,25 +110,8 @@ static tile_status take_grid(tile_stack *stack, tile_error *error)
     stack->grid.transform[2] = stack->grid.transform[4] = 0;
     for (int i = 0; i < stack->count && !stack->grid.crs[0]; i++)
         stack->grid.crs = stack->layers[i]->file->grid.crs;
-    recognise_degrees(stack);
+    tile_recognise_degrees(stack);
     return TILE_OK;
-}
-
-// Longitudes a full turn apart are the same. Returns how many of the file's copies the grid needs,
-// and how far the last of them is moved.
-static int count_copies(const tile_grid *own, const tile_grid *grid, double *moved)
-{
-    const double *a = own->transform, *b = grid->transform;
-    double slack = b[1] / 2, west = b[0] + slack, east = b[0] + b[1] * grid->width - slack;
-    double length = a[1] * own->width,
-           turn = a[0] > west || a[0] + length < east ? full_turn(grid) : 0;
-    int copies = 0;
-    for (int turns = -1; turns <= 1 && turn > 0; turns++)
-        if (a[0] + turns * turn <= east && a[0] + turns * turn + length >= west) {
-            *moved = turns * turn;
-            copies++;
-        }
-    return copies;
 }
 
 static tile_status place(tile_stack *stack, tile_layer *layer, tile_error *error)
@@ -179,8 +129,10 @@ static tile_status place(tile_stack *stack, tile_layer *layer, tile_error *error
     }
     double shift = crs_shift(&file->grid, &stack->grid);
     double moved = 0;
-    int copies = count_copies(&file->grid, &stack->grid, &moved);
-    if (fits(layer, moved, &stack->grid, stack->layers[0]->name, shift, error))
+    int copies = tile_count_copies(&file->grid, &stack->grid, &moved);
+    const char *other = stack->layers[0]->name;
+    if (fits(layer, moved, &stack->grid, other, shift, error) ||
+        (copies > 1 && fits(layer, 0, &stack->grid, other, shift, error)))
         return copies > 1 ? tile_warp_start(file, stack, false, error) : TILE_OK;
     if (stack->grid_path)
         return tile_warp_start(file, stack, shift > TOLERANCE, error);

@@ -204,7 +204,7 @@ static tile_status write_table(totals_table *table, tile_draft *draft, tile_erro
     ipsm_regions *regions = request->regions;
     ma_engine *engine = request->engine;
     TILE_TRY(ipsm_regions_burn(regions, engine, &table->zones, error));
-    // A table grows by half at a time.
+    // Half as much again is for what the allocator keeps.
     size_t bytes =
         ipsm_regions_zone_count(regions) *
         (ma_zone_bytes(&engine->graph, &engine->stack.grid) * 3 / 2 + sizeof *table->sums);

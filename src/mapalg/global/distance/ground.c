@@ -14,18 +14,18 @@ enum {
 
 typedef struct {
     double at[3];
-} point;
+} ground_point;
 
 typedef struct {
     double low[3], high[3];
-} bounds;
+} point_box;
 
 typedef struct {
     ma_distortion distortion;
     double radius, unit;
     _Atomic size_t count;
-    point *points; // NULL while they are being counted
-    bounds *boxes; // of the tree's nodes: the halves of node n are 2n and 2n + 1
+    ground_point *points; // NULL while they are being counted
+    point_box *boxes;     // of the tree's nodes: the halves of node n are 2n and 2n + 1
     tile_store *result;
 } source_tree;
 
@@ -37,9 +37,9 @@ static void place_row(const source_tree *tree, tile_window window, int y, double
                           places + (size_t)axis * (size_t)window.width);
 }
 
-static point point_in_row(const double *places, int width, int x)
+static ground_point point_in_row(const double *places, int width, int x)
 {
-    return (point){{places[x], places[width + x], places[width + width + x]}};
+    return (ground_point){{places[x], places[width + x], places[width + width + x]}};
 }
 
 static bool on_outline(const float *cell, int pitch)
@@ -75,15 +75,16 @@ static tile_status list_outlines(void *context, ma_visit *visit)
 
 static int compare_on_axis(const void *a, const void *b, void *axis)
 {
-    double first = ((const point *)a)->at[*(int *)axis];
-    double second = ((const point *)b)->at[*(int *)axis];
+    double first = ((const ground_point *)a)->at[*(int *)axis];
+    double second = ((const ground_point *)b)->at[*(int *)axis];
     return (first > second) - (first < second);
 }
 
 // `sorted` is the axis along which the points are in order already, or -1.
-static void split(const source_tree *tree, size_t node, point *points, size_t count, int sorted)
+static void split(const source_tree *tree, size_t node, ground_point *points, size_t count,
+                  int sorted)
 {
-    bounds *box = &tree->boxes[node];
+    point_box *box = &tree->boxes[node];
     int longest = 0;
     for (int axis = 0; axis < 3; axis++) {
         box->low[axis] = INFINITY;
@@ -103,7 +104,7 @@ static void split(const source_tree *tree, size_t node, point *points, size_t co
     split(tree, 2 * node + 1, points + count / 2, count - count / 2, longest);
 }
 
-static double squared_to_box(const point *from, const bounds *box)
+static double squared_to_box(const ground_point *from, const point_box *box)
 {
     double sum = 0;
     for (int axis = 0; axis < 3; axis++) {
@@ -114,12 +115,12 @@ static double squared_to_box(const point *from, const bounds *box)
 }
 
 typedef struct {
-    point from;
-    const point *nearest;
+    ground_point from;
+    const ground_point *nearest;
     double squared;
-} search;
+} source_search;
 
-static void try_point(search *best, const point *to)
+static void try_point(source_search *best, const ground_point *to)
 {
     double sum = 0;
     for (int axis = 0; axis < 3; axis++)
@@ -130,8 +131,8 @@ static void try_point(search *best, const point *to)
     }
 }
 
-static void descend(const source_tree *tree, size_t node, const point *points, size_t count,
-                    search *best)
+static void descend(const source_tree *tree, size_t node, const ground_point *points, size_t count,
+                    source_search *best)
 {
     if (count <= LEAF) {
         for (size_t i = 0; i < count; i++)
@@ -154,7 +155,7 @@ static tile_status measure_tile(void *context, ma_visit *visit)
     double *places = MA_TAKE(visit, double, 3 * width);
     if (!places)
         return tile_no_memory(visit->error);
-    search best = {.nearest = tree->points};
+    source_search best = {.nearest = tree->points};
     float *cell = cells;
     for (int y = 0; y < visit->window.height; y++) {
         place_row(tree, visit->window, y, places);
@@ -164,7 +165,7 @@ static tile_status measure_tile(void *context, ma_visit *visit)
                 continue;
             }
             // The neighbour's source is nearly as good, which spares most of the tree.
-            best = (search){point_in_row(places, width, x), best.nearest, INFINITY};
+            best = (source_search){point_in_row(places, width, x), best.nearest, INFINITY};
             try_point(&best, best.nearest);
             descend(tree, 1, tree->points, tree->count, &best);
             double diameter = 2 * tree->radius;
@@ -183,11 +184,11 @@ tile_status ma_distance_on_ground(ma_sweep *sweep, double unit)
     while (nodes / 2 * LEAF < count)
         nodes *= 2;
     // Sorting takes a second copy of the points.
-    if (2 * count * sizeof(point) + nodes * sizeof(bounds) >
+    if (2 * count * sizeof(ground_point) + nodes * sizeof(point_box) >
         ma_engine_scratch_share(sweep->call->engine))
         return TILE_OK;
-    tree.points = TILE_NEW(&sweep->arena, point, count + 1);
-    tree.boxes = TILE_NEW(&sweep->arena, bounds, nodes);
+    tree.points = TILE_NEW(&sweep->arena, ground_point, count + 1);
+    tree.boxes = TILE_NEW(&sweep->arena, point_box, nodes);
     if (!tree.points || !tree.boxes ||
         !ma_distortion_measure(&tree.distortion, sweep->grid, &sweep->arena))
         return tile_no_memory(sweep->error);

@@ -14,9 +14,10 @@ enum {
 static const double STEP_METRES = 20; // for derivatives
 
 typedef struct {
-    OGRCoordinateTransformationH way; // to longitude and latitude; NULL if the grid is in those
-    double radians;                   // in a unit of longitude
-    double metres;                    // in a unit of the grid, roughly; NaN without a way
+    OGRCoordinateTransformationH way;   // to longitude and latitude; NULL if the grid is in those
+    OGRCoordinateTransformationH forth; // and from them
+    double radians;                     // in a unit of longitude
+    double metres;                      // in a unit of the grid, roughly; NaN without a way
     double radius, eccentricity2;
 } unprojection;
 
@@ -31,7 +32,8 @@ static unprojection open_unprojection(const tile_grid *grid)
         back.eccentricity2 = 1 - pow(OSRGetSemiMinor(globe, NULL) / back.radius, 2);
         if (OSRIsGeographic(crs))
             back.metres = back.radians * back.radius;
-        else if ((back.way = OCTNewCoordinateTransformation(crs, globe)))
+        else if ((back.way = OCTNewCoordinateTransformation(crs, globe)) &&
+                 (back.forth = OCTNewCoordinateTransformation(globe, crs)))
             back.metres = OSRGetLinearUnits(crs, NULL);
     }
     tile_crs_free(globe);
@@ -43,6 +45,8 @@ static void close_unprojection(unprojection *back)
 {
     if (back->way)
         OCTDestroyCoordinateTransformation(back->way);
+    if (back->forth)
+        OCTDestroyCoordinateTransformation(back->forth);
     tile_gdal_leave();
 }
 
@@ -55,6 +59,15 @@ static void unproject(const unprojection *back, double x, double y, double point
     point[0] = normal * cos(latitude) * cos(longitude);
     point[1] = normal * cos(latitude) * sin(longitude);
     point[2] = normal * (1 - back->eccentricity2) * sine;
+}
+
+// Some projections give a longitude even to a point beyond their rim.
+static bool comes_back(const unprojection *back, double x, double y)
+{
+    double east = x, north = y;
+    return !back->forth || (OCTTransform(back->way, 1, &east, &north, NULL) &&
+                            OCTTransform(back->forth, 1, &east, &north, NULL) &&
+                            hypot(east - x, north - y) * back->metres < 1000);
 }
 
 static void measure_node(const unprojection *back, const double *t, double column, double row,
@@ -76,7 +89,10 @@ static void measure_node(const unprojection *back, const double *t, double colum
     node[MA_GROUND_HEIGHT] = sqrt(up);
     node[MA_GROUND_AREA] = sqrt(fmax(across * up - both * both, 0));
     node[MA_GROUND_SHEAR] = across * up > 0 ? both / sqrt(across * up) : 0;
-    for (int i = 0; i < MA_GROUND_MEASURES && !isfinite(both); i++)
+    // A Mercator grid may run on past the date line, where its angles stay right.
+    bool on_earth =
+        isfinite(both) && (fabs(node[MA_GROUND_SHEAR]) < 1e-3 || comes_back(back, x, y));
+    for (int i = 0; i < MA_GROUND_MEASURES && !on_earth; i++)
         node[i] = NAN;
 }
 

@@ -10,28 +10,48 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Of a zone's cells in one tile.
 typedef struct {
     ma_moments moments;
-    ma_moments area, total; // the table leaves these out where all cells have one size
+    ma_moments area, total; // where cells differ in size
 } sums;
+
+// Moments without their squares, in half the memory.
+typedef struct {
+    ma_exact sum;
+    float min, max;
+} plain_sum;
+
+typedef struct {
+    ma_moments moments;
+    plain_sum sized[]; // area and total, where cells differ in size
+} kept_sums;
 
 typedef struct {
     pthread_mutex_t lock;
     bool with_areas; // the cells differ in size
     tile_numbering known;
-    tile_buffer sums; // by number
+    tile_buffer
+        sums; // pointers to kept_sums, by number: a table that moved would need thrice the room
+    tile_arena arena; // of those
     ma_zone *entries;
 } zone_table;
 
 static size_t size_of_sums(bool with_areas)
 {
-    return with_areas ? sizeof(sums) : sizeof(ma_moments);
+    return sizeof(kept_sums) + (with_areas ? 2 * sizeof(plain_sum) : 0);
 }
 
-// The moments of the values, and after them any of area and total.
-static ma_moments *sums_of(const zone_table *all, size_t number)
+static ma_moments as_moments(const plain_sum *kept)
 {
-    return (ma_moments *)((char *)all->sums.data + number * size_of_sums(all->with_areas));
+    return (ma_moments){1, kept->min, kept->max, kept->sum};
+}
+
+static void merge_sum(plain_sum *kept, const ma_moments *part)
+{
+    ma_moments both = as_moments(kept);
+    ma_moments_merge(&both, part);
+    *kept = (plain_sum){both.sum, both.min, both.max};
 }
 
 size_t ma_zone_bytes(ma_graph *graph, const tile_grid *grid)
@@ -48,22 +68,31 @@ static tile_status make_room(const ma_call *call, zone_table *all, tile_error *e
     if (known->count > TILE_MAX(most, 4096))
         return tile_fail(error, "there are more than %zu zones; raise --memory, or round the zones",
                          TILE_MAX(most, 4096));
-    return tile_numbering_reserve(known, &all->sums, size) ? TILE_OK : tile_no_memory(error);
+    return tile_numbering_reserve(known, &all->sums, sizeof(kept_sums *)) ? TILE_OK
+                                                                          : tile_no_memory(error);
+}
+
+static tile_status merge_locked(const ma_call *call, float zone, const sums *part,
+                                tile_error *error)
+{
+    zone_table *all = call->state;
+    TILE_TRY(make_room(call, all, error));
+    kept_sums **into = (kept_sums **)all->sums.data + tile_number_of(&all->known, zone);
+    if (!*into && !(*into = tile_arena_take(&all->arena, 1, size_of_sums(all->with_areas))))
+        return tile_no_memory(error);
+    ma_moments_merge(&(*into)->moments, &part->moments);
+    if (all->with_areas) {
+        merge_sum(&(*into)->sized[0], &part->area);
+        merge_sum(&(*into)->sized[1], &part->total);
+    }
+    return TILE_OK;
 }
 
 static tile_status merge(const ma_call *call, float zone, const sums *part, tile_error *error)
 {
     zone_table *all = call->state;
     pthread_mutex_lock(&all->lock);
-    tile_status status = make_room(call, all, error);
-    if (status == TILE_OK) {
-        ma_moments *into = sums_of(all, tile_number_of(&all->known, zone));
-        ma_moments_merge(into, &part->moments);
-        if (all->with_areas) {
-            ma_moments_merge(into + 1, &part->area);
-            ma_moments_merge(into + 2, &part->total);
-        }
-    }
+    tile_status status = merge_locked(call, zone, part, error);
     pthread_mutex_unlock(&all->lock);
     return status;
 }
@@ -185,10 +214,11 @@ static int compare_zones(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static double sum_of(const ma_moments *moments)
+static double sum_of(const plain_sum *kept)
 {
+    ma_moments moments = as_moments(kept);
     double figures[MA_STATISTICS];
-    ma_moments_figures(moments, figures);
+    ma_moments_figures(&moments, figures);
     return figures[MA_SUM];
 }
 
@@ -201,16 +231,17 @@ static tile_status finish(ma_call *call, tile_error *error)
         tile_slot place = all->known.slots[i];
         if (place.number == 0)
             continue;
-        const ma_moments *own = sums_of(all, place.number - 1);
+        const kept_sums *own = ((kept_sums **)all->sums.data)[place.number - 1];
         ma_zone *entry = &all->entries[place.number - 1];
         entry->zone = place.value;
-        ma_moments_figures(own, entry->figures);
+        ma_moments_figures(&own->moments, entry->figures);
         double sum = entry->figures[MA_SUM], cell = call->node->arguments[2]->value;
-        entry->area = all->with_areas ? sum_of(own + 1) : entry->figures[MA_COUNT] * cell;
-        entry->total = all->with_areas ? sum_of(own + 2) : sum * cell;
+        entry->area = all->with_areas ? sum_of(&own->sized[0]) : entry->figures[MA_COUNT] * cell;
+        entry->total = all->with_areas ? sum_of(&own->sized[1]) : sum * cell;
     }
     qsort(all->entries, all->known.count, sizeof *all->entries, compare_zones);
     tile_buffer_free(&all->sums);
+    tile_arena_clear(&all->arena);
     return TILE_OK;
 }
 
@@ -219,6 +250,7 @@ static void release(ma_call *call)
     zone_table *all = call->state;
     free(all->known.slots);
     tile_buffer_free(&all->sums);
+    tile_arena_clear(&all->arena);
 }
 
 static size_t memory(const ma_call *call, tile_shape tile)
