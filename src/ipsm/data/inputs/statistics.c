@@ -83,8 +83,9 @@ static json_t *grid_json(const tile_grid *grid)
 }
 
 // All that decides a layer's values, besides the contents of its files.
-static json_t *reading_json(const tile_layer *layer, const tile_grid *grid)
+static json_t *reading_json(const tile_layer *layer, const tile_stack *stack)
 {
+    const tile_grid *grid = &stack->grid;
     const tile_file *file = layer->file;
     json_t *reading = json_pack(
         "{s:i, s:o, s:o, s:o}", "band", layer->band, "nodata", ipsm_json_number(layer->nodata),
@@ -99,6 +100,8 @@ static json_t *reading_json(const tile_layer *layer, const tile_grid *grid)
         json_object_set_new(reading, "warp",
                             json_pack("{s:o, s:o, s:b}", "from", ipsm_json_text(file->grid.crs),
                                       "to", ipsm_json_text(grid->crs), "blends", layer->blends));
+    if (layer->blends && stack->resampling && strcmp(stack->resampling, "auto") != 0)
+        json_object_set_new(reading, "resampling", json_string(stack->resampling));
     return reading;
 }
 
@@ -146,7 +149,7 @@ static tile_status check_source(void *context, tile_worker *worker, int64_t inde
     const sources *all = context;
     const tile_layer *layer = all->stack->layers[index];
     const json_t *file = json_object_get(all->entries[index], "file");
-    json_t *reading = reading_json(layer, &all->stack->grid);
+    json_t *reading = reading_json(layer, all->stack);
     bool same = json_equal(reading, json_object_get(all->entries[index], "reading"));
     json_decref(reading);
     if (!same)
@@ -250,7 +253,7 @@ static json_t *file_json(const ipsm_inputs *inputs, json_t *const *files)
                             : json_object_get(root, "mask");
         file = files[i] ? files[i] : file;
         json_object_set(entry, "file", file);
-        json_object_set_new(entry, "reading", reading_json(stack->layers[i], &stack->grid));
+        json_object_set_new(entry, "reading", reading_json(stack->layers[i], stack));
     }
     return root;
 }
