@@ -95,6 +95,9 @@ static void masks_and_layers_wrap_round_the_globe(void **state)
 static void every_kind_of_geometry(void **state)
 {
     write_grid("plot.tif", (test_grid){"EPSG:32632", 0, 200, 10, 20, 20}, NULL);
+    const char *holed =
+        "POLYGON Z((0 100 1,50 100 1,50 150 1,0 150 1,0 100 1),(10 110 1,30 110 1,30 130 1,10 "
+        "130 1,10 110 1))";
     // Without a CRS, a GeoPackage names an undefined one.
     write_polygons(
         "kinds.gpkg", NULL,
@@ -102,11 +105,8 @@ static void every_kind_of_geometry(void **state)
             "surface", "MULTISURFACE(((100 0,200 0,200 100,100 100,100 0)))", "pivot",
             "CURVEPOLYGON(CIRCULARSTRING(100 150,200 150,100 150))", "mixed",
             "GEOMETRYCOLLECTION(POLYGON((0 0,20 0,20 20,0 20,0 0)),LINESTRING(0 55,90 55))",
-            "holed",
-            "POLYGON Z((0 100 1,50 100 1,50 150 1,0 150 1,0 100 1),(10 110 1,30 110 1,30 130 1,10 "
-            "130 1,10 110 1))",
-            "road", "LINESTRING(0 0,200 200)", "upper", box_wkt(50, 25, 90, 45), "lower",
-            box_wkt(50, 5, 90, 25), NULL});
+            "holed", holed, "road", "LINESTRING(0 0,200 200)", "upper", box_wkt(50, 25, 90, 45),
+            "lower", box_wkt(50, 5, 90, 25), NULL});
     test_result result = test_succeeds("ipsm totals plot.tif --regions kinds.gpkg --out kinds.csv");
     assert_contains(result.err, "left out 1 feature without an area");
     assert_null(strstr(result.err, "overlap"));

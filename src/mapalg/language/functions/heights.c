@@ -29,7 +29,7 @@ double ma_height_factor(const ma_invocation *call, const ma_node *heights)
 {
     const tile_layer *layer = call->checking ? NULL : origin_of(heights);
     double metres = layer ? tile_layer_metres(layer) : NAN;
-    if (isnan(metres) || (!call->grid->crs[0] && !call->grid->in_degrees))
+    if (!layer || isnan(metres) || (!call->grid->crs[0] && !call->grid->in_degrees))
         return 1;
     ma_geodesy earth = ma_geodesy_of(call->grid);
     double factor = metres / (earth.angular ? 1 : earth.unit);
