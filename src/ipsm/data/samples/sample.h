@@ -8,7 +8,9 @@ typedef struct {
     double *values; // by sample; NaN if missing. A class is an index into `categories`.
     const tile_category *categories; // in order of code; NULL for a property
     size_t category_count;
-    const char *property; // of which it is one depth, or NULL
+    const char *property;   // of which it is one depth, or NULL
+    double lowest, highest; // if it is `bounded`; an open side is infinite
+    bool bounded;
 } ipsm_target;
 
 typedef struct {

@@ -41,7 +41,7 @@ tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *t
                        ? tile_fail(error, "%s; for class labels, add --classes", error->message)
                        : TILE_FAILED;
     note_fill_values(target, table, job);
-    return TILE_OK;
+    return ipsm_target_bound(target, &job->settings, error);
 }
 
 static tile_status read_sites(ipsm_samples *samples, ipsm_job *job, const tile_grid *grid,

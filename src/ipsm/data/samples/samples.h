@@ -37,6 +37,12 @@ tile_status ipsm_samples_take_sites(ipsm_samples *samples, ipsm_job *job, const 
 tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *table, ipsm_job *job,
                              tile_arena *arena);
 
+// Sets the bounds of a property from --bounds and --composition. A depth has those of its property.
+tile_status ipsm_target_bound(ipsm_target *target, const ipsm_settings *settings,
+                              tile_error *error);
+// The names in one value of --composition. The caller frees them with CSLDestroy.
+char **ipsm_composition_parts(const char *text);
+
 // A copy with the samples for which `chosen` is set. False if there is no memory.
 bool ipsm_samples_select(ipsm_samples *copy, const ipsm_samples *samples, const bool *chosen,
                          tile_arena *arena);

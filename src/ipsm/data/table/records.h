@@ -55,8 +55,6 @@ bool ipsm_is_vector_name(const char *path);
 tile_status ipsm_read_vector(ipsm_records *records, ipsm_table *table, size_t *header,
                              tile_arena *arena);
 
-// Equal but for case and spaces.
-bool ipsm_same_name(const char *a, const char *b);
 // In either way of writing numbers.
 bool ipsm_is_number(const char *text);
 // What a field shows of how its column writes numbers.

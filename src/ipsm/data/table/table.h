@@ -43,6 +43,8 @@ tile_status ipsm_table_read(ipsm_table *table, ipsm_job *job, const char *path,
 tile_status ipsm_table_parse(ipsm_table *table, ipsm_job *job, const char *path, const char *bytes,
                              size_t size, const char *const *wanted, tile_arena *arena);
 
+// Equal but for case and spaces.
+bool ipsm_same_name(const char *a, const char *b);
 // Finds a column by name, in any case and spacing, or fails with a list of those that there are.
 tile_status ipsm_table_column(const ipsm_table *table, const char *name, size_t *column,
                               tile_error *error);
