@@ -26,6 +26,7 @@ def texture(sand, clay):
         code = where(holds, value, code)
     return code
 
-classes = texture(read(sand), read(clay))
-write(classes, out, type="byte")
-zonal_table(read(clay), classes, table)
+if __name__ == "__main__":
+    classes = texture(read(sand), read(clay))
+    write(classes, out, type="byte")
+    zonal_table(read(clay), classes, table)

@@ -5,6 +5,10 @@
 #include <cpl_conv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+// What messages put before the name of an installed script.
+#define INSTALLED "(installed) "
 
 static tile_status run_module(ma_script *script, ma_module *module)
 {
@@ -18,18 +22,33 @@ static tile_status run_module(ma_script *script, ma_module *module)
     return TILE_OK;
 }
 
-static tile_status load_module(ma_script *script, const char *path, ma_module **found)
+// The scripts of examples/ are built in, as pairs of a file's name and its text. Ends with NULL.
+extern const char *const ma_installed_scripts[][2];
+
+static const char *installed_script(const char *name)
 {
-    const char *identity = ma_file_identity(script, path);
+    for (size_t i = 0; ma_installed_scripts[i][0]; i++)
+        if (strcmp(ma_installed_scripts[i][0], name) == 0)
+            return ma_installed_scripts[i][1];
+    return NULL;
+}
+
+// `text` is NULL to read the file.
+static tile_status load_module(ma_script *script, const char *path, const char *text,
+                               ma_module **found)
+{
+    const char *identity = text ? path : ma_file_identity(script, path);
     for (*found = script->modules; *found < script->modules + script->module_count; ++*found)
         if (strcmp((*found)->identity, identity) == 0)
             return TILE_OK;
     if (script->module_count == MA_MAX_SCRIPTS)
         return tile_fail(script->error, "more than %d scripts are imported", MA_MAX_SCRIPTS);
-    if (script->settings->detached)
+    if (script->settings->detached && !text)
         return tile_fail(script->error, "there are no files to import");
     ma_module *module = *found;
-    TILE_TRY(ma_source_load(&module->source, path, &script->forest.arena, script->error));
+    tile_arena *arena = &script->forest.arena;
+    TILE_TRY(text ? ma_source_set(&module->source, path, text, strlen(text), arena, script->error)
+                  : ma_source_load(&module->source, path, arena, script->error));
     module->source.imported = script->module_count++ > 0;
     module->identity = identity;
     tile_status status =
@@ -38,7 +57,8 @@ static tile_status load_module(ma_script *script, const char *path, ma_module **
     return status;
 }
 
-// A path counts from the folder of the script that imports it.
+// A path counts from the folder of the script that imports it. Without such a file, it may be the
+// name of an installed script.
 tile_status ma_import(ma_script *script, const ma_syntax *node)
 {
     const char *importer = node->place.source->name, *slash = strrchr(importer, '/');
@@ -47,8 +67,13 @@ tile_status ma_import(ma_script *script, const ma_syntax *node)
         tile_arena_format(&script->forest.arena, "%.*s%s", folder, importer, node->text);
     if (!path)
         return tile_no_memory(script->error);
+    bool installed =
+        STARTS_WITH(importer, INSTALLED) || script->settings->detached || access(path, F_OK) != 0;
+    const char *text = installed ? installed_script(node->text) : NULL;
+    if (text && !(path = tile_arena_format(&script->forest.arena, INSTALLED "%s", node->text)))
+        return tile_no_memory(script->error);
     ma_module *module;
-    tile_status status = load_module(script, path, &module);
+    tile_status status = load_module(script, path, text, &module);
     if (status != TILE_OK && !script->located &&
         (EQUAL(node->text, "math.ma") || EQUAL(node->text, "numpy.ma")))
         return tile_fail(script->error, "the usual maths is built in, and needs no import");
@@ -170,7 +195,7 @@ static tile_status load(ma_script *script)
     const ma_script_settings *settings = script->settings;
     ma_module *first = &script->modules[0];
     if (!settings->text)
-        return load_module(script, settings->name, &first);
+        return load_module(script, settings->name, NULL, &first);
     script->module_count = 1;
     first->identity = "";
     TILE_TRY(ma_source_set(&first->source, settings->name, settings->text, settings->size,

@@ -128,6 +128,9 @@ static tile_status choice(ma_script *script, const ma_syntax *node)
 {
     TILE_TRY(ma_evaluate(script, node->first));
     ma_type type = ma_top(script)->type;
+    // A row is like a cell: where the condition is null, so is the result.
+    if (script->formula && type == MA_IS_NUMBER && isnan(ma_top(script)->number))
+        return TILE_OK;
     ma_answer answer = MA_MAYBE;
     if (type != MA_IS_RASTER)
         TILE_TRY(judge(script, &answer));
@@ -211,6 +214,13 @@ static tile_status evaluate(ma_script *script, const ma_syntax *node)
         return ma_push(script, (ma_value){MA_IS_TEXT, .text = node->text});
     case MA_SYNTAX_NAME:
         variable = ma_lookup(script, node->symbol);
+        if (!variable && strcmp(node->symbol->name, "__name__") == 0) {
+            const ma_source *source = node->place.source;
+            return ma_push(script, (ma_value){MA_IS_TEXT, .text = source->imported ? source->name
+                                                                                   : "__main__"});
+        }
+        if (!variable && script->formula)
+            return ma_formula_name(script, node->symbol);
         if (!variable && strcmp(node->symbol->name, "pi") == 0)
             return ma_push(script, ma_number(M_PI));
         return variable ? ma_push(script, variable->value)

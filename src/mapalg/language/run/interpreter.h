@@ -96,6 +96,7 @@ struct ma_script {
     ma_graph *graph;   // the engine's, or `scratch` while checking
     size_t round_made; // the graph's nodes at the latest round
     bool checking;
+    bool formula; // it is one, and names that it lacks are those of columns
     ma_graph scratch;
     tile_layer stand_in;
     int conditional;   // above 0 where the data decides whether the script gets here
@@ -177,6 +178,10 @@ tile_status ma_execute(ma_script *script, const ma_syntax *statements);
 
 // script.c
 tile_status ma_import(ma_script *script, const ma_syntax *node);
+
+// formula.c
+// Pushes what a name stands for in the row at hand.
+tile_status ma_formula_name(ma_script *script, const ma_symbol *symbol);
 
 // branches.c
 ma_value ma_either(ma_value a, ma_value b);
