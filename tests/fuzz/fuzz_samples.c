@@ -22,8 +22,9 @@ static void check_samples(const ipsm_samples *samples, const tile_grid *grid)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const options[][2] = {
-        {"classes", "yes"}, {"weight", "w"}, {"decimal", "comma"}, {"missing", "-9,?"}, {"x", "e"}};
+    static const char *const options[][2] = {{"classes", "yes"},   {"weight", "w"},
+                                             {"decimal", "comma"}, {"missing", "-9,?"},
+                                             {"x", "e"},           {"below-detection", "half,1"}};
     static const tile_grid grid = {1000, 1000, {-500, 1, 0, 500, 0, -1}, ""};
     ipsm_job *job = size > 0 ? ipsm_job_new() : NULL;
     if (!job)

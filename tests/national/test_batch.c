@@ -2,6 +2,10 @@
 #include "tests/support/equations.h"
 #include "tests/support/process.h"
 
+#define MPIRUN                                                                                     \
+    "env ASAN_OPTIONS=exitcode=99:detect_leaks=0 mpirun --allow-run-as-root --oversubscribe "      \
+    "--bind-to none --timeout 200 --mca plm isolated --mca pml ob1 --mca btl self,vader "          \
+    "--mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0 "
 #define SHARED "covariates = ../in\ncategorical = layer0\nsamples = ../in.csv\n"
 
 static test_problem problem;
@@ -83,7 +87,7 @@ static void mistakes_have_their_line(void **state)
         {"[a]\ntarget t0\n", "line 5: expected KEY = VALUE"},
         {"[a\ntarget = t0\n", "line 4: expected KEY = VALUE"},
         {"[a]\ntarget = t0\nscale = 0,1\n", "line 6: --scale takes a number"},
-        {"samples = other.csv\n", "line 4: samples is given twice"},
+        {"x = a\nx = b\n", "line 5: x is given twice"},
         {"[a]\ntarget =\n", "line 5: target needs a value"},
         {"[a]\ntarget = t0\n[b]\n", "line 6: [b]: it has no `target`"},
         {"target = t0\n[a]\n[A]\n", "line 6: [A] is also on line 5"},
@@ -97,12 +101,52 @@ static void mistakes_have_their_line(void **state)
     test_refuses(2, "larger than", "truncate -s 2M big.ini; ipsm batch big.ini");
 }
 
-static void a_late_mistake_stops_the_batch_at_once(void **state)
+static void a_late_mistake_is_told_at_once(void **state)
 {
     test_write_text("job/d.ini", SHARED "out = late\n[a]\ntarget = t0\n"
                                         "[b]\ncovariates = ../in/layer0.tif\ntarget = t9\n");
-    test_refuses(1, "t9", "ipsm batch job/d.ini");
-    assert_false(test_exists("job/late"));
+    test_result run = test_shell("ipsm batch job/d.ini 2>&1");
+    assert_int_equal(run.status, 1);
+    assert_true(strstr(run.out, "t9") && strstr(run.out, "t9") < strstr(run.out, "[a] Mapped"));
+    test_check_maps(&problem, 0, "job/late/a", "t0");
+}
+
+// One lacks a column, one has no usable sample, and one needs the first. All but that share a pass.
+static void failing_products_leave_the_rest(void **state)
+{
+    test_write_text("job/e.ini", SHARED "out = some\n[typo]\ntarget = t9\n[a]\ntarget = t0\n"
+                                        "[empty]\nderive = none = null\ntarget = none\n"
+                                        "[b]\ntarget = t1\n"
+                                        "[after]\ncovariates = some/typo\ntarget = t0\n");
+    test_result run = test_shell("ipsm batch job/e.ini");
+    assert_int_equal(run.status, 1);
+    assert_contains(run.err, "3 of 5 products failed");
+    assert_contains(run.err, "[typo] job/../in.csv has no column 't9'");
+    assert_contains(run.err, "[empty] job/../in.csv has no usable sample");
+    assert_contains(run.err, "[after] it needs the maps of [typo]");
+    test_check_maps(&problem, 0, "job/some/a", "t0");
+    test_check_maps(&problem, 1, "job/some/b", "t1");
+}
+
+static void a_team_leaves_out_a_product_with_bad_inputs(void **state)
+{
+    if (test_shell("command -v mpirun && command -v ipsm-mpi").status != 0)
+        skip();
+    test_write_text("job/f.ini", SHARED "out = team\n[typo]\ntarget = t9\n[a]\ntarget = t0\n");
+    test_refuses(1, "1 of 2 products failed", MPIRUN "-n 2 ipsm-mpi batch job/f.ini");
+    test_check_maps(&problem, 0, "job/team/a", "t0");
+}
+
+static void several_samples_in_shards_under_any_name(void **state)
+{
+    test_succeeds(
+        "d=$(printf 'caf\\351') && mkdir $d && cd $d && head -n 31 ../in.csv >$d.csv && "
+        "sed 2,31d ../in.csv >b.csv && for i in 1 2; do ipsm predict ../in --categorical "
+        "layer0 --samples $d.csv --samples b.csv --target t0 --out ../halves --shard $i/2 "
+        "|| exit; done; cp b.csv ../b.csv");
+    test_refuses(1, "has changed", "sed -i '$d' caf*/b.csv && ipsm merge halves");
+    test_succeeds("cp b.csv caf*/ && ipsm merge halves");
+    test_check_maps(&problem, 0, "halves", "t0");
 }
 
 int main(void)
@@ -112,7 +156,10 @@ int main(void)
         cmocka_unit_test(a_section_for_each_region),
         cmocka_unit_test(as_people_type_it),
         cmocka_unit_test(mistakes_have_their_line),
-        cmocka_unit_test(a_late_mistake_stops_the_batch_at_once),
+        cmocka_unit_test(a_late_mistake_is_told_at_once),
+        cmocka_unit_test(failing_products_leave_the_rest),
+        cmocka_unit_test(a_team_leaves_out_a_product_with_bad_inputs),
+        cmocka_unit_test(several_samples_in_shards_under_any_name),
     };
     return cmocka_run_group_tests(tests, make_inputs, NULL);
 }

@@ -42,6 +42,15 @@ static const ipsm_command commands[] = {
      .example = "ipsm check covariates/ --categorical geology --samples sites.csv --target clay",
      .options = ipsm_check_options,
      .run = ipsm_check},
+    {.name = "extract",
+     .summary = "write the table that a fit sees",
+     .arguments = "COVARIATE... --samples FILE [--target COL[,COL...]] --out FILE.csv",
+     .description =
+         "Writes a row for each usable sample: its line, its place in the grid's CRS, its targets\n"
+         "after any --derive and --depths, and the value of each covariate.",
+     .example = "ipsm extract covariates/ --samples samples.csv --target zinc --out table.csv",
+     .options = ipsm_extract_options,
+     .run = ipsm_extract},
     {.name = "validate",
      .summary = "measure accuracy by cross-validation or on independent samples",
      .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --out DIR",
@@ -91,7 +100,8 @@ static const ipsm_command commands[] = {
          "The file has shared settings, then a [section] for each product or region. Its keys are\n"
          "`covariates` and the long options of `ipsm predict`, and its paths are relative to it.\n"
          "A section without an `out` of its own goes to a folder of its name in the shared one.\n"
-         "Options given here replace those in the file.",
+         "Options given here replace those in the file. A product that fails does not stop the "
+         "rest.",
      .example = "ipsm batch country.ini --memory 16G --resume",
      .options = ipsm_batch_options,
      .run = run_batch},
@@ -171,6 +181,8 @@ static json_t *option_json(const ipsm_option *option, const char *group)
     if (option->highest > option->lowest)
         json_object_update_new(
             entry, json_pack("{s:f, s:f}", "lowest", option->lowest, "highest", option->highest));
+    if (option->repeats)
+        json_object_set_new(entry, "repeats", json_true());
     if (option->choices)
         json_object_set_new(entry, "choices", ipsm_json_texts((char **)option->choices));
     return entry;

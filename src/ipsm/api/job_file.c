@@ -146,8 +146,7 @@ static tile_status set(reader *in, char *key, char *value)
         return tile_misuse(error, "%s needs a value", key);
     if (covariates)
         return add_covariates(in, value);
-    if (option->kind != IPSM_LIST && option->kind != IPSM_REPEATED &&
-        ipsm_job_given(in->current, key))
+    if (!ipsm_option_adds(option) && ipsm_job_given(in->current, key))
         return tile_misuse(error, "%s is given twice", key);
     tile_status status = (tile_status)ipsm_job_set(
         in->current, key, option->kind == IPSM_PATH ? ipsm_path_from(in->folder, value) : value);
@@ -180,14 +179,27 @@ static tile_status parse(reader *in, char *text, size_t size)
     return in->status;
 }
 
-// A setting that is there already stays as it is.
+static tile_status put_first(ipsm_job *job, ipsm_given *own, char **texts)
+{
+    char **later = own->texts;
+    own->texts = CSLDuplicate(texts);
+    tile_status status = ipsm_job_set_all(job, own->name, later);
+    CSLDestroy(later);
+    return status;
+}
+
+// A setting that is there already stays as it is, but derived columns build on the shared ones.
 static tile_status inherit(ipsm_job *job, const ipsm_job *from, const char *but)
 {
     if (!job->arguments)
         job->arguments = CSLDuplicate(from->arguments);
-    for (const ipsm_given *given = from->given; given < from->given + from->given_count; given++)
-        if (!ipsm_job_given(job, given->name) && strcmp(given->name, but) != 0)
+    for (const ipsm_given *given = from->given; given < from->given + from->given_count; given++) {
+        ipsm_given *own = (ipsm_given *)ipsm_job_given(job, given->name);
+        if (own && IPSM_GIVES(own, derive))
+            TILE_TRY(put_first(job, own, given->texts));
+        else if (!own && strcmp(given->name, but) != 0)
             TILE_TRY(ipsm_job_set_all(job, given->name, given->texts));
+    }
     return TILE_OK;
 }
 

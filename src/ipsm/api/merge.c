@@ -7,21 +7,30 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 
+// For CPLFree. JSON holds only UTF-8, so other text is kept in hexadecimal.
+static char *recall_text(const json_t *value)
+{
+    const char *text = json_string_value(value);
+    const char *hex = json_string_value(json_object_get(value, "hex"));
+    int size;
+    return hex ? (char *)CPLHexToBinary(hex, &size) : text ? CPLStrdup(text) : NULL;
+}
+
 static char **recall_texts(const json_t *list, const char *directory)
 {
     char **texts = NULL;
     for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *text = json_string_value(json_array_get(list, i));
+        char *text = recall_text(json_array_get(list, i));
         if (text)
             texts = CSLAddString(texts, directory ? ipsm_path_from(directory, text) : text);
+        CPLFree(text);
     }
     return texts;
 }
 
 // `memory` is what ipsm_remember_job wrote.
-static tile_status recall(ipsm_job *job, const json_t *memory)
+static tile_status recall(ipsm_job *job, const json_t *memory, const char *directory)
 {
-    const char *directory = json_string_value(json_object_get(memory, "directory"));
     json_t *options = json_object_get(memory, "options");
     job->arguments = recall_texts(json_object_get(memory, "covariates"), directory);
     tile_status status = TILE_OK;
@@ -50,7 +59,10 @@ static tile_status merge_into(ipsm_job *job, ipsm_job *command, const char *fold
                              : "");
     json_t *state;
     TILE_TRY(ipsm_json_read(path, "resume", 1, &state, &job->error));
-    tile_status status = recall(job, json_object_get(state, "job"));
+    const json_t *memory = json_object_get(state, "job");
+    char *directory = recall_text(json_object_get(memory, "directory"));
+    tile_status status = recall(job, memory, directory);
+    CPLFree(directory);
     json_decref(state);
     TILE_TRY(status);
     TILE_TRY((tile_status)ipsm_job_set(job, "out", folder));

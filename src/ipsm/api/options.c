@@ -37,12 +37,14 @@
 #define METHOD(help) {"method", TEXT(method.name), "NAME", help, .choices = ipsm_method_names}
 #define MODEL(help) {"model", PATH(method.model), "FILE.json", help}
 #define TRANSFORM {"transform", CHOICE(method.transform), "NAME", "work on logarithms, for a skewed property", CHOICES("none", "log")}
+#define BOUNDS {"bounds", REPEATED(bounds), "[COL=]LOW:HIGH", "the limits of a property; may be repeated"}, \
+    {"composition", REPEATED(composition), "A,B,C", "targets that add up to 100; may be repeated"}
 #define INTERVAL {"interval", NUMBER(method.interval), "LEVEL", "add calibrated prediction intervals, as with 0.9", 0.01, 0.9999}
 #define PROBABILITIES {"probabilities", FLAG(method.probabilities), "give the probability of each class"}
 #define THREADS {"threads", INTEGER(threads), "N", "workers (default: one for each core)", 1, TILE_MAX_THREADS}
 
 GROUP(samples, "Samples", IPSM_OF_FIT,
-    {"samples", PATH(samples), "FILE", "the samples: delimited text, XLSX or a layer of points"},
+    {"samples", PATH(samples), "FILE", "the samples: delimited text, XLSX or a layer of points; may be repeated", .repeats = true},
     {"target", LIST(target), "COL[,COL...]", "the columns to map"},
     CLASSES,
     {"weight", TEXT(weight), "COL", "a column of sample weights"},
@@ -50,13 +52,19 @@ GROUP(samples, "Samples", IPSM_OF_FIT,
     {"y", TEXT(y), "COL", "the column of northings or latitudes"},
     SAMPLES_CRS,
     {"samples-layer", TEXT(samples_layer), "NAME", "the layer or sheet, in a file with several"},
-    {"missing", LIST(missing), "TEXT[,TEXT...]", "more ways to write no value, such as -9999"},
+    {"missing", LIST(missing), "[COL=]TEXT,...", "more ways to write no value, such as -9999"},
+    {"below-detection", LIST(below_detection), "[COL=]RULE", "what to take for <0.1 or <LOD: half, limit, zero or a number"},
+    {"derive", REPEATED(derive), "'NAME = EXPR'", "a new column, in the script language; may be repeated"},
+    {"groups", PATH(groups), "FILE", "a table that gives each label of a column its group"},
     {"decimal", TEXT(decimal), "MARK", "the decimal mark, where 1,234 could be either", CHOICES("point", "comma")},
     {"encoding", TEXT(encoding), "NAME", "the table's encoding, as in CP1252 (default: UTF-8)"},
     {"depths", TEXT(depths), "CM,CM,...", "rows are horizons: map these intervals, or globalsoilmap's"},
     {"profile", TEXT(profile), "COL", "with --depths, the column that names the profile"},
-    {"top", TEXT(top), "COL", "the column of upper depths in cm (default: top)"},
-    {"bottom", TEXT(bottom), "COL", "the column of lower depths in cm (default: bottom)"},
+    {"top", TEXT(top), "COL", "the column of upper depths (default: top)"},
+    {"bottom", TEXT(bottom), "COL", "the column of lower depths (default: bottom)"},
+    {"depth-unit", TEXT(depth_unit), "UNIT", "the unit of these two columns, if it is not cm", CHOICES("cm", "mm", "m", "in")},
+    {"stock", REPEATED(stock), "'NAME = COLS'", "a target in t/ha, from columns of g/kg, g/cm3 and any coarse fragments in %"},
+    {"to-rock", FLAG(to_rock), "for stocks: there is no soil below a profile's last horizon"},
     {"sites", PATH(sites), "FILE", "a table of coordinates to join by profile"},
     {"lambda", NUMBER(lambda), "L", "the smoothing of the depth spline (default: 0.1)", 0, 1e6},
 );
@@ -76,6 +84,8 @@ GROUP(columns, "Without rasters", IPSM_OF_COVARIATES,
     {"columns", LIST(columns), "NAME[,NAME...]", "the covariates are these columns of the samples"},
 );
 
+GROUP(limits, "Bounds", IPSM_OF_FIT, BOUNDS,);
+
 GROUP(one_method, "Method", IPSM_OF_FIT, METHOD("how to predict (default: ipsm)"),);
 GROUP(methods, "Method", IPSM_OF_FIT,
     {"method", LIST(methods), "NAME[,NAME...]", "the methods to set side by side (default: ipsm)", .choices = ipsm_method_names},
@@ -85,8 +95,7 @@ GROUP(method, "Method", IPSM_OF_FIT,
     MODEL("use a model from `ipsm tune`"),
     INTERVAL,
     TRANSFORM,
-    {"bounds", REPEATED(bounds), "[COL=]LOW:HIGH", "the limits of a property; may be repeated"},
-    {"composition", REPEATED(composition), "A,B,C", "targets that add up to 100; may be repeated"},
+    BOUNDS,
     NO_DISTANCE,
     SELECT,
     EXACT,
@@ -133,7 +142,7 @@ GROUP(plan, "Plan", IPSM_OF_RUN,
 );
 
 const ipsm_option_group *const ipsm_predict_options[] = {&samples, &covariates, &one_method, &method, &maps, &products, &resources, &plan, NULL};
-const ipsm_option_group *const ipsm_check_options[] = {&samples, &covariates, &resources, NULL};
+const ipsm_option_group *const ipsm_check_options[] = {&samples, &limits, &covariates, &resources, NULL};
 
 GROUP(folds, "Validation", IPSM_OF_FIT,
     {"folds", TEXT(folds), "N|loo|spatial|knndm", "random folds, one site at a time, blocks, or folds as far apart as the map is from the samples (default: 10)"},
@@ -160,7 +169,7 @@ GROUP(model_file, "Output", IPSM_OF_FILES,
     OUT("FILE.json", "where to save the model"),
     OVERWRITE,
 );
-const ipsm_option_group *const ipsm_tune_options[] = {&samples, &covariates, &columns, &tuning, &model_file, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_tune_options[] = {&samples, &limits, &covariates, &columns, &tuning, &model_file, &resources, &plan, NULL};
 
 GROUP(arrays, "Arrays", IPSM_OF_FIT,
     {"columns", LIST(columns), "NAME[,NAME...]", "the names of the covariates (default: x1, x2, ...)"},
@@ -194,8 +203,15 @@ GROUP(sites, "Sites", IPSM_OF_FIT,
 );
 const ipsm_option_group *const ipsm_suggest_options[] = {&sites, &samples, &covariates, &resources, NULL};
 
-GROUP(extracted_table, "Output", IPSM_OF_FILES, OUT("FILE.csv", "the table"), OVERWRITE,);
-const ipsm_option_group *const ipsm_extract_options[] = {&samples, &covariates, &extracted_table, &resources, NULL};
+GROUP(logarithms, "Method", IPSM_OF_FIT,
+    {"transform", CHOICE(method.transform), "NAME", "keep splines from falling below zero, as a fit on logarithms does", CHOICES("none", "log")},
+);
+GROUP(extracted_table, "Output", IPSM_OF_FILES,
+    {"id", TEXT(id), "COL", "the column that names the samples (default: that of --profile)"},
+    OUT("FILE.csv", "the table"),
+    OVERWRITE,
+);
+const ipsm_option_group *const ipsm_extract_options[] = {&samples, &limits, &covariates, &logarithms, &extracted_table, &resources, NULL};
 
 GROUP(place, "Place", IPSM_OF_FIT,
     {"at", TEXT(at), "X,Y", "the place, in the grid's CRS or in that of --samples-crs"},

@@ -27,6 +27,7 @@ typedef struct {
     const char *const *choices; // ends with NULL; text and lists may have them too
     const char *alias;          // another name for the first choice
     bool incidental;            // it changes no value, whatever the scope of its group
+    bool repeats;               // a path that may be given again
 } ipsm_option;
 
 // The kind and the field of an option. A field of the wrong type does not compile.
@@ -87,6 +88,8 @@ json_t *ipsm_command_json(const ipsm_command *command);
 ipsm_job *ipsm_job_of(const ipsm_command *command);
 
 // values.c
+// Whether giving the option again adds to it.
+bool ipsm_option_adds(const ipsm_option *option);
 // NULL unless the job's command has the option. `group` may be NULL.
 const ipsm_option *ipsm_job_option(const ipsm_job *job, const char *name,
                                    const ipsm_option_group **group);

@@ -82,6 +82,11 @@ tile_status ipsm_option_parse(const ipsm_option *option, const char *text, doubl
     }
 }
 
+bool ipsm_option_adds(const ipsm_option *option)
+{
+    return option->kind == IPSM_LIST || option->kind == IPSM_REPEATED || option->repeats;
+}
+
 const ipsm_option *ipsm_job_option(const ipsm_job *job, const char *name,
                                    const ipsm_option_group **group)
 {
@@ -128,7 +133,7 @@ static json_t *store(void *field, const ipsm_option *option, char **texts, doubl
     default:
         *(const char **)field = option->choices ? option->choices[(int)number] : *texts;
     }
-    return ipsm_json_text(*texts);
+    return texts[1] ? ipsm_json_texts(texts) : ipsm_json_text(*texts);
 }
 
 static tile_status set_one(ipsm_job *job, const char *name, const char *text)
@@ -151,7 +156,8 @@ static tile_status set_one(ipsm_job *job, const char *name, const char *text)
                               option->incidental ? IPSM_OF_RUN : group->scope,
                               option->kind == IPSM_PATH};
     }
-    if (option->kind != IPSM_LIST && option->kind != IPSM_REPEATED) {
+    bool samples = !group->extends && IPSM_GIVES(given, samples);
+    if (!ipsm_option_adds(option) || (samples && job->settings.samples_used)) {
         CSLDestroy(given->texts);
         given->texts = NULL;
     }
@@ -159,6 +165,10 @@ static tile_status set_one(ipsm_job *job, const char *name, const char *text)
     char *settings = group->extends ? job->extension : (void *)&job->settings;
     json_decref(given->value);
     given->value = store(settings + option->field, option, given->texts, number);
+    if (samples) {
+        job->settings.more_samples = given->texts + 1;
+        job->settings.samples_used = false;
+    }
     return TILE_OK;
 }
 

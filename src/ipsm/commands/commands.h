@@ -10,6 +10,7 @@ tile_status ipsm_predict_together(const ipsm_request *request);
 
 // It has a report even if the inputs cannot be mapped.
 tile_status ipsm_check(ipsm_job *job);
+tile_status ipsm_extract(ipsm_job *job);
 tile_status ipsm_validate(ipsm_job *job);
 // The reports of these two are what their files hold.
 tile_status ipsm_tune(ipsm_job *job);
@@ -27,6 +28,8 @@ typedef struct {
     const char *name;
     int line;
     ipsm_job *job;
+    tile_status status; // once it has failed; the cause is in its job
+    bool made;
 } ipsm_section;
 
 typedef struct {
@@ -38,7 +41,8 @@ typedef struct {
     tile_arena arena;
 } ipsm_job_file;
 
-// Makes the products in as few passes as their covariates allow.
+// Makes the products in as few passes as their covariates allow. One that fails does not stop the
+// rest.
 tile_status ipsm_batch_run(ipsm_job_file *batch);
 // Adds a report to the "products" of the command's own, and announces it. `section` may be NULL.
 void ipsm_batch_add_product(ipsm_job *command, const char *section, json_t *report);

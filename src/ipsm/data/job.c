@@ -91,6 +91,7 @@ tile_status ipsm_job_work(ipsm_job *job, ipsm_work *work)
     take_callbacks(&own.caller, &job->observer);
     take_callbacks(&job->observer, &(tile_observer){keep_note, pass_progress, &own});
     job->started = tile_clock();
+    job->settings.samples_used = true;
     ma_settings settings = ipsm_job_engine_settings(job);
     ma_engine engine;
     tile_status status = ma_engine_start(&engine, &settings, &job->observer, &job->error);

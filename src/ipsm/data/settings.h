@@ -35,9 +35,14 @@ typedef struct {
 typedef struct {
     // Samples
     const char *samples, *weight, *x, *y, *samples_crs, *samples_layer, *decimal, *encoding;
-    char **target, **missing;
+    char **more_samples; // the files of --samples after the first
+    bool samples_used;   // by a run, so that the next --samples starts a new list
+    char **target, **missing, **below_detection, **derive;
+    const char *groups;
     bool classes;
-    const char *depths, *profile, *top, *bottom, *sites;
+    const char *depths, *profile, *top, *bottom, *sites, *depth_unit;
+    char **stock;
+    bool to_rock;
     double lambda; // may be IPSM_UNSET
 
     // Covariates

@@ -1,6 +1,6 @@
 // Turns the horizons of each profile into values at standard depths.
 #include "ipsm/data/depths/profiles.h"
-#include "ipsm/data/depths/spline.h"
+#include "ipsm/data/depths/stock.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -17,6 +17,8 @@ static const double LEAST_SHARE = 0.5;
 
 // No soil ends this near the surface, in centimetres.
 static const double LOOKS_LIKE_METRES = 4;
+// Few surveys take most of their profiles this deep.
+static const double LOOKS_LIKE_MILLIMETRES = 500;
 
 typedef struct {
     ipsm_job *job;
@@ -49,13 +51,14 @@ static tile_status parse_depths(harmonising *work, const char *text)
         MOST_INTERVALS + 1, text);
 }
 
-// The profile's horizons that have a value. Of two that overlap, the upper one stays.
+// The profile's horizons that have a value and reach below a depth. Of two that overlap, the upper
+// one stays.
 static size_t collect(const harmonising *work, const ipsm_profile *profile, const double *values,
-                      ipsm_lines *overlaps)
+                      double below, ipsm_lines *overlaps)
 {
     size_t count = 0;
     for (const ipsm_layer_row *row = profile->rows; row < profile->rows + profile->count; row++) {
-        if (isnan(values[row->row]))
+        if (isnan(values[row->row]) || row->bottom <= below)
             continue;
         if (count > 0 && row->top < work->horizons[count - 1].bottom)
             ipsm_lines_add(overlaps, ipsm_table_line(work->profiles.horizons, row->row));
@@ -86,42 +89,114 @@ static double dominant_class(const ipsm_horizon *horizons, size_t count, const d
     return class;
 }
 
+// One property or stock on its way from horizons to intervals.
+typedef struct {
+    ipsm_target column;
+    bool stock;
+    double least; // of all horizons
+    ipsm_lines overlaps, negative, raised, bounded, short_of;
+    double largest_move; // to a bound
+} depth_property;
+
+static double interval_value(const harmonising *work, const depth_property *own,
+                             const ipsm_profile *profile, size_t count, const double *interval)
+{
+    const ipsm_horizon *horizons = work->horizons;
+    if (count == 0)
+        return NAN;
+    if (own->stock) {
+        double end = work->job->settings.to_rock ? profile->rows[0].bottom : INFINITY;
+        for (size_t i = 0; i < profile->count; i++)
+            end = fmax(end, profile->rows[i].bottom);
+        return end <= interval[0]
+                   ? 0
+                   : ipsm_stock_sum(horizons, count, interval[0], fmin(end, interval[1]));
+    }
+    if (shared_thickness(horizons[0].top, horizons[count - 1].bottom, interval) <
+        LEAST_SHARE * (interval[1] - interval[0]))
+        return NAN;
+    return own->column.categories ? dominant_class(horizons, count, interval)
+                                  : ipsm_spline_mean(horizons, count, interval[0], interval[1]);
+}
+
+// A model may take logarithms without the job saying so.
+static bool may_take_logarithms(const ipsm_method_settings *method)
+{
+    return method->transform == IPSM_LOG_TRANSFORM ||
+           (method->model && method->transform == IPSM_UNSET);
+}
+
+// Fills sample p of each target.
+static void harmonise_profile(const harmonising *work, depth_property *own, size_t p,
+                              ipsm_target *targets)
+{
+    const ipsm_settings *settings = &work->job->settings;
+    const ipsm_profile *profile = &work->profiles.items[p];
+    const ipsm_target *column = &own->column;
+    bool negative = false, raised = false, bounded = false, short_of = false;
+    size_t count = 0;
+    for (int i = 0; i < work->intervals; i++) {
+        const double *interval = &work->depths[i];
+        // Litter lies above 0 cm. It is another material, and must not bend the soil's curve.
+        if (i == 0 || (interval[0] >= 0 && interval[-1] < 0)) {
+            count = collect(work, profile, column->values, interval[0] < 0 ? -INFINITY : 0,
+                            i == 0 ? &own->overlaps : &(ipsm_lines){0});
+            ipsm_spline_fit(work->horizons, count,
+                            settings->lambda == IPSM_UNSET ? 0.1 : settings->lambda);
+        }
+        double value = interval_value(work, own, profile, count, interval);
+        short_of = short_of || (own->stock && count > 0 && isnan(value));
+        if (value < 0 && own->least >= 0 && may_take_logarithms(&settings->method)) {
+            value = INFINITY;
+            for (size_t k = 0; k < count; k++)
+                value = fmin(value, work->horizons[k].value);
+            raised = true;
+        }
+        if (column->bounded && (value < column->lowest || value > column->highest)) {
+            double bound = value < column->lowest ? column->lowest : column->highest;
+            own->largest_move = fmax(own->largest_move, fabs(value - bound));
+            value = bound;
+            bounded = true;
+        }
+        negative = negative || (value < 0 && own->least >= 0);
+        targets[i].values[p] = value;
+    }
+    ipsm_lines *const lists[] = {negative ? &own->negative : NULL, raised ? &own->raised : NULL,
+                                 bounded ? &own->bounded : NULL, short_of ? &own->short_of : NULL};
+    for (size_t i = 0; i < TILE_COUNT(lists); i++)
+        if (lists[i])
+            ipsm_lines_add(lists[i], profile->site.line);
+}
+
 // Fills one target for each interval.
-static void harmonise(const harmonising *work, const ipsm_target *column, ipsm_target *targets)
+static void harmonise(const harmonising *work, depth_property *own, ipsm_target *targets)
 {
     const ipsm_profiles *profiles = &work->profiles;
-    double lambda = work->job->settings.lambda == IPSM_UNSET ? 0.1 : work->job->settings.lambda,
-           lowest = INFINITY;
+    const char *name = own->column.name;
+    own->least = INFINITY;
     for (size_t row = 0; row < profiles->horizons->rows; row++)
-        lowest = fmin(lowest, column->values[row]);
-    ipsm_lines overlaps = {0}, negative = {0};
-    for (size_t p = 0; p < profiles->count; p++) {
-        ipsm_horizon *horizons = work->horizons;
-        size_t count = collect(work, &profiles->items[p], column->values, &overlaps);
-        ipsm_spline_fit(horizons, count, lambda);
-        bool overshoots = false;
-        for (int i = 0; i < work->intervals; i++) {
-            const double *interval = &work->depths[i];
-            double spanned =
-                count ? shared_thickness(horizons[0].top, horizons[count - 1].bottom, interval) : 0;
-            double *value = &targets[i].values[p];
-            *value = NAN;
-            if (spanned >= LEAST_SHARE * (interval[1] - interval[0]))
-                *value = column->categories
-                             ? dominant_class(horizons, count, interval)
-                             : ipsm_spline_mean(horizons, count, interval[0], interval[1]);
-            overshoots = overshoots || (*value < 0 && lowest >= 0);
-        }
-        if (overshoots)
-            ipsm_lines_add(&negative, profiles->items[p].site.line);
-    }
+        own->least = fmin(own->least, own->column.values[row]);
+    for (size_t p = 0; p < profiles->count; p++)
+        harmonise_profile(work, own, p, targets);
+    ipsm_profiles_note(work->job, profiles->horizons, &own->overlaps,
+                       CPLSPrintf("left out of %.200s for overlapping the horizon above", name));
+    ipsm_profiles_note(work->job, profiles->sites, &own->negative,
+                       CPLSPrintf("of profiles whose spline for %.200s dips below 0, which without "
+                                  "--bounds is not clamped",
+                                  name));
+    ipsm_profiles_note(work->job, profiles->sites, &own->raised,
+                       CPLSPrintf("of profiles whose spline for %.200s dips below 0, where the "
+                                  "profile's least value is taken",
+                                  name));
     ipsm_profiles_note(
-        work->job, profiles->horizons, &overlaps,
-        CPLSPrintf("left out of %.200s for overlapping the horizon above", column->name));
+        work->job, profiles->sites, &own->bounded,
+        CPLSPrintf("of profiles whose %.200s was moved to its bounds, by at most %.3g", name,
+                   own->largest_move));
     ipsm_profiles_note(
-        work->job, profiles->sites, &negative,
-        CPLSPrintf("of profiles whose spline for %.200s dips below 0, which is not clamped",
-                   column->name));
+        work->job, profiles->sites, &own->short_of,
+        CPLSPrintf("of profiles without %.200s for an interval that their values do not span%s",
+                   name,
+                   work->job->settings.to_rock ? "" : "; if they end on rock, add --to-rock"));
 }
 
 static bool is_reached(const ipsm_samples *samples, const ipsm_target *target)
@@ -135,8 +210,12 @@ static bool is_reached(const ipsm_samples *samples, const ipsm_target *target)
 static tile_status add_targets(const harmonising *work, ipsm_samples *samples, int index)
 {
     ipsm_job *job = work->job;
+    const char *name = job->settings.target[index];
     ipsm_target column, *targets = samples->targets + samples->target_count;
-    TILE_TRY(ipsm_target_read(&column, index, work->profiles.horizons, job, work->arena));
+    TILE_TRY(ipsm_stock_read(&column, name, work->profiles.horizons, job, work->arena));
+    bool stock = column.values != NULL;
+    if (!stock || CSLFindString(job->settings.target, name) != index)
+        TILE_TRY(ipsm_target_read(&column, index, work->profiles.horizons, job, work->arena));
     for (int i = 0; i < work->intervals; i++) {
         targets[i] = column;
         targets[i].property = column.name;
@@ -146,21 +225,53 @@ static tile_status add_targets(const harmonising *work, ipsm_samples *samples, i
     }
     if (work->arena->failed)
         return tile_no_memory(&job->error);
-    harmonise(work, &column, targets);
+    harmonise(work, &(depth_property){column, stock}, targets);
     int kept = 0;
     for (int i = 0; i < work->intervals; i++) {
         if (is_reached(samples, &targets[i]))
             targets[kept++] = targets[i];
         else
             tile_note(&job->observer,
-                      "there is no %s: no profile on the grid spans half of that depth",
-                      targets[i].name);
+                      "there is no %s: no profile on the grid spans %s of that depth",
+                      targets[i].name, stock ? "all" : "half");
     }
     samples->target_count += kept;
     if (kept == 0)
         return tile_fail(&job->error,
                          "%s has no usable profile for %s at any of the depths, which are in cm",
                          work->profiles.horizons->path, column.name);
+    return TILE_OK;
+}
+
+static tile_status review_depths(const harmonising *work)
+{
+    const ipsm_profiles *profiles = &work->profiles;
+    const char *path = profiles->horizons->path;
+    ipsm_job *job = work->job;
+    ipsm_lines litter = {0};
+    double deepest = NAN;
+    size_t deep = 0;
+    for (const ipsm_profile *own = profiles->items; own < profiles->items + profiles->count;
+         own++) {
+        for (size_t i = 0; i < own->count && own->rows[i].bottom <= 0; i++)
+            ipsm_lines_add(&litter, ipsm_table_line(profiles->horizons, own->rows[i].row));
+        double bottom = own->count ? own->rows[own->count - 1].bottom : NAN;
+        deepest = fmax(deepest, bottom);
+        deep += bottom >= LOOKS_LIKE_MILLIMETRES;
+    }
+    ipsm_profiles_note(job, profiles->horizons, &litter,
+                       "above 0 cm, taken for litter and left out of the depths from 0 down");
+    if (job->settings.depth_unit)
+        return TILE_OK;
+    if (deepest < LOOKS_LIKE_METRES && work->depths[work->intervals] > LOOKS_LIKE_METRES)
+        return tile_fail(
+            &job->error,
+            "%s: no horizon ends below %g; if depths are in metres, add --depth-unit m", path,
+            deepest);
+    if (2 * deep > profiles->count)
+        tile_note(&job->observer,
+                  "%s: most profiles reach %g cm; if depths are in mm, add --depth-unit mm", path,
+                  LOOKS_LIKE_MILLIMETRES);
     return TILE_OK;
 }
 
@@ -181,17 +292,9 @@ tile_status ipsm_depths_read(ipsm_samples *samples, ipsm_job *job, const char *p
     work.horizons = TILE_NEW(arena, ipsm_horizon, profiles->horizons->rows);
     if (arena->failed)
         return tile_no_memory(&job->error);
-    double deepest = NAN;
-    for (size_t p = 0; p < profiles->count; p++) {
-        const ipsm_profile *profile = &profiles->items[p];
-        samples->items[p] = profile->site;
-        deepest =
-            profile->count ? fmax(deepest, profile->rows[profile->count - 1].bottom) : deepest;
-    }
-    if (deepest < LOOKS_LIKE_METRES && work.depths[work.intervals] > LOOKS_LIKE_METRES)
-        return tile_fail(&job->error,
-                         "%s: no horizon ends below %g; depths must be in cm, not in metres", path,
-                         deepest);
+    for (size_t p = 0; p < profiles->count; p++)
+        samples->items[p] = profiles->items[p].site;
+    TILE_TRY(review_depths(&work));
     for (int i = 0; i < columns; i++)
         TILE_TRY(add_targets(&work, samples, i));
     return ipsm_samples_find_repeats(samples, job);

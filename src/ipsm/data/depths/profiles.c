@@ -1,6 +1,8 @@
 // Groups horizons into profiles, and joins those to their sites.
 #include "ipsm/data/depths/profiles.h"
 
+#include <cpl_conv.h>
+#include <cpl_string.h>
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
@@ -39,6 +41,8 @@ typedef struct {
     ipsm_samples sites;
     ipsm_layer_row *site_rows; // in order of profile
     size_t site_count;
+    double unit; // of the depths, in cm; 0 unless some were converted
+    tile_arena *arena;
 } profile_reader;
 
 void ipsm_profiles_note(ipsm_job *job, const ipsm_table *table, const ipsm_lines *lines,
@@ -70,23 +74,98 @@ static int compare_sites(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+// Centimetres in the unit that ends a text such as top_mm, Top (m) or topMm; 0 if none does.
+static double unit_in(const char *text)
+{
+    static const struct {
+        const char *word;
+        double size;
+    } units[] = {{"cm", 1},    {"mm", 0.1},    {"m", 100},
+                 {"in", 2.54}, {"inch", 2.54}, {"inches", 2.54}};
+    size_t end = strlen(text);
+    while (end > 0 && !isalnum((unsigned char)text[end - 1]))
+        end--;
+    size_t start = end;
+    while (start > 0 && isalpha((unsigned char)text[start - 1]) &&
+           !(start < end && isupper((unsigned char)text[start]) &&
+             islower((unsigned char)text[start - 1])))
+        start--;
+    for (size_t i = 0; i < TILE_COUNT(units); i++)
+        if (strlen(units[i].word) == end - start &&
+            EQUALN(text + start, units[i].word, end - start))
+            return units[i].size;
+    return 0;
+}
+
+// By the option, the column's name, or the row of units in its file.
+static double depth_unit(const profile_reader *read, size_t row, size_t column)
+{
+    const ipsm_table *table = read->profiles->horizons;
+    const char *stated = read->job->settings.depth_unit;
+    double size = unit_in(stated ? stated : table->names[column]);
+    bool derived = table->derived && table->derived[column];
+    table = ipsm_table_origin(table, &row, &column);
+    if (size == 0 && !derived && table->units && column < table->columns)
+        size = unit_in(table->units[column]);
+    return size;
+}
+
+// In cm. If only one of the two columns has a unit, it holds for both.
+static tile_status read_depths(profile_reader *read, const size_t columns[2], ipsm_layer_row *layer)
+{
+    const ipsm_table *table = read->profiles->horizons;
+    double *depths[] = {&layer->top, &layer->bottom};
+    double units[] = {depth_unit(read, layer->row, columns[0]),
+                      depth_unit(read, layer->row, columns[1])};
+    for (int i = 0; i < 2; i++) {
+        TILE_TRY(ipsm_table_number(table, layer->row, columns[i], depths[i], &read->job->error));
+        // The surface is a depth, whatever --missing says of 0.
+        const char *field = ipsm_table_field(table, layer->row, columns[i]);
+        if (isnan(*depths[i]) && field[0] == '0' && !field[strspn(field, "0.,")] && i == 0)
+            *depths[i] = 0;
+        double unit = units[i] != 0 ? units[i] : units[!i];
+        if (unit == 0 || unit == 1)
+            continue;
+        // Rounded, so that 0.3 m is exactly 30 cm.
+        *depths[i] = round(*depths[i] * unit * 1e6) / 1e6;
+        read->unit = unit;
+    }
+    return TILE_OK;
+}
+
+// Without --sites, each file of horizons has profiles of its own, whatever it calls them.
+static const char *profile_name(const profile_reader *read, const ipsm_table *table, size_t row,
+                                size_t column)
+{
+    const char *name = ipsm_table_text(table, row, column);
+    if (!name || !table->parts || read->job->settings.sites)
+        return name;
+    return tile_arena_format(read->arena, "%s\n%s", name,
+                             ipsm_table_origin(table, &row, NULL)->path);
+}
+
 static tile_status list_horizons(profile_reader *read, const char *const names[3],
                                  ipsm_layer_row *rows, size_t *count)
 {
     const ipsm_table *table = read->profiles->horizons;
-    tile_error *error = &read->job->error;
     size_t columns[3];
     for (int i = 0; i < 3; i++)
-        TILE_TRY(ipsm_table_column(table, names[i], &columns[i], error));
+        TILE_TRY(ipsm_table_column(table, names[i], &columns[i], &read->job->error));
     for (size_t row = 0; row < table->rows; row++) {
-        ipsm_layer_row next = {.profile = ipsm_table_text(table, row, columns[0]), .row = row};
-        TILE_TRY(ipsm_table_number(table, row, columns[1], &next.top, error));
-        TILE_TRY(ipsm_table_number(table, row, columns[2], &next.bottom, error));
+        ipsm_layer_row next = {.profile = profile_name(read, table, row, columns[0]), .row = row};
+        TILE_TRY(read_depths(read, columns + 1, &next));
         if (next.profile && !isnan(next.top))
             rows[(*count)++] = next;
         else
             find(read, next.profile ? NO_TOP : NO_PROFILE, row);
     }
+    if (read->unit != 0 && !read->job->settings.depth_unit)
+        tile_note(&read->job->observer,
+                  "%s: took the depths to be in %s, as the header says; --depths is in cm",
+                  table->path,
+                  read->unit < 1     ? "mm"
+                  : read->unit < 100 ? "inches"
+                                     : "m");
     return TILE_OK;
 }
 
@@ -100,7 +179,7 @@ static tile_status list_sites(profile_reader *read, const char *name, const tile
     if (!(read->site_rows = TILE_NEW(arena, ipsm_layer_row, table->rows)))
         return tile_no_memory(&read->job->error);
     for (size_t row = 0; row < table->rows; row++) {
-        const char *profile = ipsm_table_text(table, row, column);
+        const char *profile = profile_name(read, table, row, column);
         if (profile)
             read->site_rows[read->site_count++] = (ipsm_layer_row){.profile = profile, .row = row};
     }
@@ -108,9 +187,13 @@ static tile_status list_sites(profile_reader *read, const char *name, const tile
     return TILE_OK;
 }
 
-// A name without case and spaces, and a number without what spreadsheets add or strip: 007, 7.0.
+// A name without case and spaces, and a number without what spreadsheets and R make of it: 007,
+// 7.0, 1e+05.
 static const char *plain_name(const char *name, tile_arena *arena)
 {
+    double number = strcasestr(name, "e+") && ipsm_is_number(name) ? CPLAtofM(name) : NAN;
+    if (number == floor(number) && fabs(number) < 1e15)
+        name = CPLSPrintf("%.0f", number);
     size_t digits = strspn(name, "0123456789"), length = 0;
     char *plain = TILE_NEW(arena, char, strlen(name) + 1);
     if (!plain)
@@ -233,7 +316,7 @@ tile_status ipsm_profiles_read(ipsm_profiles *profiles, ipsm_job *job, const cha
     ipsm_table *tables = TILE_NEW(arena, ipsm_table, 2);
     if (!tables)
         return tile_no_memory(&job->error);
-    TILE_TRY(ipsm_table_read(&tables[0], job, path, names, arena));
+    TILE_TRY(ipsm_samples_read_table(&tables[0], job, path, names, arena));
     if (sites)
         TILE_TRY(ipsm_table_read(&tables[1], job, sites, names, arena));
     *profiles = (ipsm_profiles){&tables[0], &tables[sites != NULL],
@@ -242,7 +325,7 @@ tile_status ipsm_profiles_read(ipsm_profiles *profiles, ipsm_job *job, const cha
     if (arena->failed)
         return tile_no_memory(&job->error);
 
-    profile_reader read = {.job = job, .profiles = profiles};
+    profile_reader read = {.job = job, .profiles = profiles, .arena = arena};
     size_t count = 0;
     TILE_TRY(list_horizons(&read, names, rows, &count));
     TILE_TRY(list_sites(&read, names[0], grid, arena));

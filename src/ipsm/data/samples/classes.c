@@ -80,7 +80,8 @@ tile_status ipsm_target_read_classes(ipsm_target *target, const ipsm_table *tabl
                              "encoding, as in --encoding CP1252",
                              table->path, (long long)ipsm_table_line(table, row), target->name);
         coded = coded && (!label->name ||
-                          (ipsm_table_number(table, row, column, &label->code, error) == TILE_OK &&
+                          (ipsm_is_number(label->name) &&
+                           ipsm_table_number(table, row, column, &label->code, error) == TILE_OK &&
                            label->code == floor(label->code) && fabs(label->code) < INT32_MAX));
     }
     size_t count = 0, distinct = 0;

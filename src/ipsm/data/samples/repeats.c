@@ -69,8 +69,10 @@ tile_status ipsm_samples_find_repeats(ipsm_samples *samples, ipsm_job *job)
         return tile_no_memory(&job->error);
     size_t count = 0;
     for (ipsm_sample *s = samples->items; s < samples->items + samples->count; s++) {
-        const ipsm_record *record = &samples->table->records[s->row];
-        located_row row = {s, samples->table->text + record->start};
+        size_t index = s->row;
+        const ipsm_table *table = ipsm_table_origin(samples->table, &index, NULL);
+        const ipsm_record *record = &table->records[index];
+        located_row row = {s, table->text + record->start};
         for (size_t i = 0; i < record->fields; i++)
             row.size += strlen(row.text + row.size) + 1;
         if (isfinite(s->x) && isfinite(s->y))

@@ -31,17 +31,24 @@ tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *t
     tile_error *error = &job->error;
     size_t column;
     TILE_TRY(ipsm_table_column(table, target->name, &column, error));
+    for (size_t i = 0; i < table->part_count && !(table->derived && table->derived[column]); i++)
+        if (table->parts[i].columns[column] == SIZE_MAX)
+            tile_note(&job->observer, "%s has no column '%s'", table->parts[i].table.path,
+                      target->name);
     if (!(target->values = TILE_NEW(arena, double, table->rows)))
         return tile_no_memory(error);
     if (job->settings.classes)
         return ipsm_target_read_classes(target, table, column, job, arena);
     for (size_t row = 0; row < table->rows; row++)
         if (ipsm_table_number(table, row, column, &target->values[row], error) != TILE_OK)
-            return strstr(error->message, "not a number")
+            return strstr(error->message, "not a number;")
                        ? tile_fail(error, "%s; for class labels, add --classes", error->message)
                        : TILE_FAILED;
     note_fill_values(target, table, job);
-    return ipsm_target_bound(target, &job->settings, error);
+    ipsm_table_note_detection(table, column, job);
+    TILE_TRY(ipsm_target_bound(target, &job->settings, error));
+    ipsm_target_note_bounds(target, table, job);
+    return TILE_OK;
 }
 
 static tile_status read_sites(ipsm_samples *samples, ipsm_job *job, const tile_grid *grid,
@@ -104,12 +111,13 @@ tile_status ipsm_samples_read(ipsm_samples *samples, ipsm_job *job, const char *
 {
     const ipsm_settings *settings = &job->settings;
     if (settings->depths || settings->profile || settings->top || settings->bottom ||
-        settings->sites || settings->lambda != IPSM_UNSET)
+        settings->sites || settings->stock || settings->depth_unit ||
+        settings->lambda != IPSM_UNSET)
         return ipsm_depths_read(samples, job, path, grid, arena);
     ipsm_table *table = TILE_NEW(arena, ipsm_table, 1);
     if (!table)
         return tile_no_memory(&job->error);
-    TILE_TRY(ipsm_table_read(table, job, path, NULL, arena));
+    TILE_TRY(ipsm_samples_read_table(table, job, path, NULL, arena));
     return ipsm_samples_take(samples, job, table, grid, arena);
 }
 

@@ -31,7 +31,13 @@ tile_status ipsm_samples_read(ipsm_samples *samples, ipsm_job *job, const char *
 tile_status ipsm_samples_take(ipsm_samples *samples, ipsm_job *job, const ipsm_table *table,
                               const tile_grid *grid, tile_arena *arena);
 
-// Its two halves: the sites and weights without targets, and the job's target number `index`.
+// Reads the table of the samples, with the further files of --samples if `path` is the first, and
+// adds the columns of --groups and --derive.
+tile_status ipsm_samples_read_table(ipsm_table *table, ipsm_job *job, const char *path,
+                                    const char *const *wanted, tile_arena *arena);
+
+// The two halves of ipsm_samples_take: the sites and weights without targets, and the job's target
+// number `index`.
 tile_status ipsm_samples_take_sites(ipsm_samples *samples, ipsm_job *job, const ipsm_table *table,
                                     const tile_grid *grid, tile_arena *arena);
 tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *table, ipsm_job *job,
@@ -47,7 +53,17 @@ char **ipsm_composition_parts(const char *text);
 bool ipsm_samples_select(ipsm_samples *copy, const ipsm_samples *samples, const bool *chosen,
                          tile_arena *arena);
 
+// The NAME of an option's NAME = REST. *rest is what follows the sign; NULL if there is no NAME.
+const char *ipsm_definition_name(const char *text, const char **rest, tile_arena *arena);
+// Notes the rows whose values lie outside the target's bounds.
+void ipsm_target_note_bounds(const ipsm_target *target, const ipsm_table *table, ipsm_job *job);
+
 // For the files of this folder.
+tile_status ipsm_table_group(ipsm_table *table, ipsm_job *job, tile_arena *arena);
+tile_status ipsm_table_derive(ipsm_table *table, const char *definition, ipsm_job *job,
+                              tile_arena *arena);
+// Notes the rows whose parts do not add up to 100.
+tile_status ipsm_composition_review(const char *text, const ipsm_table *table, ipsm_job *job);
 tile_status ipsm_target_read_classes(ipsm_target *target, const ipsm_table *table, size_t column,
                                      ipsm_job *job, tile_arena *arena);
 tile_status ipsm_samples_find_repeats(ipsm_samples *samples, ipsm_job *job);

@@ -22,6 +22,7 @@ typedef struct {
     size_t columns[2];
     ipsm_axis_name name;
     OGRSpatialReferenceH crs; // what its values were taken to be in; NULL for the grid's
+    const char *zones;        // the column that gave each row its own CRS, or NULL
     size_t given, on_grid;
 } source;
 
@@ -47,10 +48,11 @@ static tile_status take_values(const placing *place, const source *from, double 
 {
     const ipsm_table *table = place->table;
     for (size_t row = 0; row < table->rows; row++) {
-        x[row] = table->records[row].x;
-        y[row] = table->records[row].y;
-        if (table->has_points)
+        if (table->has_points) {
+            x[row] = table->records[row].x;
+            y[row] = table->records[row].y;
             continue;
+        }
         TILE_TRY(ipsm_table_number(table, row, from->columns[0], &x[row], &place->job->error));
         TILE_TRY(ipsm_table_number(table, row, from->columns[1], &y[row], &place->job->error));
     }
@@ -91,6 +93,69 @@ static size_t count_on_grid(const placing *place, double *x, const double *y)
     return count;
 }
 
+// NASIS has standardised coordinates beside those of the field sheet, and LUCAS the planned,
+// theoretical, ones beside those of the GPS.
+static int rank(const source *pair)
+{
+    const char *rest = pair->name.rest;
+    if (!rest[0] || strcmp(rest, "stddecimaldegrees") == 0)
+        return pair->name.family;
+    return strcmp(rest, "th") == 0 || strcmp(rest, "std") == 0 ? 4 : 3;
+}
+
+// Whether the column holds whole degrees, with the minutes in the next.
+static bool has_minutes(const ipsm_table *table, size_t column, const ipsm_axis_name *name)
+{
+    char next[48];
+    return STARTS_WITH(name->rest, "deg") && column + 1 < table->columns &&
+           ipsm_plain_name(table->names[column + 1], next, sizeof next) &&
+           STARTS_WITH(next, "lon") && strstr(next, "min");
+}
+
+// The pairs of columns with the usual names, the plainest first.
+static size_t list_pairs(const ipsm_table *table, source pairs[MOST_PAIRS])
+{
+    size_t count = 0;
+    for (size_t i = 0, tried = 0; i < table->columns && tried < MOST_PAIRS; i++) {
+        ipsm_axis_name x = ipsm_axis_of(table->names[i]);
+        if (x.axis == 0 && has_minutes(table, i, &x))
+            continue;
+        tried += x.axis == 0;
+        for (size_t k = 0; x.axis == 0 && k < table->columns && count < MOST_PAIRS; k++) {
+            ipsm_axis_name y = ipsm_axis_of(table->names[k]);
+            if (y.axis != 1 || y.family != x.family || strcmp(x.rest, y.rest) != 0)
+                continue;
+            source pair = {{i, k}, x};
+            size_t at = count++;
+            for (; at > 0 && rank(&pairs[at - 1]) > rank(&pair); at--)
+                pairs[at] = pairs[at - 1];
+            pairs[at] = pair;
+        }
+    }
+    return count;
+}
+
+bool ipsm_table_has_coordinates(const ipsm_table *table)
+{
+    source pairs[MOST_PAIRS];
+    return list_pairs(table, pairs) > 0;
+}
+
+static bool is_easting(const source *pair)
+{
+    return pair->name.family == 1 || strstr(pair->name.rest, "utm");
+}
+
+// Beside eastings, a column of zones is about those, and not about other coordinates.
+static bool may_have_zones(const ipsm_table *table, const source *from)
+{
+    source pairs[MOST_PAIRS];
+    for (size_t i = 0, count = list_pairs(table, pairs); i < count && !is_easting(from); i++)
+        if (is_easting(&pairs[i]))
+            return false;
+    return !table->crs;
+}
+
 static tile_status locate(const placing *place, source *from, double *x, double *y)
 {
     TILE_TRY(take_values(place, from, x, y));
@@ -104,6 +169,12 @@ static tile_status locate(const placing *place, source *from, double *x, double 
     if (!from->crs && from->name.degrees && 2 * small > from->given && place->to &&
         OSRIsProjected(place->to))
         from->crs = place->degrees;
+    ipsm_zone_column zones;
+    bool moved = false;
+    if (ipsm_zones_find(place->table, &zones) && may_have_zones(place->table, from))
+        TILE_TRY(ipsm_zones_transform(place->table, &zones, place->job, place->grid, x, y, &moved));
+    from->zones = moved ? place->table->names[zones.column] : NULL;
+    from->crs = moved ? NULL : from->crs;
     TILE_TRY(transform(place, from->crs, x, y));
     from->on_grid = count_on_grid(place, x, y);
     return TILE_OK;
@@ -127,7 +198,9 @@ static tile_status explain_miss(const placing *place, const source *from, double
     bounds own = bounds_of(x, y, table->rows);
     bool small = could_be_degrees(own.west, own.south) && could_be_degrees(own.east, own.north);
     tile_error advice = {"If they are in another CRS, name it with --samples-crs"};
-    if (would_fit(place, from, from->crs, true))
+    if (from->zones)
+        tile_error_set(&advice, "Each was taken to be in the zone of column %s", from->zones);
+    else if (would_fit(place, from, from->crs, true))
         tile_error_set(&advice, "Swapping the axes would fit");
     else if (small && would_fit(place, from, place->degrees, false))
         tile_error_set(&advice, "As longitude and latitude they would fit: add --samples-crs "
@@ -144,32 +217,6 @@ static tile_status explain_miss(const placing *place, const source *from, double
                      from->crs ? OSRGetName(from->crs) : "", grid.west, grid.east, grid.south,
                      grid.north, place->to ? " in " : "", place->to ? OSRGetName(place->to) : "",
                      advice.message);
-}
-
-static int rank(const source *pair)
-{
-    return pair->name.rest[0] ? 3 : pair->name.family;
-}
-
-// The pairs of columns with the usual names, the plainest first.
-static size_t list_pairs(const ipsm_table *table, source pairs[MOST_PAIRS])
-{
-    size_t count = 0;
-    for (size_t i = 0, tried = 0; i < table->columns && tried < MOST_PAIRS; i++) {
-        ipsm_axis_name x = ipsm_axis_of(table->names[i]);
-        tried += x.axis == 0;
-        for (size_t k = 0; x.axis == 0 && k < table->columns && count < MOST_PAIRS; k++) {
-            ipsm_axis_name y = ipsm_axis_of(table->names[k]);
-            if (y.axis != 1 || y.family != x.family || strcmp(x.rest, y.rest) != 0)
-                continue;
-            source pair = {{i, k}, x};
-            size_t at = count++;
-            for (; at > 0 && rank(&pairs[at - 1]) > rank(&pair); at--)
-                pairs[at] = pairs[at - 1];
-            pairs[at] = pair;
-        }
-    }
-    return count;
 }
 
 // Whether most rows that are on the grid by both pairs lie more than a cell apart.
@@ -226,7 +273,7 @@ static tile_status find_sites(const placing *place, double *x, double *y)
     const ipsm_table *table = place->table;
     ipsm_job *job = place->job;
     const char *x_name = job->settings.x, *y_name = job->settings.y;
-    source chosen = {0};
+    source chosen = {.name.degrees = table->point_column != NULL};
     if (x_name || y_name) {
         TILE_TRY(ipsm_table_column(table, x_name ? x_name : "x", &chosen.columns[0], &job->error));
         TILE_TRY(ipsm_table_column(table, y_name ? y_name : "y", &chosen.columns[1], &job->error));
@@ -236,10 +283,16 @@ static tile_status find_sites(const placing *place, double *x, double *y)
                                                    : choose_pair(place, &chosen, x, y));
     if (chosen.given > 0 && chosen.on_grid == 0)
         return explain_miss(place, &chosen, x, y);
-    if (chosen.crs == place->degrees)
+    if (chosen.zones)
+        tile_note(&job->observer, "%s: took the zone or CRS of each row from column %s",
+                  table->path, chosen.zones);
+    else if (chosen.crs == place->degrees && table->point_column)
+        tile_note(&job->observer, "%s: took %s as WGS 84; --samples-crs names another CRS",
+                  table->path, table->point_column);
+    else if (chosen.crs == place->degrees)
         tile_note(&job->observer, "%s: took %s and %s as WGS 84; --samples-crs names another CRS",
                   table->path, table->names[chosen.columns[0]], table->names[chosen.columns[1]]);
-    else if (job->settings.columns && !chosen.crs && chosen.name.degrees)
+    else if (job->settings.columns && !chosen.crs && chosen.name.degrees && !table->point_column)
         tile_note(&job->observer,
                   "%s: took %s and %s as metres; for degrees, add --samples-crs EPSG:4326",
                   table->path, table->names[chosen.columns[0]], table->names[chosen.columns[1]]);
@@ -249,8 +302,8 @@ static tile_status find_sites(const placing *place, double *x, double *y)
     return TILE_OK;
 }
 
-tile_status ipsm_table_sites(const ipsm_table *table, ipsm_job *job, const tile_grid *grid,
-                             double *x, double *y)
+static tile_status place_rows(const ipsm_table *table, ipsm_job *job, const tile_grid *grid,
+                              double *x, double *y)
 {
     const char *named = job->settings.samples_crs;
     tile_arena arena = {0};
@@ -275,4 +328,22 @@ tile_status ipsm_table_sites(const ipsm_table *table, ipsm_job *job, const tile_
     tile_crs_free(place.degrees);
     tile_arena_clear(&arena);
     return status;
+}
+
+// Each of several files has its own names for the coordinates, and its own CRS.
+tile_status ipsm_table_sites(const ipsm_table *table, ipsm_job *job, const tile_grid *grid,
+                             double *x, double *y)
+{
+    if (!table->parts || job->settings.x || job->settings.y)
+        return place_rows(table, job, grid, x, y);
+    for (const ipsm_table_part *part = table->parts; part < table->parts + table->part_count;
+         part++) {
+        const ipsm_table *own = &part->table;
+        if (!(grid->crs && *grid->crs) && own->crs && !tile_same_crs(own->crs, table->crs))
+            return tile_fail(&job->error,
+                             "%s: the files differ in CRS, and no grid has one to bring them into",
+                             table->path);
+        TILE_TRY(place_rows(own, job, grid, x + part->first_row, y + part->first_row));
+    }
+    return TILE_OK;
 }

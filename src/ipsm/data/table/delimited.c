@@ -121,13 +121,15 @@ static tile_status split_text(ipsm_records *records, const char *text, size_t si
 // Spaces come last and only if nothing else serves, since names and remarks hold them too.
 static char choose_separator(ipsm_records *records, const char *text, size_t size)
 {
-    char chosen = ',';
+    char chosen = ',', too_wide = 0;
     ipsm_header best = {.names = -1};
     for (const char *separator = ",;\t| "; *separator; separator++) {
         if (*separator == ' ' && best.names > 1 && best.heads_numbers && best.fitting > 0)
             break;
         // What is wrong with the file shows when it is split in earnest.
         (void)split_text(records, text, TILE_MIN(size, TRIAL_BYTES), *separator, true);
+        if (!too_wide && records->open.fields == IPSM_MAX_COLUMNS)
+            too_wide = *separator;
         ipsm_header header = ipsm_header_find(records);
         ipsm_records_clear(records);
         if (*separator == ' ' && best.names > 0 && header.names <= best.names)
@@ -137,7 +139,7 @@ static char choose_separator(ipsm_records *records, const char *text, size_t siz
             chosen = *separator;
         }
     }
-    return chosen;
+    return (char)(too_wide && !(best.names > 0 && best.heads_numbers) ? too_wide : chosen);
 }
 
 tile_status ipsm_read_delimited(ipsm_records *records, const char *bytes, size_t size,

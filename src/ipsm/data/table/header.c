@@ -25,6 +25,16 @@ bool ipsm_same_name(const char *a, const char *b)
     }
 }
 
+const char *ipsm_value_for(const char *text, const char *column)
+{
+    const char *sign = strrchr(text, '=');
+    if (!sign)
+        return text;
+    char name[1024];
+    snprintf(name, sizeof name, "%.*s", (int)(sign - text), text);
+    return ipsm_same_name(name, column) ? skip_spaces(sign + 1) : NULL;
+}
+
 static const struct {
     const char *word;
     int axis, family;
@@ -37,9 +47,10 @@ static const struct {
 static bool is_about_position(const char *rest)
 {
     static const char *const words[] = {
-        "coordinates", "coordinate", "coords", "coord", "position", "pos", "point",   "utm",
-        "gps",         "degrees",    "deg",    "dd",    "wgs",      "m",   "decimal", "dec",
-        "site",        "proj",       "geo",    "nad",   "etrs",     "epsg"};
+        "coordinates", "coordinate", "coords",  "coord", "position", "pos",   "point",
+        "utm",         "gps",        "degrees", "deg",   "dd",       "wgs",   "mga",
+        "m",           "decimal",    "dec",     "site",  "proj",     "geo",   "nad",
+        "etrs",        "epsg",       "std",     "th",    "gda",      "sirgas"};
     while (*rest) {
         size_t length = isdigit((unsigned char)*rest) != 0;
         for (size_t i = 0; i < TILE_COUNT(words) && length == 0; i++)
@@ -60,18 +71,22 @@ static bool word_counts(const char *word, const char *rest)
     return strlen(word) > 5 || (!isdigit((unsigned char)rest[0]) && is_about_position(rest));
 }
 
+bool ipsm_plain_name(const char *name, char *plain, size_t size)
+{
+    size_t length = 0;
+    for (; *name && length + 1 < size; name++)
+        if (isalnum((unsigned char)*name))
+            plain[length++] = (char)tolower((unsigned char)*name);
+    plain[length] = '\0';
+    return !*name;
+}
+
 ipsm_axis_name ipsm_axis_of(const char *name)
 {
     ipsm_axis_name found = {.axis = -1};
     char plain[sizeof found.rest];
-    size_t length = 0;
-    for (const char *c = name; *c; c++) {
-        if (length + 1 == sizeof plain)
-            return found;
-        if (isalnum((unsigned char)*c))
-            plain[length++] = (char)tolower((unsigned char)*c);
-    }
-    plain[length] = '\0';
+    if (!ipsm_plain_name(name, plain, sizeof plain))
+        return found;
     for (size_t i = 0; i < TILE_COUNT(AXIS_WORDS); i++) {
         const char *word = AXIS_WORDS[i].word;
         for (const char *at = plain; (at = strstr(at, word)); at++) {
@@ -82,7 +97,7 @@ ipsm_axis_name ipsm_axis_of(const char *name)
             found.axis = AXIS_WORDS[i].axis;
             found.family = AXIS_WORDS[i].family;
             found.degrees = found.family == 2 || strcmp(found.rest, "dd") == 0 ||
-                            STARTS_WITH(found.rest, "deg");
+                            strcmp(found.rest, "std") == 0 || STARTS_WITH(found.rest, "deg");
             return found;
         }
     }

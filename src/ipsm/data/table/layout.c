@@ -94,10 +94,13 @@ static size_t end_of_data(const ipsm_table *table)
     return end;
 }
 
-static void leave_out_remarks(ipsm_table *table, ipsm_job *job)
+static void leave_out_remarks(ipsm_table *table, ipsm_job *job, tile_arena *arena)
 {
     size_t end = end_of_data(table), kept = 0;
     bool units = is_units(table);
+    table->units = units ? TILE_NEW(arena, const char *, table->columns) : NULL;
+    for (size_t i = 0; table->units && i < table->columns; i++)
+        table->units[i] = ipsm_table_field(table, 0, i);
     ipsm_lines skipped = {0};
     for (size_t row = 0; row < table->rows; row++) {
         const ipsm_record *record = &table->records[row];
@@ -215,7 +218,7 @@ tile_status ipsm_table_lay_out(ipsm_table *table, const ipsm_records *records, s
     for (size_t i = 0; i < table->columns; i++)
         table->names[i] = i ? ipsm_next_field(table->names[i - 1]) : text + names->start;
     if (!table->has_points)
-        leave_out_remarks(table, job);
+        leave_out_remarks(table, job, arena);
     if (table->rows > IPSM_MAX_ROWS)
         return tile_fail(&job->error, "%s has more rows than the limit of %d", table->path,
                          IPSM_MAX_ROWS);
@@ -224,5 +227,5 @@ tile_status ipsm_table_lay_out(ipsm_table *table, const ipsm_records *records, s
         TILE_TRY(check_widths(table, job));
     }
     gather_marks(table);
-    return TILE_OK;
+    return ipsm_table_find_points(table, job, arena);
 }

@@ -126,35 +126,45 @@ static bool means_missing(const char *text, int (*compare)(const char *, const c
 }
 
 // -9999 stands for -9999.00 too.
-static bool is_declared_missing(const ipsm_table *table, const char *text)
+static bool is_declared_missing(const ipsm_table *table, size_t column, const char *text)
 {
-    for (char **word = table->missing; word && *word; word++) {
+    for (char **entry = table->missing; entry && *entry; entry++) {
+        const char *word = ipsm_value_for(*entry, table->names[column]);
         char own[LONGEST], given[LONGEST];
-        if (EQUAL(text, *word) || (make_plain(*word, '.', given) &&
-                                   (make_plain(text, '.', own) || make_plain(text, ',', own)) &&
-                                   CPLAtof(own) == CPLAtof(given)))
+        word = word ? word : *entry; // the sign may be part of the text
+        if (EQUAL(text, word) || (make_plain(word, '.', given) &&
+                                  (make_plain(text, '.', own) || make_plain(text, ',', own)) &&
+                                  CPLAtof(own) == CPLAtof(given)))
             return true;
     }
     return false;
+}
+
+static bool is_derived(const ipsm_table *table, size_t column)
+{
+    return table->derived && table->derived[column];
 }
 
 // Case counts here: Na is a label.
 const char *ipsm_table_text(const ipsm_table *table, size_t row, size_t column)
 {
     const char *text = ipsm_table_field(table, row, column);
-    return means_missing(text, strcmp) || is_declared_missing(table, text) ? NULL : text;
+    if (means_missing(text, strcmp))
+        return NULL;
+    if (is_derived(table, column))
+        return text;
+    table = ipsm_table_origin(table, &row, &column);
+    return is_declared_missing(table, column, text) ? NULL : text;
 }
 
-tile_status ipsm_table_number(const ipsm_table *table, size_t row, size_t column, double *value,
-                              tile_error *error)
+static tile_status parse_number(const ipsm_table *table, size_t row, size_t column,
+                                const char *text, double *value, tile_error *error)
 {
-    const char *text = ipsm_table_text(table, row, column), *name = table->names[column];
+    const char *name = table->names[column];
     long long line = ipsm_table_line(table, row);
-    *value = NAN;
-    if (!text)
-        return TILE_OK;
     char by_point[LONGEST], by_comma[LONGEST];
-    bool point = make_plain(text, '.', by_point), comma = make_plain(text, ',', by_comma);
+    bool point = make_plain(text, '.', by_point);
+    bool comma = !is_derived(table, column) && make_plain(text, ',', by_comma);
     if (!point && !comma && means_missing(text, strcasecmp))
         return TILE_OK;
     if (!point && !comma)
@@ -178,4 +188,31 @@ tile_status ipsm_table_number(const ipsm_table *table, size_t row, size_t column
                          "name it with --missing",
                          table->path, line, text, name);
     return TILE_OK;
+}
+
+tile_status ipsm_table_number(const ipsm_table *table, size_t row, size_t column, double *value,
+                              tile_error *error)
+{
+    const char *text = ipsm_table_text(table, row, column);
+    *value = NAN;
+    if (!text)
+        return TILE_OK;
+    if (!is_derived(table, column))
+        table = ipsm_table_origin(table, &row, &column);
+    const char *limit = strchr(DIGITS, text[0]) ? NULL : ipsm_detection_limit(text);
+    if (!limit || *limit)
+        TILE_TRY(parse_number(table, row, column, limit ? limit : text, value, error));
+    if (!limit)
+        return TILE_OK;
+    const char *name = table->names[column];
+    *value = ipsm_detection_substitute(table->below_detection, name, *value);
+    if (!isnan(*value))
+        return TILE_OK;
+    return tile_fail(error,
+                     "%s, line %lld: '%.60s' in column %s is not a number, and seems to be below a "
+                     "detection limit. Dropping such values with --missing would raise the map, so "
+                     "say what takes "
+                     "their place, as in --below-detection %s%s",
+                     table->path, (long long)ipsm_table_line(table, row), text, name,
+                     *limit ? "" : name, *limit ? "half" : "=0.05");
 }

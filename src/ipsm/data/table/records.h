@@ -55,8 +55,31 @@ bool ipsm_is_vector_name(const char *path);
 tile_status ipsm_read_vector(ipsm_records *records, ipsm_table *table, size_t *header,
                              tile_arena *arena);
 
-// In either way of writing numbers.
-bool ipsm_is_number(const char *text);
+// The limit in a text such as <0.1, or "" in one such as <LOD. NULL if it is neither.
+const char *ipsm_detection_limit(const char *text);
+// What --below-detection puts in the place of a value. The limit is NaN if it is not stated, and
+// the result is NaN if no rule applies.
+double ipsm_detection_substitute(char **rules, const char *column, double limit);
+
+// Gives the records their points, if a column holds them as text and no columns hold coordinates.
+tile_status ipsm_table_find_points(ipsm_table *table, ipsm_job *job, tile_arena *arena);
+bool ipsm_table_has_coordinates(const ipsm_table *table);
+
+// A column that gives each row its UTM zone or EPSG code.
+typedef struct {
+    size_t column;
+    bool epsg;
+    bool certain; // by its name: `zone` alone may mean anything
+} ipsm_zone_column;
+
+// False if there is none.
+bool ipsm_zones_find(const ipsm_table *table, ipsm_zone_column *zones);
+// Brings each point from its own zone into the grid's CRS. It leaves them, and *moved false, if the
+// column turns out not to be about them.
+tile_status ipsm_zones_transform(const ipsm_table *table, const ipsm_zone_column *zones,
+                                 ipsm_job *job, const tile_grid *grid, double *x, double *y,
+                                 bool *moved);
+
 // What a field shows of how its column writes numbers.
 unsigned ipsm_number_marks(const char *text);
 
@@ -68,4 +91,6 @@ typedef struct {
     char rest[48]; // the name without the word for the axis, as in "dd" for x_dd
 } ipsm_axis_name;
 
+// A name's letters and digits in lower case. False if they do not fit.
+bool ipsm_plain_name(const char *name, char *plain, size_t size);
 ipsm_axis_name ipsm_axis_of(const char *name);

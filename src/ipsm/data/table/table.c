@@ -17,7 +17,8 @@ static ipsm_table empty_table(const ipsm_job *job, const char *path)
                         .decimal = (char)(!decimal                  ? 0
                                           : EQUAL(decimal, "comma") ? ','
                                                                     : '.'),
-                        .missing = job->settings.missing};
+                        .missing = job->settings.missing,
+                        .below_detection = job->settings.below_detection};
 }
 
 tile_status ipsm_table_parse(ipsm_table *table, ipsm_job *job, const char *path, const char *bytes,
@@ -107,8 +108,15 @@ tile_status ipsm_table_read(ipsm_table *table, ipsm_job *job, const char *path,
 static tile_status no_such_column(const ipsm_table *table, const char *name, tile_error *error)
 {
     bool readable = true;
-    for (size_t i = 0; i < table->columns; i++)
-        readable = readable && CPLIsUTF8(table->names[i], -1);
+    for (size_t i = 0; i < table->columns; i++) {
+        const char *own = table->names[i];
+        readable = readable && CPLIsUTF8(own, -1);
+        if (readable && STARTS_WITH_CI(own, name) && own[strlen(name)] == ',')
+            return tile_fail(error,
+                             "%s has no column '%s'; in a list, quote a name that holds a comma, "
+                             "as in '\"%.200s\"'",
+                             table->path, name, own);
+    }
     tile_error_set(error, "%s has no column '%s'%s; it has", table->path, name,
                    readable ? "" : " (its header is not UTF-8; see --encoding)");
     for (size_t i = 0, listed = 0; i < table->columns; i++) {
@@ -146,13 +154,64 @@ tile_status ipsm_table_column(const ipsm_table *table, const char *name, size_t 
     return *column == SIZE_MAX ? no_such_column(table, name, error) : TILE_OK;
 }
 
+static const ipsm_table_part *part_of(const ipsm_table *table, size_t row)
+{
+    const ipsm_table_part *part = table->parts + table->part_count - 1;
+    while (part->first_row > row)
+        part--;
+    return part;
+}
+
+const ipsm_table *ipsm_table_origin(const ipsm_table *table, size_t *row, size_t *column)
+{
+    if (!table->parts)
+        return table;
+    const ipsm_table_part *part = part_of(table, *row);
+    *row -= part->first_row;
+    if (column)
+        *column = table->derived && table->derived[*column] ? SIZE_MAX : part->columns[*column];
+    return &part->table;
+}
+
+bool ipsm_table_set_column(ipsm_table *table, const char *name, const char **texts,
+                           tile_arena *arena)
+{
+    const char **names = TILE_NEW(arena, const char *, table->columns + 1);
+    const char ***derived = TILE_NEW(arena, const char **, table->columns + 1);
+    unsigned *marks = TILE_NEW(arena, unsigned, table->columns + 2);
+    if (arena->failed)
+        return false;
+    size_t column = table->columns;
+    for (size_t i = 0; i < table->columns; i++) {
+        names[i] = table->names[i];
+        derived[i] = table->derived ? table->derived[i] : NULL;
+        column = strcmp(names[i], name) == 0 ? i : column;
+    }
+    names[column] = name;
+    derived[column] = texts;
+    if (column == table->columns && table->marks) {
+        memcpy(marks, table->marks, column * sizeof *marks);
+        marks[column + 1] = table->marks[column];
+        table->marks = marks;
+    }
+    table->columns += column == table->columns;
+    table->names = names;
+    table->derived = derived;
+    return true;
+}
+
 int64_t ipsm_table_line(const ipsm_table *table, size_t row)
 {
-    return table->records[row].line;
+    int64_t before = table->parts ? part_of(table, row)->lines_before : 0;
+    table = ipsm_table_origin(table, &row, NULL);
+    return before + table->records[row].line;
 }
 
 const char *ipsm_table_field(const ipsm_table *table, size_t row, size_t column)
 {
+    if (table->derived && table->derived[column])
+        return table->derived[column][row];
+    table = ipsm_table_origin(table, &row, &column);
     const ipsm_record *record = &table->records[row];
     if (column >= record->fields)
         return "";
