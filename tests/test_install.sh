@@ -28,6 +28,12 @@ for prefix in cloned staged/opt/ipsm; do
     echo "[       OK ] $prefix predicts"
 done
 
+printf 'from texture import texture\nprint(texture(40, 20))\n' >loam.ma
+test "$(cloned/bin/ipsm run loam.ma)" = 4
+test -s staged/opt/ipsm/share/ipsm/examples/pedotransfer.ma
+IPSM=cloned/bin/ipsm cloned/share/ipsm/examples/national/run.sh 2>/dev/null | grep -q '^North,stock'
+echo "[       OK ] the examples are installed, and can be imported by name"
+
 grep -q 'min\\-similarity' cloned/share/man/man1/ipsm.1
 bash -ec '. cloned/share/bash-completion/completions/ipsm
     COMP_WORDS=(ipsm predict --backend opencl-g) COMP_CWORD=3

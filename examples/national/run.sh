@@ -6,6 +6,4 @@ ipsm=$(realpath "$(command -v "${IPSM:-ipsm}")")
 cd "$(dirname "$0")"
 
 "$ipsm" batch country.ini --resume
-"$ipsm" run stock.ma --overwrite
-"$ipsm" totals maps/stock.tif --regions districts.geojson --out maps/stock.csv --overwrite
-cat maps/stock.csv
+cat maps/stock/regions.csv
