@@ -85,17 +85,39 @@ tile_status ipsm_identity_match(json_t *before, json_t *now, const char *folder,
                      changed, folder);
 }
 
+// A path must come back byte for byte, and JSON holds only UTF-8.
+static json_t *remember_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    json_t *value = json_string(text);
+    if (value)
+        return value;
+    char *hex = CPLBinaryToHex((int)strlen(text), (const GByte *)text);
+    value = json_pack("{s:s}", "hex", hex);
+    CPLFree(hex);
+    return value;
+}
+
+static json_t *remember_texts(char **texts)
+{
+    json_t *list = json_array();
+    for (; texts && *texts; texts++)
+        json_array_append_new(list, remember_text(*texts));
+    return list;
+}
+
 json_t *ipsm_remember_job(const ipsm_job *job)
 {
     json_t *options = json_object();
     for (const ipsm_given *given = job->given; given < job->given + job->given_count; given++)
         if ((decides_output(job, given) && given->scope != IPSM_OF_RESOURCES) ||
             IPSM_GIVES(given, overwrite))
-            json_object_set_new(options, given->name, ipsm_json_texts(given->texts));
+            json_object_set_new(options, given->name, remember_texts(given->texts));
     char *here = CPLGetCurrentDir();
     json_t *memory = json_pack("{s:o, s:o, s:o, s:o}", "command", ipsm_json_text(job->command),
-                               "directory", ipsm_json_text(here), "covariates",
-                               ipsm_json_texts(job->arguments), "options", options);
+                               "directory", remember_text(here), "covariates",
+                               remember_texts(job->arguments), "options", options);
     CPLFree(here);
     return memory;
 }
