@@ -166,19 +166,19 @@ static void carbon_stock_example(void **state)
     test_succeeds("mkdir examples && cp -r '%s' examples && ln -s '%s' data && "
                   "rm -rf examples/national/maps && examples/national/run.sh",
                   test_source("examples/national"), test_source("data"));
-    const char *table = test_read_text("examples/national/maps/stock.csv");
+    const char *table = test_read_text("examples/national/maps/stock/regions.csv");
     assert_near(
-        field(table, "North,stock,,", 0) + field(table, "Middle,stock,,", 0) +
-            field(table, "South,stock,,", 0),
+        field(table, "North,stock_0-30cm,t/ha,", 0) + field(table, "Middle,stock_0-30cm,t/ha,", 0) +
+            field(table, "South,stock_0-30cm,t/ha,", 0),
         test_number(test_read_json("examples/national/maps/carbon/report.json"), "maps.0.cells"),
         0);
     table =
         test_succeeds("cd examples/national && rm -r maps && sed -i /^interval/d country.ini && "
-                      "sed -i '2,$s/,[^,]*,[^,]*$/,20,1.25/' horizons.csv && ./run.sh")
+                      "sed -i '2,$s/,[^,]*,[^,]*,[^,]*$/,0,20,1.25/' horizons.csv && ./run.sh")
             .out;
-    assert_near(field(table, "South,stock,,", 2), 75, 1e-4);
-    assert_near(field(table, "South,stock,,", 6), 75 * field(table, "South,stock,,", 0) * 0.16,
-                0.1);
+    assert_near(field(table, "South,stock_0-30cm,t/ha,", 2), 75, 1e-4);
+    assert_near(field(table, "South,stock_0-30cm,t/ha,", 6),
+                75 * field(table, "South,stock_0-30cm,t/ha,", 0) * 0.16, 0.1);
 }
 
 // The index of the last cell, cut to 32 bits, would fall into the empty part.
