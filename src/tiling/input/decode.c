@@ -33,7 +33,7 @@ static null_value null_of(const tile_layer *layer, double tag)
 bool tile_float_holds(const tile_layer *layer)
 {
     return (layer->type == GDT_Float32 || GDALGetDataTypeSizeBytes(layer->type) <= 2) &&
-           layer->scale == 1 && layer->offset == 0;
+           layer->scale == 1 && layer->offset == 0 && layer->component == TILE_VALUE;
 }
 
 static void to_values(const tile_layer *layer, const char *raw, double *values, int count)
@@ -53,6 +53,20 @@ static void to_values(const tile_layer *layer, const char *raw, double *values, 
     }
 }
 
+static void to_component(tile_layer *layer, double *values, int count)
+{
+    double unit = layer->radians ? 1 : M_PI / 180;
+    for (int i = 0; i < count; i++) {
+        double angle = values[i] * unit;
+        if (fabs(angle) > 2.01 * M_PI)
+            layer->stray = true;
+        if (layer->flats && values[i] == -1)
+            values[i] = 0;
+        else
+            values[i] = layer->component == TILE_SINE ? sin(angle) : cos(angle);
+    }
+}
+
 static void convert_wide(tile_layer *layer, const char *raw, float *cells, int count)
 {
     ptrdiff_t size = GDALGetDataTypeSizeBytes(layer->type);
@@ -63,6 +77,8 @@ static void convert_wide(tile_layer *layer, const char *raw, float *cells, int c
         double values[BATCH];
         int n = TILE_MIN(BATCH, count - start);
         to_values(layer, raw + start * size, values, n);
+        if (layer->component != TILE_VALUE)
+            to_component(layer, values, n);
 #pragma omp simd
         for (int i = 0; i < n; i++)
             cells[start + i] = (float)(values[i] - origin);
@@ -212,6 +228,11 @@ tile_status tile_layer_decode(tile_layer *layer, tile_worker *worker, tile_windo
                 (layer->by_block ? read_blocks : read_window)(layer, band, raw, window, &plane) &&
                 apply_masks(layer, band, raw, window, &plane);
     TILE_TRY(close_band(layer, worker, read, window.row, error));
+    if (layer->stray)
+        return tile_fail(error,
+                         "the circular layer %s has values beyond a full turn in %s; if they are "
+                         "fill values, see --nodata",
+                         layer->alias, layer->radians ? "radians" : "degrees");
     return tile_codes_check(layer, error);
 }
 

@@ -69,8 +69,24 @@ static bool is_narrow(const spot_check *seen)
     return !(seen->high - seen->low > fabs(seen->low) / 64);
 }
 
+// SAGA writes aspect in radians, and ArcGIS marks level ground with -1.
+static tile_status find_unit(tile_layer *layer, tile_worker *worker, tile_error *error)
+{
+    spot_check seen = {.apart = -1, .low = NAN, .high = NAN};
+    for (int n = 0; look_further(&seen, n); n++)
+        TILE_TRY(look(layer, worker, n, &seen, error));
+    layer->radians = seen.fractional && fmax(-seen.low, seen.high) < 2.01 * M_PI;
+    layer->flats = !(seen.low < 0);
+    if (layer->radians && layer->component == TILE_SINE)
+        tile_note(layer->file->observer, "the directions of %s are taken to be in radians",
+                  layer->alias);
+    return TILE_OK;
+}
+
 tile_status tile_layer_centre(tile_layer *layer, tile_worker *worker, tile_error *error)
 {
+    if (layer->component != TILE_VALUE)
+        return find_unit(layer, worker, error);
     if (tile_float_holds(layer) || layer->codes)
         return TILE_OK;
     spot_check seen = {.apart = NAN, .low = NAN, .high = NAN};
@@ -132,6 +148,8 @@ tile_status tile_layer_suspect_fill(tile_layer *layer, tile_worker *worker, doub
 {
     double ends[] = {(min - layer->offset) / layer->scale, (max - layer->offset) / layer->scale};
     *fill = NAN;
+    if (layer->component != TILE_VALUE)
+        return TILE_OK;
     for (size_t i = 0; i < TILE_COUNT(ends); i++)
         if (is_usual_fill(ends[i]) && isnan(*fill))
             *fill = GDALDataTypeIsFloating(layer->type) ? ends[i] : round(ends[i]);

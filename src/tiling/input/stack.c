@@ -36,14 +36,18 @@ static tile_file *new_file(tile_stack *stack, const char *path, const char *sour
 {
     tile_arena *arena = &stack->arena;
     tile_file *file = TILE_NEW(arena, tile_file, 1);
-    if (file)
-        *file = (tile_file){.path = tile_arena_format(arena, "%s", path),
-                            .source = tile_arena_format(arena, "%s", source),
-                            .handles = TILE_NEW(arena, GDALDatasetH, stack->pool->size),
-                            .stays_open = handles_to_spare(stack),
-                            .observer = stack->pool->observer};
+    if (!file)
+        return NULL;
+    *file = (tile_file){.earlier = stack->last_file,
+                        .path = tile_arena_format(arena, "%s", path),
+                        .source = tile_arena_format(arena, "%s", source),
+                        .handles = TILE_NEW(arena, GDALDatasetH, stack->pool->size),
+                        .stays_open = handles_to_spare(stack),
+                        .observer = stack->pool->observer};
+    if (arena->failed)
+        return NULL;
     stack->file_count++;
-    return arena->failed ? NULL : file;
+    return stack->last_file = file;
 }
 
 static tile_status unstack(tile_stack *stack, GDALDatasetH dataset, tile_layer *layers, int count,
@@ -149,11 +153,9 @@ tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *erro
 
 void tile_stack_close(tile_stack *stack)
 {
-    for (int i = 0; i < stack->count; i++) {
-        tile_file *file = stack->layers[i]->file;
+    for (int i = 0; i < stack->count; i++)
         tile_codes_free(stack->layers[i]->codes);
-        if (i > 0 && file == stack->layers[i - 1]->file)
-            continue;
+    for (tile_file *file = stack->last_file; file; file = file->earlier) {
         for (int worker = 0; worker < stack->pool->size; worker++)
             if (file->handles[worker])
                 GDALClose(file->handles[worker]);

@@ -13,14 +13,15 @@ enum {
 typedef struct tile_warp tile_warp;
 typedef struct tile_codes tile_codes;
 
-typedef struct {
-    const char *path;      // as the user gave it
-    const char *source;    // what GDAL opens: the path, a part of it, or a file made from it
-    tile_grid grid;        // its own, but north up
-    bool flipped;          // its rows are stored from south to north
-    bool temporary;        // `source` goes with the stack
-    GDALDatasetH *handles; // one for each worker, opened when first needed
-    bool stays_open;       // false once the process has too few file handles left
+typedef struct tile_file {
+    struct tile_file *earlier; // in its stack
+    const char *path;          // as the user gave it
+    const char *source;        // what GDAL opens: the path, a part of it, or a file made from it
+    tile_grid grid;            // its own, but north up
+    bool flipped;              // its rows are stored from south to north
+    bool temporary;            // `source` goes with the stack
+    GDALDatasetH *handles;     // one for each worker, opened when first needed
+    bool stays_open;           // false once the process has too few file handles left
     tile_observer *observer;
 
     // Set by tile_stack_align.
@@ -35,6 +36,13 @@ typedef enum {
     TILE_CLASSES, // codes that a float cannot hold get stand-ins; see tile_layer_value
     TILE_MASK,    // has no say in the grid
 } tile_layer_kind;
+
+// What a layer's cells are of the values in its file.
+typedef enum {
+    TILE_VALUE,
+    TILE_SINE,
+    TILE_COSINE,
+} tile_component;
 
 typedef struct {
     const char *name;
@@ -55,6 +63,10 @@ typedef struct {
     double scale, offset;
     double origin; // its cells count from here; see tile_layer_centre
     bool blends;   // warping may mix its cells
+    tile_component component;
+    bool radians;      // its directions are not in degrees
+    bool flats;        // -1 among them marks level ground, which faces no way
+    atomic_bool stray; // a value is beyond a full turn
     tile_codes *codes;
     atomic_bool rounded; // a whole number has lost digits
     _Atomic int64_t decoded_cells;
@@ -69,6 +81,7 @@ typedef struct {
     tile_layer **layers;
     int count;
     int aligned; // so many layers
+    tile_file *last_file;
     int file_count;
     tile_buffer list;
     tile_arena arena;
@@ -82,6 +95,11 @@ tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *erro
 // Appends the bands of `source` under the name of `path`.
 tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char *source,
                                 tile_error *error);
+
+// These two change the layers that are not aligned yet. A layer that is dropped is never read.
+tile_status tile_stack_drop(tile_stack *stack, int index, tile_error *error);
+// Puts NAME_sin and NAME_cos in the place of a layer of directions.
+tile_status tile_stack_split_direction(tile_stack *stack, int index, tile_error *error);
 
 // Settles the common grid, or names the layer that does not fit. It is that of `grid_path`, or
 // else the part that the layers share. Once cells have been read, more layers leave it as it is.
@@ -99,7 +117,8 @@ tile_status tile_layer_read(tile_layer *layer, tile_worker *worker, tile_window 
                             tile_plane *plane, tile_error *error);
 
 // Gives a layer whose values are large, close together and finer than a float an origin, so that
-// its cells keep their differences. For after aligning and before reading.
+// its cells keep their differences, and finds the unit of directions. For after aligning and before
+// reading.
 tile_status tile_layer_centre(tile_layer *layer, tile_worker *worker, tile_error *error);
 
 // The value in the file that a cell stands for.

@@ -99,7 +99,12 @@ tile_status ipsm_inputs_name_columns(ipsm_inputs *inputs, char **names);
 json_t *ipsm_inputs_store(const ipsm_inputs *inputs, const int *columns, int count);
 tile_status ipsm_inputs_restore(ipsm_inputs *inputs);
 
+// The entries of the layers that a model picks from those given, or NULL if it takes them all.
+const json_t *ipsm_model_layers(const json_t *model);
+
 // For the files of this folder.
+tile_status ipsm_inputs_choose_layers(ipsm_inputs *inputs);
+void ipsm_inputs_note_drift(const ipsm_inputs *inputs);
 tile_status ipsm_inputs_mark_categorical(ipsm_inputs *inputs);
 tile_status ipsm_inputs_number_sites(const ipsm_inputs *inputs, ipsm_samples *samples);
 tile_status ipsm_inputs_read_columns(ipsm_inputs *inputs, ipsm_samples *samples);

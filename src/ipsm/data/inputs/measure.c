@@ -75,8 +75,11 @@ static tile_status settle_samples(ipsm_inputs *inputs)
         return tile_no_memory(&inputs->job->error);
     if (!inputs->samples.path)
         return TILE_OK;
-    return inputs->stored ? ipsm_inputs_number_sites(inputs, &inputs->samples)
-                          : ipsm_inputs_screen(inputs, &inputs->samples);
+    if (inputs->stored)
+        return ipsm_inputs_number_sites(inputs, &inputs->samples);
+    TILE_TRY(ipsm_inputs_screen(inputs, &inputs->samples));
+    ipsm_inputs_note_drift(inputs);
+    return TILE_OK;
 }
 
 static tile_status measure_table(ipsm_inputs *inputs)

@@ -17,8 +17,6 @@ static tile_status mark_categorical(ipsm_inputs *inputs, const char *name)
     for (int i = 0; i < inputs->count; i++)
         if (EQUAL(inputs->covariates[i].name, name)) {
             inputs->covariates[i].categorical = true;
-            if (inputs->covariates[i].layer)
-                inputs->covariates[i].layer->kind = TILE_CLASSES;
             return TILE_OK;
         }
     tile_error *error = &inputs->job->error;
@@ -49,6 +47,7 @@ static tile_status open_covariates(ipsm_inputs *inputs)
     ipsm_stack_prepare(stack, job);
     for (char **path = job->arguments; *path; path++)
         TILE_TRY(tile_stack_add(stack, *path, &job->error));
+    TILE_TRY(ipsm_inputs_choose_layers(inputs));
     inputs->covariates = TILE_NEW(&inputs->arena, ipsm_covariate, stack->count);
     if (!inputs->covariates)
         return tile_no_memory(&job->error);
@@ -58,11 +57,12 @@ static tile_status open_covariates(ipsm_inputs *inputs)
             if (EQUAL(stack->layers[i]->name, layer->name))
                 return tile_fail(&job->error, "two layers are named %s: in %s and in %s",
                                  layer->name, stack->layers[i]->file->path, layer->file->path);
-        layer->kind = TILE_QUANTITY;
-        inputs->covariates[inputs->count] = (ipsm_covariate){
-            .name = layer->name, .node = ma_read(&inputs->engine->graph, layer), .layer = layer};
+        inputs->covariates[inputs->count] =
+            (ipsm_covariate){.name = layer->name,
+                             .categorical = layer->kind == TILE_CLASSES,
+                             .node = ma_read(&inputs->engine->graph, layer),
+                             .layer = layer};
     }
-    TILE_TRY(ipsm_inputs_mark_categorical(inputs));
     TILE_TRY(tile_stack_align(stack, &job->error));
     return tile_pool_run(stack->pool, NULL, stack->count, centre_layer, stack, &job->error);
 }
@@ -110,9 +110,12 @@ tile_status ipsm_inputs_open(ipsm_inputs *inputs)
         TILE_TRY(
             ipsm_json_read(model, "model", IPSM_MODEL_FORMAT, &inputs->model_file, &job->error));
     if (job->settings.columns &&
-        (job->arguments || mask || statistics || job->settings.grid || job->settings.nodata))
-        return tile_misuse(&job->error, "--columns takes the place of rasters, so it goes with "
-                                        "none, and without --mask, --grid, --nodata and --stats");
+        (job->arguments || mask || statistics || job->settings.grid || job->settings.nodata ||
+         job->settings.exclude || job->settings.circular))
+        return tile_misuse(
+            &job->error,
+            "--columns takes the place of rasters, so it goes with "
+            "none, and without --mask, --grid, --nodata, --stats, --exclude and --circular");
     if (job->settings.columns)
         TILE_TRY(ipsm_inputs_name_columns(inputs, job->settings.columns));
     else

@@ -1,6 +1,7 @@
 // Looks over the measured covariates for what is wrong with them, or may be.
 #include "ipsm/data/inputs/inputs.h"
 
+#include <cpl_string.h>
 #include <math.h>
 
 // Another pass, but only on the way to an error.
@@ -67,6 +68,20 @@ static tile_status suspect(void *context, tile_worker *worker, int64_t index, ti
         ipsm_covariate_value(covariate, covariate->max), &all->fills[index], error);
 }
 
+// By its name, and by a range of nearly a full turn in degrees or radians.
+static bool looks_circular(const ipsm_covariate *covariate)
+{
+    char **words = CSLTokenizeString2(covariate->name, "_-. 0123456789", 0);
+    bool named = CSLFindString(words, "asp") >= 0 || strcasestr(covariate->name, "aspect") ||
+                 strcasestr(covariate->name, "azimuth") ||
+                 strcasestr(covariate->name, "exposition");
+    CSLDestroy(words);
+    double span = covariate->max - covariate->min;
+    return named && !covariate->categorical &&
+           ((span > 270 && span <= 361) ||
+            (span > 1.5 * M_PI && span <= 2 * M_PI + 1 && covariate->max != floor(covariate->max)));
+}
+
 static void note_oddities(const ipsm_inputs *inputs, const ipsm_covariate *covariate, double fill)
 {
     tile_observer *observer = &inputs->job->observer;
@@ -74,6 +89,11 @@ static void note_oddities(const ipsm_inputs *inputs, const ipsm_covariate *covar
     if (!isnan(fill))
         tile_note(observer, "%s looks as if %.10g is a fill value; if so, add --nodata %s=%.10g",
                   name, fill, name, fill);
+    if (looks_circular(covariate))
+        tile_note(
+            observer,
+            "%s looks like a direction, whose two ends are the same; if so, add --circular %s",
+            name, name);
     if (covariate->min == covariate->max)
         tile_note(observer, "%s is constant (%.15g) in the mapping area, so it has no effect", name,
                   ipsm_covariate_value(covariate, covariate->min));

@@ -1,0 +1,135 @@
+// Chooses which layers are covariates, by --exclude, --circular and the model.
+#include "ipsm/data/inputs/inputs.h"
+#include "ipsm/data/json.h"
+
+#include <cpl_string.h>
+#include <string.h>
+
+const json_t *ipsm_model_layers(const json_t *model)
+{
+    if (!json_object_get(model, "samples") &&
+        strcmp(ipsm_json_string(model, "method"), "kriging") != 0)
+        return NULL;
+    return json_object_get(json_array_get(json_object_get(model, "targets"), 0), "covariates");
+}
+
+static const json_t *find_entry(const json_t *entries, const char *name)
+{
+    json_t *text = ipsm_json_text(name);
+    const json_t *found = NULL;
+    for (size_t i = 0; text && i < json_array_size(entries) && !found; i++)
+        if (EQUAL(ipsm_json_string(json_array_get(entries, i), "name"), json_string_value(text)))
+            found = json_array_get(entries, i);
+    json_decref(text);
+    return found;
+}
+
+static bool has_layer(const tile_stack *stack, const char *name)
+{
+    for (int i = 0; i < stack->count; i++)
+        if (EQUAL(stack->layers[i]->name, name))
+            return true;
+    return false;
+}
+
+// Ends the error's message with the names of the layers.
+static tile_status list_layers(const tile_stack *stack, tile_error *error)
+{
+    for (int i = 0; i < stack->count; i++)
+        tile_error_set(error, "%s%s %s", error->message, i ? "," : "; there are",
+                       stack->layers[i]->name);
+    return TILE_FAILED;
+}
+
+static tile_status check_names(const tile_stack *stack, const char *option, char **names,
+                               tile_error *error)
+{
+    for (; names && *names; names++)
+        if (!has_layer(stack, *names)) {
+            tile_error_set(error, "--%s %s matches no layer", option, *names);
+            return list_layers(stack, error);
+        }
+    return TILE_OK;
+}
+
+// Whether the model has a sine or cosine of the layer that no raster supplies.
+static bool wants_component(const tile_stack *stack, const json_t *entries, const char *layer,
+                            const char *ending)
+{
+    const char *name = CPLSPrintf("%s_%s", layer, ending);
+    return find_entry(entries, name) && !has_layer(stack, name);
+}
+
+static tile_status split_directions(tile_stack *stack, char **circular, const json_t *entries,
+                                    tile_error *error)
+{
+    for (int i = stack->count; i-- > 0;) {
+        const tile_layer *layer = stack->layers[i];
+        bool asked = CSLFindString(circular, layer->name) >= 0;
+        if (asked && layer->kind == TILE_CLASSES)
+            return tile_misuse(error, "%s cannot be both --categorical and --circular",
+                               layer->name);
+        if (asked || wants_component(stack, entries, layer->name, "sin") ||
+            wants_component(stack, entries, layer->name, "cos"))
+            TILE_TRY(tile_stack_split_direction(stack, i, error));
+    }
+    return TILE_OK;
+}
+
+static tile_status follow_model(tile_stack *stack, const json_t *entries, const char *path,
+                                tile_error *error)
+{
+    json_t *present = json_array();
+    for (int i = 0; i < stack->count; i++)
+        json_array_append_new(present,
+                              json_pack("{s:o}", "name", ipsm_json_text(stack->layers[i]->name)));
+    const char *missing = NULL;
+    for (size_t i = 0; i < json_array_size(entries) && !missing; i++) {
+        const char *name = ipsm_json_string(json_array_get(entries, i), "name");
+        missing = find_entry(present, name) ? NULL : name;
+    }
+    json_decref(present);
+    if (missing) {
+        tile_error_set(error, "%s was tuned with the layer %s, which this run lacks", path,
+                       missing);
+        return list_layers(stack, error);
+    }
+    for (int i = stack->count; i-- > 0;) {
+        tile_layer *layer = stack->layers[i];
+        const json_t *entry = find_entry(entries, layer->name);
+        if (!entry) {
+            TILE_TRY(tile_stack_drop(stack, i, error));
+            continue;
+        }
+        // The model's spelling, since a file's name may have changed its case on the way.
+        layer->name = tile_arena_format(&stack->arena, "%s", ipsm_json_string(entry, "name"));
+        if (!layer->name)
+            return tile_no_memory(error);
+        if (json_is_true(json_object_get(entry, "categorical")))
+            layer->kind = TILE_CLASSES;
+    }
+    return TILE_OK;
+}
+
+tile_status ipsm_inputs_choose_layers(ipsm_inputs *inputs)
+{
+    const ipsm_settings *settings = &inputs->job->settings;
+    tile_stack *stack = &inputs->engine->stack;
+    tile_error *error = &inputs->job->error;
+    const json_t *entries = ipsm_model_layers(inputs->model_file);
+    TILE_TRY(check_names(stack, "exclude", settings->exclude, error));
+    TILE_TRY(check_names(stack, "categorical", settings->categorical, error));
+    TILE_TRY(check_names(stack, "circular", settings->circular, error));
+    for (int i = stack->count; i-- > 0;) {
+        tile_layer *layer = stack->layers[i];
+        layer->kind =
+            CSLFindString(settings->categorical, layer->name) >= 0 ? TILE_CLASSES : TILE_QUANTITY;
+        if (CSLFindString(settings->exclude, layer->name) >= 0)
+            TILE_TRY(tile_stack_drop(stack, i, error));
+    }
+    if (stack->count == 0)
+        return tile_fail(error, "--exclude leaves no layer");
+    TILE_TRY(split_directions(stack, settings->circular, entries, error));
+    return json_array_size(entries) ? follow_model(stack, entries, settings->method.model, error)
+                                    : TILE_OK;
+}
