@@ -3,22 +3,31 @@
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
+#include <dlfcn.h>
 #include <gdal.h>
 #include <locale.h>
 #include <pthread.h>
 
-// GDAL 3.6.0 to 3.7.2 can corrupt data with threads of their own, and VRT sources that are
-// shared between handles are not safe across threads.
-static const char *const gdal_settings[][2] = {{"GDAL_NUM_THREADS", "1"},
-                                               {"VRT_SHARED_SOURCE", "0"}};
+static const char *const gdal_settings[][2] = {
+    // GDAL 3.6.0 to 3.7.2 can corrupt data with threads of their own.
+    {"GDAL_NUM_THREADS", "1"},
+    // Sources that are shared between handles are not safe across threads.
+    {"VRT_SHARED_SOURCE", "0"},
+    // GDAL would leave an index beside a gzipped file.
+    {"CPL_VSIL_GZIP_WRITE_PROPERTIES", "NO"},
+};
 
 static _Thread_local struct {
     int depth;
     locale_t locale;
     char **settings;
+    bool hdf5_is_quiet;
 } host;
 
 static locale_t plain_locale;
+
+// HDF5, if GDAL has it, prints its own errors until each thread tells it not to.
+static int (*set_hdf5_printer)(int64_t stack, void *printer, void *context);
 
 // Decimal commas would spoil files and kernels, and under Turkish rules "GTiff" is not "GTIFF".
 static void start(void)
@@ -26,6 +35,7 @@ static void start(void)
     plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     locale_t before = uselocale(plain_locale);
     GDALAllRegister();
+    *(void **)&set_hdf5_printer = dlsym(RTLD_DEFAULT, "H5Eset_auto2");
     uselocale(before);
 }
 
@@ -36,6 +46,8 @@ void tile_gdal_enter(void)
         return;
     CPLPushErrorHandler(CPLQuietErrorHandler);
     pthread_once(&once, start);
+    if (set_hdf5_printer && !host.hdf5_is_quiet)
+        host.hdf5_is_quiet = set_hdf5_printer(0, NULL, NULL) >= 0;
     host.locale = uselocale(plain_locale);
     host.settings = CPLGetThreadLocalConfigOptions();
     for (size_t i = 0; i < TILE_COUNT(gdal_settings); i++)

@@ -24,6 +24,10 @@ static null_value null_of(const tile_layer *layer, double tag)
     double value = fmax(-FLT_MAX, fmin(tag, FLT_MAX)), size = fabs(value);
     if (layer->type == GDT_Float32)
         value = (float)value;
+    // Half floats have 11 bits, and a writer may round either way: -9999 to -10000 or -9992.
+    double step = layer->half_floats && size > 0 ? ldexp(1, ilogb(size) - 10) : 0;
+    if (step > 0 && size < 1e15 && fmod(size, step) != 0)
+        return (null_value){(floor(value / step) + 0.5) * step, step / 2};
     if (size >= 1e15)
         return (null_value){value, 0.005 * size};
     bool exact = layer->type == GDT_Float64 && (float)value == value;
@@ -43,6 +47,9 @@ static void to_values(const tile_layer *layer, const char *raw, double *values, 
                   sizeof *values, count);
     for (int i = 0; i < count && layer->signed_bytes; i++)
         values[i] -= values[i] > 127 ? 256 : 0;
+    for (int i = 0; i < count && layer->nodata_span > 0; i++)
+        if (values[i] >= layer->nodata && values[i] - layer->nodata <= layer->nodata_span)
+            values[i] = NAN;
     double scale = layer->scale, offset = layer->offset;
 #pragma omp simd
     for (int i = 0; i < count; i++) {
@@ -67,11 +74,22 @@ static void to_component(tile_layer *layer, double *values, int count)
     }
 }
 
+// Whether the values are all whole numbers, and some cell is another one.
+static bool loses_digits(const double *values, const float *cells, int count, double origin)
+{
+    bool rounded = false;
+    for (int i = 0; i < count; i++)
+        rounded |= fabs(cells[i] - (values[i] - origin)) >= 1;
+    for (int i = 0; i < count && rounded; i++)
+        rounded = !(values[i] > floor(values[i]));
+    return rounded;
+}
+
 static void convert_wide(tile_layer *layer, const char *raw, float *cells, int count)
 {
     ptrdiff_t size = GDALGetDataTypeSizeBytes(layer->type);
-    bool whole = !GDALDataTypeIsFloating(layer->type) && layer->scale == 1 && layer->offset == 0;
-    bool watch = whole && layer->kind == TILE_UNDECLARED && !layer->rounded;
+    bool watch = layer->scale == 1 && layer->offset == 0 && layer->kind == TILE_UNDECLARED &&
+                 !layer->rounded;
     double origin = layer->origin;
     for (int start = 0; start < count; start += BATCH) {
         double values[BATCH];
@@ -82,9 +100,7 @@ static void convert_wide(tile_layer *layer, const char *raw, float *cells, int c
 #pragma omp simd
         for (int i = 0; i < n; i++)
             cells[start + i] = (float)(values[i] - origin);
-        bool rounded = false;
-        for (int i = 0; i < n && watch; i++)
-            rounded |= fabs(cells[start + i] - (values[i] - origin)) >= 1;
+        bool rounded = watch && loses_digits(values, cells + start, n, origin);
         if (layer->codes)
             tile_codes_replace(layer->codes, values, cells + start, n);
         else if (rounded && !atomic_exchange(&layer->rounded, true))
@@ -96,7 +112,7 @@ static void convert_wide(tile_layer *layer, const char *raw, float *cells, int c
 
 static void convert_row(tile_layer *layer, const char *raw, float *cells, int count)
 {
-    if (!tile_float_holds(layer) || layer->signed_bytes) {
+    if (!tile_float_holds(layer) || layer->signed_bytes || layer->nodata_span > 0) {
         convert_wide(layer, raw, cells, count);
         return;
     }
@@ -188,6 +204,7 @@ static GDALRasterBandH open_band(const tile_layer *layer, const tile_worker *wor
 {
     GDALDatasetH *handle = &layer->file->handles[worker->index];
     CPLErrorReset();
+    layer->file->touched = true;
     if (!*handle)
         *handle = tile_open_raster(layer->file->source);
     return *handle ? GDALGetRasterBand(*handle, layer->band) : NULL;
@@ -202,6 +219,7 @@ static tile_status close_band(const tile_layer *layer, const tile_worker *worker
     if (!read || CPLGetLastErrorType() >= CE_Failure)
         status = tile_fail(error, "cannot read %s near row %d; is it cut short or damaged? (%s)",
                            file->path, row, CPLGetLastErrorMsg());
+    tile_file_relay_warning(file);
     if (file->handles[worker->index] && !file->stays_open) {
         GDALClose(file->handles[worker->index]);
         file->handles[worker->index] = NULL;

@@ -1,11 +1,18 @@
-// Checksums the files of a dataset.
+// Lists the files of a dataset, and checksums them.
 #include "tiling/input/fingerprint.h"
+
+#include "tiling/input/parts.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
-#include <gdal.h>
 #include <inttypes.h>
 #include <zlib.h>
+
+enum {
+    SMALL_BYTES = 4 << 20
+};
+
+static const char SEPARATOR[] = " + ";
 
 static bool add_contents(const char *path, uLong *checksum)
 {
@@ -21,26 +28,26 @@ static bool add_contents(const char *path, uLong *checksum)
 }
 
 // The time of the last change of status cannot be set back, as the time of modification can.
-static void add_status(const VSIStatBufL *info, uLong *checksum)
+static void add_status(const VSIStatBufL *info, tile_evidence kind, uLong *checksum)
 {
     const int64_t facts[] = {(int64_t)info->st_ino, info->st_mtim.tv_sec, info->st_mtim.tv_nsec,
                              info->st_ctim.tv_sec, info->st_ctim.tv_nsec};
-    *checksum = crc32_z(*checksum, (const unsigned char *)facts, sizeof facts);
+    *checksum = crc32_z(*checksum, (const unsigned char *)facts,
+                        kind == TILE_BY_LAST_WRITE ? 3 * sizeof *facts : sizeof facts);
 }
 
-tile_status tile_fingerprint(const char *path, bool contents, char text[TILE_FINGERPRINT_SIZE],
-                             tile_error *error)
+// Appends to the text.
+static tile_status add_print(char **files, tile_evidence kind, char *text, tile_error *error)
 {
-    GDALDatasetH dataset = GDALOpenEx(path, GDAL_OF_RASTER | GDAL_OF_VECTOR, NULL, NULL, NULL);
-    char **files = dataset ? GDALGetFileList(dataset) : NULL;
-    if (dataset)
-        GDALClose(dataset);
-    if (!files)
-        files = CSLAddString(NULL, path);
+    bool small = false;
+    if (kind == TILE_BY_SMALL_CONTENTS) {
+        char status[TILE_FINGERPRINT_SIZE] = "";
+        TILE_TRY(add_print(files, TILE_BY_STATUS, status, error));
+        small = CPLAtof(status) <= SMALL_BYTES;
+    }
     uLong checksum = 0;
     uint64_t size = 0;
-    tile_status status = TILE_OK;
-    for (char **file = files; *file && status == TILE_OK; file++) {
+    for (char **file = files; file && *file; file++) {
         if (file != files && (strstr(*file, ".aux.xml") || EQUAL(CPLGetExtension(*file), "ovr")))
             continue;
         VSIStatBufL info = {0};
@@ -48,12 +55,115 @@ tile_status tile_fingerprint(const char *path, bool contents, char text[TILE_FIN
         if (known && VSI_ISDIR(info.st_mode))
             continue;
         size += (uint64_t)info.st_size;
-        if (!contents)
-            add_status(&info, &checksum);
-        if (!known || (contents && !add_contents(*file, &checksum)))
-            status = tile_fail(error, "cannot read %s", *file);
+        bool read = small || (kind == TILE_BY_CONTENTS && !tile_is_remote(*file));
+        if (!read)
+            add_status(&info, kind, &checksum);
+        if (!known || (read && !add_contents(*file, &checksum)))
+            return tile_fail(error, "cannot read %s", *file);
     }
+    size_t length = strlen(text);
+    snprintf(text + length, TILE_FINGERPRINT_SIZE - length, "%s%" PRIu64 "-%08lx",
+             length ? SEPARATOR : "", size, checksum);
+    return TILE_OK;
+}
+
+// The files that lie deeper than those that GDAL lists for a dataset.
+typedef struct {
+    char **own, **inner;
+} file_lists;
+
+static tile_status add_inner(void *context, GDALDatasetH dataset, tile_error *error)
+{
+    (void)error;
+    file_lists *lists = context;
+    char **files = GDALGetFileList(dataset);
+    for (char **file = files; file && *file; file++)
+        if (!strstr(*file, ".aux.xml") && !EQUAL(CPLGetExtension(*file), "ovr") &&
+            CSLFindStringCaseSensitive(lists->own, *file) < 0 &&
+            CSLFindStringCaseSensitive(lists->inner, *file) < 0)
+            lists->inner = CSLAddString(lists->inner, *file);
     CSLDestroy(files);
-    snprintf(text, TILE_FINGERPRINT_SIZE, "%" PRIu64 "-%08lx", size, checksum);
+    return TILE_OK;
+}
+
+static file_lists list_files(GDALDatasetH dataset)
+{
+    file_lists lists = {GDALGetFileList(dataset)};
+    tile_error ignored;
+    (void)tile_visit_sources(dataset, add_inner, &lists, &ignored);
+    return lists;
+}
+
+tile_status tile_fingerprint(const tile_file *file, tile_evidence evidence,
+                             char text[TILE_FINGERPRINT_SIZE], tile_error *error)
+{
+    text[0] = '\0';
+    if (file->tiles)
+        return add_print(file->tiles, evidence, text, error);
+    if (tile_is_url(file->path)) {
+        char **names = CSLAddString(NULL, CPLSPrintf("/vsicurl/%s", file->path));
+        tile_status status = add_print(names, TILE_BY_STATUS, text, error);
+        CSLDestroy(names);
+        return status;
+    }
+    GDALDatasetH dataset =
+        GDALOpenEx(file->path, GDAL_OF_RASTER | GDAL_OF_VECTOR, NULL, NULL, NULL);
+    file_lists lists = dataset ? list_files(dataset) : (file_lists){0};
+    if (dataset)
+        GDALClose(dataset);
+    if (!lists.own)
+        lists.own = CSLAddString(NULL, file->path);
+    tile_status status = add_print(lists.own, evidence, text, error);
+    if (status == TILE_OK && lists.inner)
+        status = add_print(lists.inner, evidence, text, error);
+    CSLDestroy(lists.own);
+    CSLDestroy(lists.inner);
     return status;
+}
+
+bool tile_fingerprint_matches(const char *stored, const char *now)
+{
+    size_t length = strlen(stored);
+    return strncmp(stored, now, length) == 0 &&
+           (!now[length] || strncmp(now + length, SEPARATOR, strlen(SEPARATOR)) == 0);
+}
+
+static tile_status stamp(const tile_file *file, char *text, tile_error *error)
+{
+    text[0] = '\0';
+    return add_print(file->watched, TILE_BY_LAST_WRITE, text, error);
+}
+
+static void watch(tile_file *file, char **names)
+{
+    file->watched = names;
+    for (char **name = file->watched; name && *name; name++)
+        file->remote = file->remote || tile_is_remote(*name);
+    tile_error ignored;
+    if (file->remote || stamp(file, file->stamp, &ignored) != TILE_OK)
+        file->stamp[0] = '\0';
+}
+
+void tile_file_watch(tile_file *file, GDALDatasetH dataset)
+{
+    file_lists lists = list_files(dataset);
+    watch(file, CSLInsertStrings(lists.own, -1, lists.inner));
+    CSLDestroy(lists.inner);
+}
+
+void tile_file_watch_path(tile_file *file)
+{
+    watch(file, CSLAddString(NULL, file->source));
+}
+
+tile_status tile_stack_check_unchanged(tile_stack *stack, tile_error *error)
+{
+    for (tile_file *file = stack->last_file; file; file = file->earlier) {
+        char now[TILE_FINGERPRINT_SIZE];
+        if (atomic_exchange(&file->touched, false) && file->stamp[0] &&
+            (stamp(file, now, error) != TILE_OK || strcmp(now, file->stamp) != 0))
+            return tile_fail(error, "%s%s changed while it was being read; run the command again",
+                             file->path, file->watched[1] ? ", or a file behind it," : "");
+    }
+    return TILE_OK;
 }

@@ -1,16 +1,23 @@
 // Tells whether a dataset is the one that was seen before.
 #pragma once
 
-#include "tiling/base/error.h"
+#include "tiling/input/stack.h"
 
-#include <stdbool.h>
-
-enum {
-    TILE_FINGERPRINT_SIZE = 32
-};
+typedef enum {
+    // What the file system knows: a match means unchanged, and a mismatch proves nothing.
+    TILE_BY_STATUS,
+    TILE_BY_CONTENTS,       // copies match; remote files go by status
+    TILE_BY_SMALL_CONTENTS, // large files go by status, since reading them takes long
+    TILE_BY_LAST_WRITE,     // as by status, but a new owner, mode or link is no change
+} tile_evidence;
 
 // Covers every file of a raster or vector dataset but its statistics and overviews, or a plain
-// file. With `contents` it reads them, and copies match. Without, it takes only what the file
-// system knows: a match means unchanged, and a mismatch proves nothing.
-tile_status tile_fingerprint(const char *path, bool contents, char text[TILE_FINGERPRINT_SIZE],
-                             tile_error *error);
+// file. It needs only the file's path and tiles.
+tile_status tile_fingerprint(const tile_file *file, tile_evidence evidence,
+                             char text[TILE_FINGERPRINT_SIZE], tile_error *error);
+
+// Files deep behind a VRT are a second part of the text, which a stored fingerprint may lack.
+bool tile_fingerprint_matches(const char *stored, const char *now);
+
+// Whether the path starts with http://, https:// or ftp://.
+bool tile_is_url(const char *path);

@@ -2,17 +2,47 @@
 #pragma once
 
 #include "tiling/crs.h"
-#include "tiling/input/stack.h"
+#include "tiling/input/fingerprint.h"
+
+#include <cpl_minixml.h>
 
 // stack.c
 GDALDatasetH tile_open_raster(const char *source);
 tile_status tile_stack_check_room(const tile_stack *stack, int more, const char *path,
                                   tile_error *error);
+bool tile_is_remote(const char *path);
+// Passes on the warning that GDAL has just given, if it is the file's first.
+void tile_file_relay_warning(tile_file *file);
+
+// fingerprint.c
+// Notes the state of the dataset's files, for tile_stack_check_unchanged.
+void tile_file_watch(tile_file *file, GDALDatasetH dataset);
+// The same for a dataset that is one file.
+void tile_file_watch_path(tile_file *file);
+
+// formats/earth_engine.c
+// The length of what the tiles of one export share in their paths; 0 if it is no such tile.
+size_t tile_export_prefix(const char *path);
+tile_status tile_stack_add_export(tile_stack *stack, char **tiles, tile_error *error);
+
+// formats/saga.c
+void tile_describe_saga(tile_layer *layer, GDALDatasetH dataset);
+
+// formats/sources.c
+// NULL unless the dataset is a VRT.
+CPLXMLNode *tile_vrt_tree(GDALDatasetH dataset);
+// The path in one of that tree's SourceFilename elements, for CPLFree.
+char *tile_vrt_path(GDALDatasetH dataset, const CPLXMLNode *name);
+typedef tile_status tile_source_visitor(void *context, GDALDatasetH source, tile_error *error);
+// Opens each raster behind a VRT once, except GeoTIFFs.
+tile_status tile_visit_sources(GDALDatasetH dataset, tile_source_visitor *visitor, void *context,
+                               tile_error *error);
 
 // formats/folder.c
 tile_status tile_stack_add_folder(tile_stack *stack, const char *folder, tile_error *error);
 
 // formats/describe.c
+bool tile_has_driver(GDALDatasetH dataset, const char *name);
 // The grid, north up. True if the file has it south up.
 bool tile_describe_grid(tile_grid *grid, GDALDatasetH dataset, tile_arena *arena);
 // Fills a layer for each band but an alpha band, and sets how many.

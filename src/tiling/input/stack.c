@@ -8,10 +8,27 @@
 
 GDALDatasetH tile_open_raster(const char *source)
 {
-    // GDAL would leave an index beside a gzipped file.
-    CPLSetThreadLocalConfigOption("CPL_VSIL_GZIP_WRITE_PROPERTIES", "NO");
     CPLErrorReset();
     return GDALOpenEx(source, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
+}
+
+bool tile_is_url(const char *path)
+{
+    return STARTS_WITH_CI(path, "http://") || STARTS_WITH_CI(path, "https://") ||
+           STARTS_WITH_CI(path, "ftp://");
+}
+
+bool tile_is_remote(const char *path)
+{
+    return tile_is_url(path) || !VSIIsLocal(path);
+}
+
+void tile_file_relay_warning(tile_file *file)
+{
+    // Every stack from Earth Engine gets the one about its colours, which do not matter here.
+    if (CPLGetLastErrorType() == CE_Warning && !strstr(CPLGetLastErrorMsg(), "ExtraSamples") &&
+        !atomic_exchange(&file->warned, true))
+        tile_note(file->observer, "GDAL warns of %s: %s", file->path, CPLGetLastErrorMsg());
 }
 
 // Half of the process's file handles are left for outputs, spills and GDAL itself.
@@ -60,6 +77,7 @@ static tile_status unstack(tile_stack *stack, GDALDatasetH dataset, tile_layer *
             return tile_no_memory(error);
         file->grid = layers[i].file->grid;
         file->flipped = layers[i].file->flipped;
+        tile_file_watch_path(file);
         layers[i].file = file;
     }
     return TILE_OK;
@@ -88,10 +106,14 @@ static tile_status add_bands(tile_stack *stack, const char *path, const char *so
     if (!file || !layers || !tile_buffer_reserve(&stack->list, size))
         return tile_no_memory(error);
     stack->layers = stack->list.data;
+    tile_file_relay_warning(file);
     file->flipped = tile_describe_grid(&file->grid, dataset, arena);
+    tile_file_relay_warning(file);
     if (arena->failed)
         return tile_no_memory(error);
     TILE_TRY(tile_describe_layers(stack, file, dataset, layers, &count, error));
+    file->metadata = CSLDuplicate(GDALGetMetadata(dataset, NULL));
+    tile_file_watch(file, dataset);
     TILE_TRY(tile_check_length(dataset, error));
     TILE_TRY(unstack(stack, dataset, layers, count, error));
     for (int i = 0; i < count; i++)
@@ -142,13 +164,39 @@ tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char 
     return TILE_OK;
 }
 
+// GDAL would download a plain URL whole, for each handle. A server that cannot send parts of a file
+// is asked once for all of it.
+static tile_status add_url(tile_stack *stack, const char *url, tile_error *error)
+{
+    tile_arena *arena = &stack->arena;
+    const char *parts = tile_arena_format(arena, "/vsicurl/%s", url),
+               *stream = tile_arena_format(arena, "/vsicurl_streaming/%s", url),
+               *copy = tile_arena_format(arena, "/vsimem/ipsm_%p", (void *)parts);
+    if (arena->failed)
+        return tile_no_memory(error);
+    if (GDALIdentifyDriverEx(parts, GDAL_OF_RASTER, NULL, NULL))
+        return tile_stack_add_file(stack, url, parts, error);
+    if (CPLCopyFile(copy, stream) == 0 && GDALIdentifyDriverEx(copy, GDAL_OF_RASTER, NULL, NULL) &&
+        tile_stack_add_file(stack, url, copy, error) == TILE_OK) {
+        stack->last_file->temporary = true;
+        return TILE_OK;
+    }
+    VSIUnlink(copy);
+    return tile_stack_add_file(stack, url, url, error); // a web service
+}
+
 tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *error)
 {
+    if (tile_is_url(path))
+        return add_url(stack, path, error);
     VSIStatBufL info;
     if (VSIStatL(path, &info) == 0 && VSI_ISDIR(info.st_mode) &&
         !GDALIdentifyDriverEx(path, GDAL_OF_RASTER, NULL, NULL))
         return tile_stack_add_folder(stack, path, error);
-    return tile_stack_add_file(stack, path, path, error);
+    // SAGA names a grid by its header, and GDAL by its cells.
+    if (EQUAL(CPLGetExtension(path), "sgrd"))
+        path = tile_arena_format(&stack->arena, "%s", CPLResetExtension(path, "sdat"));
+    return path ? tile_stack_add_file(stack, path, path, error) : tile_no_memory(error);
 }
 
 void tile_stack_close(tile_stack *stack)
@@ -160,6 +208,9 @@ void tile_stack_close(tile_stack *stack)
             if (file->handles[worker])
                 GDALClose(file->handles[worker]);
         tile_warp_free(file->warp);
+        CSLDestroy(file->metadata);
+        CSLDestroy(file->tiles);
+        CSLDestroy(file->watched);
         if (file->temporary)
             VSIUnlink(file->source);
     }

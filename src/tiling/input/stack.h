@@ -7,7 +7,8 @@
 #include <gdal.h>
 
 enum {
-    TILE_MAX_LAYERS = 5000
+    TILE_MAX_LAYERS = 5000,
+    TILE_FINGERPRINT_SIZE = 64
 };
 
 typedef struct tile_warp tile_warp;
@@ -23,6 +24,15 @@ typedef struct tile_file {
     GDALDatasetH *handles;     // one for each worker, opened when first needed
     bool stays_open;           // false once the process has too few file handles left
     tile_observer *observer;
+    char **metadata; // GDAL's items for the whole dataset
+    char **tiles;    // the files that `path` stands for, if it names an export in tiles
+    bool in_folder;  // it was not named itself
+    bool remote;
+    atomic_bool warned; // one of GDAL's warnings has been passed on
+
+    char **watched;                    // all files behind it
+    char stamp[TILE_FINGERPRINT_SIZE]; // of those, when it was opened; empty if unknown
+    atomic_bool touched;               // it was read since the stamp was last compared
 
     // Set by tile_stack_align.
     int column, row; // of its first cell on the stack's grid
@@ -56,10 +66,12 @@ typedef struct {
     bool by_block;     // they can be decoded past GDAL's cache
     bool uncompressed; // its blocks are as quick to read again as to keep
     bool signed_bytes;
-    bool masked;   // it has a mask band
-    int alpha;     // the band that says where it is transparent, or 0
-    double nodata; // NaN for none
-    double fill;   // one more such value, from --nodata
+    bool half_floats;
+    bool masked;        // it has a mask band
+    int alpha;          // the band that says where it is transparent, or 0
+    double nodata;      // NaN for none
+    double nodata_span; // the values up to this much higher are nodata too
+    double fill;        // one more such value, from --nodata
     double scale, offset;
     double origin; // its cells count from here; see tile_layer_centre
     bool blends;   // warping may mix its cells
@@ -92,6 +104,8 @@ void tile_stack_close(tile_stack *stack);
 
 // Appends every band of a raster, or of every raster in a folder in order of name.
 tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *error);
+// The same for a list that ends with NULL. The tiles of one export become one raster.
+tile_status tile_stack_add_all(tile_stack *stack, char **paths, tile_error *error);
 // Appends the bands of `source` under the name of `path`.
 tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char *source,
                                 tile_error *error);
@@ -104,6 +118,9 @@ tile_status tile_stack_split_direction(tile_stack *stack, int index, tile_error 
 // Settles the common grid, or names the layer that does not fit. It is that of `grid_path`, or
 // else the part that the layers share. Once cells have been read, more layers leave it as it is.
 tile_status tile_stack_align(tile_stack *stack, tile_error *error);
+
+// Fails if a file that was read since the last call is no longer as it was when it was opened.
+tile_status tile_stack_check_unchanged(tile_stack *stack, tile_error *error);
 
 // Fails if a name in `nodata` is that of no layer.
 tile_status tile_stack_check_nodata(const tile_stack *stack, tile_error *error);

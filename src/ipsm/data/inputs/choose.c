@@ -2,8 +2,10 @@
 #include "ipsm/data/inputs/inputs.h"
 #include "ipsm/data/json.h"
 
+#include <cpl_conv.h>
 #include <cpl_string.h>
 #include <string.h>
+#include <sys/stat.h>
 
 const json_t *ipsm_model_layers(const json_t *model)
 {
@@ -111,6 +113,36 @@ static tile_status follow_model(tile_stack *stack, const json_t *entries, const 
     return TILE_OK;
 }
 
+static bool lies_in(const char *path, const char *folder)
+{
+    struct stat own, other;
+    return folder && stat(CPLGetDirname(path), &own) == 0 && stat(folder, &other) == 0 &&
+           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
+
+// A map of a target would predict that target from itself, and a second run into the covariates'
+// folder must give what the first did.
+static tile_status drop_own_maps(tile_stack *stack, const ipsm_settings *settings,
+                                 tile_error *error)
+{
+    tile_error names = {""};
+    for (int i = stack->count; i-- > 0;) {
+        const tile_file *file = stack->layers[i]->file;
+        const char *target = CSLFetchNameValue(file->metadata, "IPSM_TARGET");
+        if (!target || !file->in_folder ||
+            !(lies_in(file->path, settings->out) || CSLFindString(settings->target, target) >= 0))
+            continue;
+        tile_error_set(&names, "%s%s%s", file->path, names.message[0] ? ", " : "", names.message);
+        TILE_TRY(tile_stack_drop(stack, i, error));
+    }
+    if (names.message[0])
+        tile_note(stack->pool->observer,
+                  "passed over the maps of an earlier run (%.500s); to use one as a covariate, "
+                  "name it too",
+                  names.message);
+    return TILE_OK;
+}
+
 tile_status ipsm_inputs_choose_layers(ipsm_inputs *inputs)
 {
     const ipsm_settings *settings = &inputs->job->settings;
@@ -127,8 +159,10 @@ tile_status ipsm_inputs_choose_layers(ipsm_inputs *inputs)
         if (CSLFindString(settings->exclude, layer->name) >= 0)
             TILE_TRY(tile_stack_drop(stack, i, error));
     }
+    TILE_TRY(drop_own_maps(stack, settings, error));
     if (stack->count == 0)
-        return tile_fail(error, "--exclude leaves no layer");
+        return tile_fail(error, "%s leaves no layer",
+                         settings->exclude ? "--exclude" : "passing over earlier maps");
     TILE_TRY(split_directions(stack, settings->circular, entries, error));
     return json_array_size(entries) ? follow_model(stack, entries, settings->method.model, error)
                                     : TILE_OK;

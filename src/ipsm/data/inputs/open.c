@@ -45,8 +45,7 @@ static tile_status open_covariates(ipsm_inputs *inputs)
     if (!job->arguments)
         return tile_misuse(&job->error, "no covariates were given");
     ipsm_stack_prepare(stack, job);
-    for (char **path = job->arguments; *path; path++)
-        TILE_TRY(tile_stack_add(stack, *path, &job->error));
+    TILE_TRY(tile_stack_add_all(stack, job->arguments, &job->error));
     TILE_TRY(ipsm_inputs_choose_layers(inputs));
     inputs->covariates = TILE_NEW(&inputs->arena, ipsm_covariate, stack->count);
     if (!inputs->covariates)

@@ -92,6 +92,8 @@ static json_t *reading_json(const tile_layer *layer, const tile_stack *stack)
         "scale", ipsm_json_number(layer->scale), "offset", ipsm_json_number(layer->offset));
     if (!isnan(layer->fill))
         json_object_set_new(reading, "fill", ipsm_json_number(layer->fill));
+    if (layer->nodata_span > 0)
+        json_object_set_new(reading, "nodata_span", ipsm_json_number(layer->nodata_span));
     if (layer->origin != 0)
         json_object_set_new(reading, "origin", json_real(layer->origin));
     if (file->warp || file->column != 0 || file->row != 0)
@@ -123,13 +125,13 @@ static tile_status record_source(void *context, tile_worker *worker, int64_t ind
     (void)worker;
     const sources *all = context;
     char stamp[TILE_FINGERPRINT_SIZE], checksum[TILE_FINGERPRINT_SIZE];
-    const char *path = all->stack->layers[index]->file->path;
+    const tile_file *file = all->stack->layers[index]->file;
     if (!opens_file(all->stack, index))
         return TILE_OK;
-    TILE_TRY(tile_fingerprint(path, false, stamp, error));
-    TILE_TRY(tile_fingerprint(path, true, checksum, error));
-    all->entries[index] = json_pack("{s:o, s:s, s:s}", "path", ipsm_json_text(path), "stamp", stamp,
-                                    "checksum", checksum);
+    TILE_TRY(tile_fingerprint(file, TILE_BY_STATUS, stamp, error));
+    TILE_TRY(tile_fingerprint(file, TILE_BY_CONTENTS, checksum, error));
+    all->entries[index] = json_pack("{s:o, s:s, s:s}", "path", ipsm_json_text(file->path), "stamp",
+                                    stamp, "checksum", checksum);
     return TILE_OK;
 }
 
@@ -160,11 +162,11 @@ static tile_status check_source(void *context, tile_worker *worker, int64_t inde
     if (opens_file(all->stack, index) ||
         !json_equal(file, json_object_get(all->entries[index - 1], "file"))) {
         char print[TILE_FINGERPRINT_SIZE];
-        TILE_TRY(tile_fingerprint(layer->file->path, false, print, error));
-        if (has_text(file, "stamp", print))
+        TILE_TRY(tile_fingerprint(layer->file, TILE_BY_STATUS, print, error));
+        if (tile_fingerprint_matches(ipsm_json_string(file, "stamp"), print))
             return TILE_OK;
-        TILE_TRY(tile_fingerprint(layer->file->path, true, print, error));
-        same = has_text(file, "checksum", print);
+        TILE_TRY(tile_fingerprint(layer->file, TILE_BY_CONTENTS, print, error));
+        same = tile_fingerprint_matches(ipsm_json_string(file, "checksum"), print);
     }
     if (!same)
         return tile_fail(error,

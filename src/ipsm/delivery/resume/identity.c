@@ -7,9 +7,6 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 
-// Reading larger files through would cost a good share of a run, so they go by size and times.
-static const double LARGEST_READ = 4 << 20;
-
 // Back ends differ in the last digits; no other resource changes a value.
 static bool decides_output(const ipsm_job *job, const ipsm_given *given)
 {
@@ -18,17 +15,17 @@ static bool decides_output(const ipsm_job *job, const ipsm_given *given)
     return given->scope != IPSM_OF_RUN && !json_is_false(given->value);
 }
 
-static void add_fingerprint(json_t *identity, const char *key, const char *path)
+static void add_fingerprint(json_t *identity, const char *key, const tile_file *file)
 {
     tile_error unread;
     char print[TILE_FINGERPRINT_SIZE];
     json_t *name = ipsm_json_text(key);
-    tile_status status = tile_fingerprint(path, false, print, &unread);
-    if (status == TILE_OK && CPLAtof(print) <= LARGEST_READ)
-        status = tile_fingerprint(path, true, print, &unread);
+    tile_status status = tile_fingerprint(file, TILE_BY_SMALL_CONTENTS, print, &unread);
     // What is no file, such as a database, is known only by its name.
-    json_object_set_new(identity, json_string_value(name),
-                        ipsm_json_text(status == TILE_OK ? print : path));
+    const char *text = status != TILE_OK         ? file->path
+                       : tile_is_url(file->path) ? CPLSPrintf("%s + %s", file->path, print)
+                                                 : print;
+    json_object_set_new(identity, json_string_value(name), ipsm_json_text(text));
     json_decref(name);
 }
 
@@ -40,11 +37,13 @@ tile_status ipsm_identity(const ipsm_job *job, const ipsm_inputs *inputs, json_t
     if (!*identity)
         return tile_no_memory(error);
     for (const ipsm_given *given = job->given; given < job->given + job->given_count; given++) {
-        const char *key = CPLSPrintf("--%s", given->name);
-        if (decides_output(job, given) && given->is_path)
-            add_fingerprint(*identity, key, given->texts[0]);
-        else if (decides_output(job, given))
-            json_object_set(*identity, key, given->value);
+        if (decides_output(job, given) && !given->is_path)
+            json_object_set(*identity, CPLSPrintf("--%s", given->name), given->value);
+        for (int i = 0; decides_output(job, given) && given->is_path && given->texts[i]; i++)
+            add_fingerprint(*identity,
+                            i ? CPLSPrintf("--%s number %d", given->name, i + 1)
+                              : CPLSPrintf("--%s", given->name),
+                            &(tile_file){.path = given->texts[i]});
     }
     // A sidecar, which fingerprints leave out, can move a raster.
     const tile_grid *grid = &inputs->engine->stack.grid;
@@ -59,25 +58,33 @@ tile_status ipsm_identity(const ipsm_job *job, const ipsm_inputs *inputs, json_t
                                                 ipsm_json_number(layer->scale),
                                                 ipsm_json_number(layer->offset)));
         if (i == 0 || layer->file != inputs->covariates[i - 1].layer->file)
-            add_fingerprint(*identity, CPLSPrintf("the covariate %s", layer->name),
-                            layer->file->path);
+            add_fingerprint(*identity, CPLSPrintf("the covariate %s", layer->name), layer->file);
     }
     return TILE_OK;
 }
 
-static const char *first_difference(json_t *one, json_t *other)
+static bool is_same(const json_t *before, const json_t *now)
 {
-    for (void *at = json_object_iter(one); at; at = json_object_iter_next(one, at))
-        if (!json_equal(json_object_iter_value(at),
-                        json_object_get(other, json_object_iter_key(at))))
-            return json_object_iter_key(at);
+    return json_equal(before, now) ||
+           (json_is_string(before) && json_is_string(now) &&
+            tile_fingerprint_matches(json_string_value(before), json_string_value(now)));
+}
+
+// The first of the keys whose values differ.
+static const char *first_difference(json_t *keys, const json_t *before, const json_t *now)
+{
+    for (void *at = json_object_iter(keys); at; at = json_object_iter_next(keys, at)) {
+        const char *key = json_object_iter_key(at);
+        if (!is_same(json_object_get(before, key), json_object_get(now, key)))
+            return key;
+    }
     return NULL;
 }
 
 tile_status ipsm_identity_match(json_t *before, json_t *now, const char *folder, tile_error *error)
 {
-    const char *changed = first_difference(now, before);
-    if (!changed && !(changed = first_difference(before, now)))
+    const char *changed = first_difference(now, before, now);
+    if (!changed && !(changed = first_difference(before, before, now)))
         return TILE_OK;
     return tile_fail(error,
                      "%s has changed since the run in %s began; to start anew, give --overwrite "

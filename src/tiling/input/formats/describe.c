@@ -21,7 +21,7 @@ bool tile_describe_grid(tile_grid *grid, GDALDatasetH dataset, tile_arena *arena
     return true;
 }
 
-static bool has_driver(GDALDatasetH dataset, const char *name)
+bool tile_has_driver(GDALDatasetH dataset, const char *name)
 {
     return EQUAL(GDALGetDriverShortName(GDALGetDatasetDriver(dataset)), name);
 }
@@ -42,10 +42,14 @@ void tile_describe_storage(tile_layer *layer, GDALDatasetH dataset)
     GDALRasterBandH band = GDALGetRasterBand(dataset, layer->band);
     layer->type = GDALGetRasterDataType(band);
     GDALGetBlockSize(band, &layer->stored.width, &layer->stored.height);
+    const char *bits = GDALGetMetadataItem(band, "NBITS", "IMAGE_STRUCTURE");
+    layer->half_floats =
+        GDALDataTypeIsFloating(layer->type) &&
+        ((bits && EQUAL(bits, "16")) || GDALGetDataTypeSizeBytes(layer->type) == 2);
 
     const char *interleave = GDALGetMetadataItem(dataset, "INTERLEAVE", "IMAGE_STRUCTURE");
     bool alone = GDALGetRasterCount(dataset) == 1 || (interleave && EQUAL(interleave, "BAND"));
-    layer->by_block = alone && has_driver(dataset, "GTiff");
+    layer->by_block = alone && tile_has_driver(dataset, "GTiff");
     layer->uncompressed =
         layer->by_block && !GDALGetMetadataItem(dataset, "COMPRESSION", "IMAGE_STRUCTURE");
     layer->block = layer->stored;
@@ -66,6 +70,8 @@ static void describe_band(tile_layer *layer, GDALDatasetH dataset)
     layer->fill = NAN;
     layer->scale = GDALGetRasterScale(band, NULL);
     layer->offset = GDALGetRasterOffset(band, NULL);
+    if (tile_has_driver(dataset, "SAGA"))
+        tile_describe_saga(layer, dataset);
 }
 
 // A VRT's band that is one whole file is best read in that file's blocks. Returns the file's
@@ -103,7 +109,7 @@ static void name_layers(tile_layer *layers, int count, GDALDatasetH dataset, til
 {
     const char *stem = stem_of(layers->file, arena);
     const char **sources = TILE_NEW(arena, const char *, count);
-    for (int i = 0; i < count && sources && has_driver(dataset, "VRT"); i++)
+    for (int i = 0; i < count && sources && tile_has_driver(dataset, "VRT"); i++)
         sources[i] = look_through(&layers[i], GDALGetRasterBand(dataset, i + 1), arena);
     for (int i = 0; i < count && !arena->failed; i++) {
         const char *name = GDALGetDescription(GDALGetRasterBand(dataset, i + 1));
@@ -123,7 +129,7 @@ tile_status tile_describe_layers(tile_stack *stack, tile_file *file, GDALDataset
                                  tile_layer *layers, int *count, tile_error *error)
 {
     // A damaged header or VRT may open all the same, without some of its parts.
-    if (CPLGetLastErrorType() >= CE_Failure && has_driver(dataset, "VRT"))
+    if (CPLGetLastErrorType() >= CE_Failure && tile_has_driver(dataset, "VRT"))
         return tile_fail(error, "cannot open the raster %s (%s)", file->path, CPLGetLastErrorMsg());
     int alpha = find_alpha(dataset);
     *count = GDALGetRasterCount(dataset) - (alpha > 0);

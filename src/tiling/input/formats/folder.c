@@ -1,4 +1,4 @@
-// Adds the rasters of a folder to a stack.
+// Adds the rasters of a list or a folder to a stack.
 #include "tiling/input/parts.h"
 
 #include <cpl_conv.h>
@@ -45,9 +45,46 @@ static void note_passed_over(const tile_stack *stack, const char *folder, const 
     CPLFree(path);
 }
 
+// The paths that are tiles of the same export as this one.
+static char **tiles_of(char **paths, const char *path)
+{
+    size_t length = tile_export_prefix(path);
+    char **tiles = NULL;
+    for (; length > 0 && *paths; paths++)
+        if (tile_export_prefix(*paths) == length && strncmp(*paths, path, length) == 0)
+            tiles = CSLAddString(tiles, *paths);
+    return tiles;
+}
+
+static bool is_in_arcinfo_grid(const char *path)
+{
+    return EQUAL(CPLGetExtension(path), "adf");
+}
+
+tile_status tile_stack_add_all(tile_stack *stack, char **paths, tile_error *error)
+{
+    // All ArcInfo grids have the same files, so only their folders tell them apart.
+    int grids = 0;
+    for (char **path = paths; path && *path; path++)
+        grids += is_in_arcinfo_grid(*path);
+    tile_status status = TILE_OK;
+    for (char **path = paths; path && *path && status == TILE_OK; path++) {
+        char **tiles = tiles_of(paths, *path);
+        char *name =
+            CPLStrdup(grids > 1 && is_in_arcinfo_grid(*path) ? CPLGetDirname(*path) : *path);
+        if (CSLCount(tiles) < 2)
+            status = tile_stack_add(stack, name, error);
+        else if (strcmp(*tiles, *path) == 0)
+            status = tile_stack_add_export(stack, tiles, error);
+        CPLFree(name);
+        CSLDestroy(tiles);
+    }
+    return status;
+}
+
 tile_status tile_stack_add_folder(tile_stack *stack, const char *folder, tile_error *error)
 {
-    char **names = VSIReadDir(folder);
+    char **names = VSIReadDir(folder), **paths = NULL;
     int count = CSLCount(names), before = stack->count;
     if (count > 0)
         qsort(names, (size_t)count, sizeof *names, compare_names);
@@ -55,16 +92,17 @@ tile_status tile_stack_add_folder(tile_stack *stack, const char *folder, tile_er
     for (int i = 0; i < count; i++)
         rasters += is_raster(folder, names[i]);
     tile_status status = tile_stack_check_room(stack, rasters, folder, error);
-    for (int i = 0; i < count && status == TILE_OK; i++) {
-        if (!is_raster(folder, names[i])) {
+    for (int i = 0; i < count && status == TILE_OK; i++)
+        if (is_raster(folder, names[i]))
+            paths = CSLAddString(paths, CPLFormFilename(folder, names[i], NULL));
+        else
             note_passed_over(stack, folder, names[i]);
-            continue;
-        }
-        char *path = CPLStrdup(CPLFormFilename(folder, names[i], NULL));
-        status = tile_stack_add_file(stack, path, path, error);
-        CPLFree(path);
-    }
+    if (status == TILE_OK)
+        status = tile_stack_add_all(stack, paths, error);
     CSLDestroy(names);
+    CSLDestroy(paths);
+    for (int i = before; i < stack->count; i++)
+        stack->layers[i]->file->in_folder = true;
     if (status == TILE_OK && stack->count == before)
         return tile_fail(error, "the folder %s holds no rasters", folder);
     return status;

@@ -1,11 +1,13 @@
-// Refuses ENVI and classic NetCDF files that are cut short, since what they lack reads as zeros.
+// Refuses files that are cut short, in the formats where what they lack would read as zeros.
 #include "tiling/input/parts.h"
 
 #include <cpl_string.h>
 #include <math.h>
 
 enum {
-    MOST_DIMENSIONS = 1024
+    MOST_DIMENSIONS = 1024,
+    MOST_ENTRIES = 1 << 18, // in the tree of an Erdas file
+    PCRASTER_HEADER = 256,
 };
 
 // Walks the header of a classic NetCDF file, whose numbers are big-endian.
@@ -89,35 +91,152 @@ static double netcdf_length(VSILFILE *file, int version)
     return in.lost ? 0 : end;
 }
 
+static double little_endian(VSILFILE *file, double position, size_t size)
+{
+    unsigned char bytes[4] = {0};
+    if (VSIFSeekL(file, (vsi_l_offset)position, SEEK_SET) == 0)
+        (void)VSIFReadL(bytes, 1, size, file);
+    return bytes[0] + 0x1p8 * bytes[1] + 0x1p16 * bytes[2] + 0x1p24 * bytes[3];
+}
+
+// An Erdas file is a tree of entries. Those of the type Edms_State say where the blocks are.
+static double erdas_length(VSILFILE *file, double entry, int depth, int *entries_left)
+{
+    double end = 0;
+    for (; entry > 0 && depth < 32 && --*entries_left > 0; entry = little_endian(file, entry, 4)) {
+        double data = little_endian(file, entry + 16, 4), size = little_endian(file, entry + 20, 4);
+        char type[12] = {0};
+        if (VSIFSeekL(file, (vsi_l_offset)entry + 88, SEEK_SET) != 0 ||
+            VSIFReadL(type, 1, sizeof type - 1, file) == 0)
+            return entry + 88 + sizeof type;
+        double blocks = EQUAL(type, "Edms_State") ? little_endian(file, data + 14, 4) : 0;
+        for (int i = 0; i < blocks && 22 + 14.0 * (i + 1) <= size && i < INT_MAX / 14; i++) {
+            double block = data + 22 + 14 * i;
+            if (little_endian(file, block + 10, 2) != 0)
+                end = fmax(end,
+                           little_endian(file, block + 2, 4) + little_endian(file, block + 6, 4));
+        }
+        end = fmax(end,
+                   erdas_length(file, little_endian(file, entry + 12, 4), depth + 1, entries_left));
+    }
+    return end;
+}
+
+static double bytes_of_cells(GDALDatasetH dataset)
+{
+    return (double)GDALGetRasterXSize(dataset) * GDALGetRasterYSize(dataset) *
+           GDALGetRasterCount(dataset) *
+           GDALGetDataTypeSizeBytes(GDALGetRasterDataType(GDALGetRasterBand(dataset, 1)));
+}
+
 static double envi_length(GDALDatasetH dataset)
 {
     const char *packed = GDALGetMetadataItem(dataset, "file_compression", "ENVI");
     const char *offset = GDALGetMetadataItem(dataset, "header_offset", "ENVI");
     if (packed && CPLAtof(packed) != 0)
         return 0;
-    return (offset ? CPLAtof(offset) : 0) +
-           (double)GDALGetRasterXSize(dataset) * GDALGetRasterYSize(dataset) *
-               GDALGetRasterCount(dataset) *
-               GDALGetDataTypeSizeBytes(GDALGetRasterDataType(GDALGetRasterBand(dataset, 1)));
+    return (offset ? CPLAtof(offset) : 0) + bytes_of_cells(dataset);
+}
+
+// Of the dataset's first file; 0 if it is unknown.
+static double needed_length(GDALDatasetH dataset, const char *path)
+{
+    if (tile_has_driver(dataset, "ENVI"))
+        return envi_length(dataset);
+    if (tile_has_driver(dataset, "PCRaster"))
+        return PCRASTER_HEADER + bytes_of_cells(dataset);
+    VSILFILE *file = VSIFOpenL(path, "rb");
+    char magic[4] = {0};
+    double needed = 0;
+    int entries = MOST_ENTRIES;
+    if (file && VSIFReadL(magic, 1, 4, file) == 4 && memcmp(magic, "CDF", 3) == 0)
+        needed = netcdf_length(file, magic[3]);
+    else if (memcmp(magic, "EHFA", 4) == 0)
+        needed =
+            erdas_length(file, little_endian(file, little_endian(file, 16, 4) + 8, 4), 0, &entries);
+    if (file)
+        VSIFCloseL(file);
+    return needed;
+}
+
+static tile_status check_file(const char *path, double needed, tile_error *error)
+{
+    VSIStatBufL info;
+    if (needed > 0 && VSIStatL(path, &info) == 0 && (double)info.st_size < needed)
+        return tile_fail(error, "%s is cut short: it has %.0f of its %.0f bytes", path,
+                         (double)info.st_size, needed);
+    return TILE_OK;
+}
+
+static tile_status check_raw_bands(GDALDatasetH dataset, tile_error *error)
+{
+    CPLXMLNode *root = tile_vrt_tree(dataset);
+    tile_status status = TILE_OK;
+    for (CPLXMLNode *band = root ? root->psChild : NULL; band && status == TILE_OK;
+         band = band->psNext) {
+        if (!EQUAL(CPLGetXMLValue(band, "subClass", ""), "VRTRawRasterBand"))
+            continue;
+        double across = CPLAtof(CPLGetXMLValue(band, "PixelOffset", "0")),
+               down = CPLAtof(CPLGetXMLValue(band, "LineOffset", "0"));
+        double needed = CPLAtof(CPLGetXMLValue(band, "ImageOffset", "0")) +
+                        fmax(across, 0) * (GDALGetRasterXSize(dataset) - 1) +
+                        fmax(down, 0) * (GDALGetRasterYSize(dataset) - 1) +
+                        GDALGetDataTypeSizeBytes(
+                            GDALGetDataTypeByName(CPLGetXMLValue(band, "dataType", "Byte")));
+        char *path = tile_vrt_path(dataset, CPLGetXMLNode(band, "SourceFilename"));
+        status = check_file(path, needed, error);
+        CPLFree(path);
+    }
+    CPLDestroyXMLNode(root);
+    return status;
+}
+
+// Raw formats report a short file only when a whole line is read.
+static tile_status check_last_line(GDALDatasetH dataset, tile_error *error)
+{
+    GDALRasterBandH band = GDALGetRasterBand(dataset, GDALGetRasterCount(dataset));
+    int width, height;
+    GDALGetBlockSize(band, &width, &height);
+    if (height != 1)
+        return TILE_OK;
+    void *line =
+        calloc((size_t)width, (size_t)GDALGetDataTypeSizeBytes(GDALGetRasterDataType(band)));
+    if (!line)
+        return tile_no_memory(error);
+    bool whole = GDALReadBlock(band, 0, GDALGetRasterYSize(dataset) - 1, line) == CE_None;
+    free(line);
+    return whole ? TILE_OK
+                 : tile_fail(error, "%s is cut short (%s)", GDALGetDescription(dataset),
+                             CPLGetLastErrorMsg());
+}
+
+static tile_status check_dataset(void *context, GDALDatasetH dataset, tile_error *error)
+{
+    (void)context;
+    static const char *const measured[] = {"ENVI", "netCDF", "HFA", "PCRaster", NULL};
+    static const char *const raw[] = {"EHdr", "ERS", "RRASTER", "GenBin", "PAux", "MFF",   "ISCE",
+                                      "LAN",  "PNM", "ROI_PAC", "KRO",    "PDS4", "ISIS3", NULL};
+    const char *driver = GDALGetDriverShortName(GDALGetDatasetDriver(dataset));
+    if (GDALGetRasterCount(dataset) == 0)
+        return TILE_OK;
+    if (CSLFindString((char **)raw, driver) >= 0)
+        return check_last_line(dataset, error);
+    if (CSLFindString((char **)measured, driver) < 0)
+        return check_raw_bands(dataset, error);
+    char **paths = GDALGetFileList(dataset);
+    tile_status status =
+        paths ? check_file(*paths, needed_length(dataset, *paths), error) : TILE_OK;
+    // A large Erdas raster has its cells in a second file.
+    for (char **path = paths; path && *path && status == TILE_OK; path++)
+        if (EQUAL(CPLGetExtension(*path), "ige") &&
+            !GDALGetMetadataItem(GDALGetRasterBand(dataset, 1), "NBITS", "IMAGE_STRUCTURE"))
+            status = check_file(*path, bytes_of_cells(dataset), error);
+    CSLDestroy(paths);
+    return status;
 }
 
 tile_status tile_check_length(GDALDatasetH dataset, tile_error *error)
 {
-    const char *driver = GDALGetDriverShortName(GDALGetDatasetDriver(dataset));
-    bool envi = EQUAL(driver, "ENVI");
-    char **paths = envi || EQUAL(driver, "netCDF") ? GDALGetFileList(dataset) : NULL;
-    VSILFILE *file = paths ? VSIFOpenL(paths[0], "rb") : NULL;
-    tile_status status = TILE_OK;
-    if (file) {
-        char magic[4];
-        double needed = envi ? envi_length(dataset) : 0;
-        if (!envi && VSIFReadL(magic, 1, 4, file) == 4 && memcmp(magic, "CDF", 3) == 0)
-            needed = netcdf_length(file, magic[3]);
-        if (VSIFSeekL(file, 0, SEEK_END) == 0 && (double)VSIFTellL(file) < needed)
-            status = tile_fail(error, "%s is cut short: it has %.0f of its %.0f bytes", paths[0],
-                               (double)VSIFTellL(file), needed);
-        VSIFCloseL(file);
-    }
-    CSLDestroy(paths);
-    return status;
+    TILE_TRY(check_dataset(NULL, dataset, error));
+    return tile_visit_sources(dataset, check_dataset, NULL, error);
 }

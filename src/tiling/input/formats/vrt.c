@@ -88,8 +88,7 @@ static bool take_storage(tile_layer *layer, const char *path)
 const char **tile_vrt_unstack(GDALDatasetH dataset, tile_layer *layers, int count,
                               tile_arena *arena)
 {
-    char **text = count > 1 ? GDALGetMetadata(dataset, "xml:VRT") : NULL;
-    CPLXMLNode *root = text && text[0] ? CPLParseXMLString(text[0]) : NULL;
+    CPLXMLNode *root = count > 1 ? tile_vrt_tree(dataset) : NULL;
     if (!root)
         return NULL;
     const char **paths = TILE_NEW(arena, const char *, count);
