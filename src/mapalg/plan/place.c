@@ -104,16 +104,59 @@ static tile_shape piece_shape(tile_lattice tiles, tile_shape block)
     return piece;
 }
 
+// A block far higher than the tiles, as in a file of one strip, is cut into pieces. Those can wait
+// in the cache or on the disk, so that the block is decoded once.
+static tile_shape cut_block(tile_lattice tiles, tile_shape unit)
+{
+    tile_shape piece = unit;
+    while (piece.height >= 2 * tiles.tile.height &&
+           tile_cells(tile_whole(piece)) > 2 * (size_t)CPU_TILE_CELLS &&
+           (piece.height % 2 == 0 || unit.height == tiles.raster.height))
+        piece.height = (piece.height + 1) / 2;
+    return piece;
+}
+
+static tile_store *new_store(tile_lattice tiles, tile_layer *layer, tile_cache *cache)
+{
+    if (!layer)
+        return tile_store_new(cache, tiles, NULL);
+    tile_shape unit = piece_shape(tiles, layer->block);
+    tile_store *store =
+        tile_store_new(cache, (tile_lattice){tiles.raster, cut_block(tiles, unit)}, layer);
+    if (store)
+        tile_store_decode_in(store, unit);
+    return store;
+}
+
+// Returns what the workers hold of pixel-interleaved files: a block, and its bands apart.
+//
+// GDAL copies all bands of such a block into its cache if they fit. Large blocks would push each
+// other out of it and be copied again for each band, so the cache is made too small for one.
+static size_t allow_for_interleaving(const ma_stage *stage, const ma_engine *engine)
+{
+    size_t bytes = 0, workers = (size_t)engine->pool.size;
+    for (size_t i = 0; i < stage->count; i++) {
+        const tile_layer *layer = stage->nodes[i]->kind == MA_READ ? stage->nodes[i]->layer : NULL;
+        if (!layer || !layer->file->interleaved)
+            continue;
+        size_t size = (size_t)GDALGetDataTypeSizeBytes(layer->type),
+               cache = (size_t)GDALGetCacheMax64();
+        size_t block = tile_cells(tile_whole(layer->stored)) * size,
+               all = block * (size_t)layer->file->band_count;
+        bytes += block + tile_cells(tile_whole(piece_shape(stage->tiles, layer->block))) * size;
+        if (all < cache && 4 * all * workers > cache)
+            GDALSetCacheMax64((GIntBig)all - 1);
+    }
+    return bytes * workers;
+}
+
 static tile_status make_stores(const ma_stage *stage, ma_engine *engine, tile_error *error)
 {
     for (size_t i = 0; i < stage->count; i++) {
         ma_node *node = stage->nodes[i];
-        tile_lattice pieces = stage->tiles;
-        if (node->kind == MA_READ)
-            pieces.tile = piece_shape(stage->tiles, node->layer->block);
         bool written = stage->marks[node->index].stored && !stage->barrier;
         if (!node->store && (node->kind == MA_READ || written) &&
-            !(node->store = tile_store_new(engine->cache, pieces, node->layer)))
+            !(node->store = new_store(stage->tiles, node->layer, engine->cache)))
             return tile_no_memory(error);
         // A barrier may read a piece any number of times.
         if (stage->barrier && node->store)
@@ -181,7 +224,8 @@ tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error
 
     size_t worker = (ma_stage_plane_cells(stage) + SPARE_PLANES * tile) * sizeof(float) *
                     (stage->device ? 2 : 1);
-    stage->working_bytes = worker * (size_t)engine->pool.size + (size_t)GDALGetCacheMax64();
+    stage->working_bytes = allow_for_interleaving(stage, engine);
+    stage->working_bytes += worker * (size_t)engine->pool.size + (size_t)GDALGetCacheMax64();
     for (size_t i = 0; i < stage->call_count; i++) {
         const ma_call *call = stage->calls[i];
         if (call->operation->memory)

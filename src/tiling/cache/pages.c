@@ -12,7 +12,8 @@ enum {
     SMALLEST_SLAB = 2 << 20,
     SLAB_DOUBLINGS = 6,
     SMALLEST_PAGE = 256,
-    LARGEST_PAGE = 16 << 10
+    LARGEST_PAGE = 16 << 10,
+    MOST_LAYER_FILES = 128 // since a process may open only so many
 };
 
 // Slabs grow, so that gigabytes take few calls to the system. Unused pages are not resident.
@@ -140,7 +141,9 @@ void tile_piece_discard(tile_piece *piece)
 static tile_status spill(tile_piece *piece, tile_error *error)
 {
     tile_cache *cache = piece->store->cache;
+    bool first = piece->store->spill_file < 0;
     TILE_TRY(tile_spill_open(piece->store, error));
+    cache->layer_files += first && piece->store->layer;
     tile_piece_pin(piece);
     piece->spilling = true;
     pthread_mutex_unlock(&cache->lock);
@@ -152,6 +155,17 @@ static tile_status spill(tile_piece *piece, tile_error *error)
     tile_piece_unpin(piece);
     pthread_cond_broadcast(&cache->loaded);
     return status;
+}
+
+// Whether a layer's piece costs more to read again than to spill.
+static bool is_costly(const tile_piece *piece)
+{
+    const tile_store *store = piece->store;
+    bool remote = store->layer->file->remote;
+    return !piece->spilled &&
+           (store->spill_file >= 0 || store->cache->layer_files < MOST_LAYER_FILES) &&
+           (piece->readers > 0 ? remote || tile_store_loads_together(store)
+                               : remote && store->keep);
 }
 
 static tile_piece *next_victim(tile_cache *cache)
@@ -167,6 +181,8 @@ static tile_status make_room(tile_cache *cache, size_t size, tile_error *error)
     for (tile_piece *victim; cache->used + size > cache->limit && (victim = next_victim(cache));) {
         if (!can_be_read_again(victim))
             TILE_TRY(spill(victim, error));
+        else if (victim->store->layer && is_costly(victim))
+            (void)spill(victim, error); // without room on the disk, it is decoded again
         if (victim->pins == 0)
             tile_piece_drop(victim);
     }

@@ -17,6 +17,7 @@ typedef enum {
 typedef struct tile_piece {
     tile_store *store;
     struct tile_piece *older, *newer; // in one of the cache's queues, while resident and not pinned
+    struct tile_piece *claimed;       // the next that is being loaded with it
     char **pages;
     int *owners; // of the pages, which the pieces of several stores may share
     uint64_t stamp;
@@ -40,6 +41,8 @@ struct tile_store {
     uint64_t identity;
     tile_piece **recent; // a ring of the pieces loaded last, if only those are kept
     size_t recent_size, loads;
+    tile_shape unit;  // whole pieces, which are decoded at once
+    tile_store *next; // in the cache's list
 };
 
 // The order in which pieces make room.
@@ -63,6 +66,8 @@ struct tile_cache {
     tile_buffer free_pages, slabs;
     size_t free_count, slab_count, page_count;
     _Atomic uint64_t stamps; // handed out so far
+    tile_store *of_layers;   // a list, the oldest first
+    int layer_files;         // the spill files of those stores
     tile_cache_usage usage;
 };
 
@@ -72,6 +77,14 @@ void tile_piece_discard(tile_piece *piece); // waits for a spill to end, then dr
 void tile_piece_drop(tile_piece *piece);
 void tile_piece_pin(tile_piece *piece);
 void tile_piece_unpin(tile_piece *piece);
+void tile_piece_settle(tile_piece *piece, tile_status status); // ends a load or a write
+
+bool tile_store_loads_together(const tile_store *store);
+// Under the lock: pins and lists the piece, and all others still wanted that its decoding yields.
+tile_piece *tile_piece_claim(tile_piece *first);
+// Without the lock: loads that list. The caller settles its `own` piece.
+tile_status tile_pieces_load(tile_piece *list, const tile_piece *own, tile_worker *worker,
+                             tile_error *error);
 
 // Leaves the store's file to the next store that spills. Under the lock too.
 void tile_spill_retire(tile_store *store);

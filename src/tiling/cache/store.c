@@ -19,6 +19,14 @@ tile_store *tile_store_new(tile_cache *cache, tile_lattice pieces, tile_layer *l
         (tile_store){cache, pieces, layer, (tile_piece *)(store + 1), true, -1, ++cache->stamps};
     for (int64_t i = 0; i < count; i++)
         store->pieces[i] = (tile_piece){.store = store, .readers = UNCOUNTED};
+    store->unit = pieces.tile;
+    if (layer) {
+        tile_store **end = &cache->of_layers;
+        while (*end)
+            end = &(*end)->next;
+        *end = store;
+        layer->file->readers[layer->band - 1]++;
+    }
     return store;
 }
 
@@ -29,6 +37,14 @@ void tile_store_free(tile_store *store)
     pthread_mutex_lock(&store->cache->lock);
     for (int64_t i = tile_lattice_count(store->lattice); i-- > 0;)
         tile_piece_discard(&store->pieces[i]);
+    if (store->layer) {
+        tile_store **link = &store->cache->of_layers;
+        while (*link != store)
+            link = &(*link)->next;
+        *link = store->next;
+        store->layer->file->readers[store->layer->band - 1]--;
+        store->cache->layer_files -= store->spill_file >= 0;
+    }
     tile_spill_retire(store);
     pthread_mutex_unlock(&store->cache->lock);
     free(store->recent);
@@ -80,8 +96,7 @@ static void release(tile_piece *piece)
         tile_piece_drop(piece);
 }
 
-// Ends a load or a write, under the lock.
-static void settle(tile_piece *piece, tile_status status)
+void tile_piece_settle(tile_piece *piece, tile_status status)
 {
     if (status == TILE_OK)
         piece->state = piece->pages ? TILE_RESIDENT : TILE_UNIFORM;
@@ -154,6 +169,8 @@ static tile_status read_piece(reading *read, tile_piece *piece, bool wait, bool 
         tile_piece_pin(piece);
     if (absent)
         begin_loading(piece);
+    bool together = absent && !piece->spilled && tile_store_loads_together(read->store);
+    tile_piece *claimed = together ? tile_piece_claim(piece) : NULL;
     pthread_mutex_unlock(&cache->lock);
     if (!*done)
         return TILE_OK;
@@ -161,9 +178,10 @@ static tile_status read_piece(reading *read, tile_piece *piece, bool wait, bool 
     tile_status status = TILE_OK;
     bool delivered = false;
     if (absent) {
-        status = load(read, piece, shared, &delivered, error);
+        status = together ? tile_pieces_load(claimed, piece, read->worker, error)
+                          : load(read, piece, shared, &delivered, error);
         pthread_mutex_lock(&cache->lock);
-        settle(piece, status);
+        tile_piece_settle(piece, status);
         if (delivered && !shared)
             tile_piece_drop(piece);
         pthread_mutex_unlock(&cache->lock);
@@ -181,6 +199,13 @@ static tile_status read_piece(reading *read, tile_piece *piece, bool wait, bool 
 tile_status tile_store_read(tile_store *store, tile_worker *worker, tile_window window,
                             tile_plane *plane, tile_error *error)
 {
+    // An array of the caller's needs no second copy.
+    if (store->layer && store->layer->file->memory && !store->layer->file->warp) {
+        TILE_TRY(tile_layer_read(store->layer, worker, window, plane, error));
+        plane->uniform = tile_plane_is_uniform(plane, window);
+        tile_plane_clip(plane, window, store->lattice.raster);
+        return TILE_OK;
+    }
     reading read = {store, worker, window, plane, true};
     tile_window span = tile_lattice_span(store->lattice, window);
     // Pieces that others are loading come last, so that workers share the decoding.
@@ -226,7 +251,7 @@ tile_status tile_store_write(tile_store *store, tile_worker *worker, tile_window
         status = tile_piece_pack(piece, worker, part, &cells, error);
 
         pthread_mutex_lock(lock);
-        settle(piece, status);
+        tile_piece_settle(piece, status);
         tile_piece_unpin(piece);
         piece->readers = UNCOUNTED;
         pthread_mutex_unlock(lock);

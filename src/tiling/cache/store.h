@@ -1,5 +1,6 @@
 // Rasters held in pieces within a memory limit. A piece that does not fit is decoded again if it
-// came from a layer, and spilled to a temporary file if it was computed.
+// came from a layer, and spilled to a temporary file if it was computed or is costly to
+// decode.
 #pragma once
 
 #include "tiling/input/stack.h"
@@ -21,6 +22,8 @@ tile_cache_usage tile_cache_used(const tile_cache *cache);
 // A store of a layer, or with `layer` NULL one to write to. NULL if there is no memory.
 tile_store *tile_store_new(tile_cache *cache, tile_lattice pieces, tile_layer *layer);
 void tile_store_free(tile_store *store);
+// For a layer whose blocks are cut into several pieces: the shape that is decoded at a time.
+void tile_store_decode_in(tile_store *store, tile_shape unit);
 tile_lattice tile_store_pieces(const tile_store *store);
 
 // Announces a pass that reads each of `tiles` once, grown by `margin`. The cache then knows

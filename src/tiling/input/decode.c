@@ -6,7 +6,8 @@
 #include <math.h>
 
 enum {
-    BATCH = 1024
+    BATCH = 1024,
+    BULKY_BLOCK_CELLS = 1 << 21
 };
 
 typedef struct {
@@ -163,25 +164,34 @@ static bool read_blocks(tile_layer *layer, GDALRasterBandH band, char *raw, tile
     return true;
 }
 
-static bool read_raw(GDALRasterBandH band, tile_window window, GDALDataType type, void *raw)
+static bool read_cells(tile_layer *layer, int worker, char *scratch, tile_window window,
+                       const tile_plane *plane)
 {
-    return GDALRasterIO(band, GF_Read, window.column, window.row, window.width, window.height, raw,
-                        window.width, window.height, type, 0, 0) == CE_None;
-}
-
-static bool read_window(tile_layer *layer, GDALRasterBandH band, char *raw, tile_window window,
-                        const tile_plane *plane)
-{
-    if (!read_raw(band, window, layer->type, raw))
+    tile_file *file = layer->file;
+    if (layer->by_block) {
+        GDALDatasetH dataset = tile_file_handle(file, worker);
+        if (dataset && file->remote)
+            tile_fetch_blocks(dataset, layer->band, window);
+        return dataset &&
+               read_blocks(layer, GDALGetRasterBand(dataset, layer->band), scratch, window, plane);
+    }
+    tile_window stored = file->memory ? tile_whole(tile_grid_shape(&file->grid)) : window;
+    const char *raw = file->memory;
+    if (file->interleaved)
+        raw = tile_bands_read(layer, worker, &stored);
+    else if (!raw && tile_band_read(layer, worker, window, scratch))
+        raw = scratch;
+    if (!raw)
         return false;
-    convert(layer, raw, window, plane, window);
+    convert(layer, raw, stored, plane, window);
     layer->decoded_cells += (int64_t)tile_cells(window);
     return true;
 }
 
 static bool apply_mask(GDALRasterBandH mask, char *raw, tile_window window, const tile_plane *plane)
 {
-    if (!read_raw(mask, window, GDT_Byte, raw))
+    if (GDALRasterIO(mask, GF_Read, window.column, window.row, window.width, window.height, raw,
+                     window.width, window.height, GDT_Byte, 0, 0) != CE_None)
         return false;
     for (int row = 0; row < window.height; row++, raw += window.width) {
         float *cells = tile_row(plane, row);
@@ -191,28 +201,29 @@ static bool apply_mask(GDALRasterBandH mask, char *raw, tile_window window, cons
     return true;
 }
 
-static bool apply_masks(const tile_layer *layer, GDALRasterBandH band, char *raw,
-                        tile_window window, const tile_plane *plane)
+static bool apply_masks(const tile_layer *layer, int worker, char *raw, tile_window window,
+                        const tile_plane *plane)
 {
-    if (layer->masked && !apply_mask(GDALGetMaskBand(band), raw, window, plane))
+    if (!layer->masked && !layer->alpha)
+        return true;
+    GDALDatasetH dataset = tile_file_handle(layer->file, worker);
+    if (!dataset ||
+        (layer->masked &&
+         !apply_mask(GDALGetMaskBand(GDALGetRasterBand(dataset, layer->band)), raw, window, plane)))
         return false;
-    return !layer->alpha || apply_mask(GDALGetRasterBand(GDALGetBandDataset(band), layer->alpha),
-                                       raw, window, plane);
+    return !layer->alpha ||
+           apply_mask(GDALGetRasterBand(dataset, layer->alpha), raw, window, plane);
 }
 
-static GDALRasterBandH open_band(const tile_layer *layer, const tile_worker *worker)
+static void begin_reading(const tile_layer *layer)
 {
-    GDALDatasetH *handle = &layer->file->handles[worker->index];
     CPLErrorReset();
     layer->file->touched = true;
-    if (!*handle)
-        *handle = tile_open_raster(layer->file->source);
-    return *handle ? GDALGetRasterBand(*handle, layer->band) : NULL;
 }
 
 // Some drivers report a failure and then return as if all were well.
-static tile_status close_band(const tile_layer *layer, const tile_worker *worker, bool read,
-                              int row, tile_error *error)
+static tile_status end_reading(const tile_layer *layer, const tile_worker *worker, bool read,
+                               int row, tile_error *error)
 {
     tile_file *file = layer->file;
     tile_status status = TILE_OK;
@@ -220,7 +231,9 @@ static tile_status close_band(const tile_layer *layer, const tile_worker *worker
         status = tile_fail(error, "cannot read %s near row %d; is it cut short or damaged? (%s)",
                            file->path, row, CPLGetLastErrorMsg());
     tile_file_relay_warning(file);
-    if (file->handles[worker->index] && !file->stays_open) {
+    // A handle keeps the compressed bytes of its latest block.
+    bool bulky = layer->by_block && tile_cells(tile_whole(layer->stored)) > BULKY_BLOCK_CELLS;
+    if (file->handles[worker->index] && (!file->stays_open || bulky)) {
         GDALClose(file->handles[worker->index]);
         file->handles[worker->index] = NULL;
     }
@@ -241,11 +254,10 @@ tile_status tile_layer_decode(tile_layer *layer, tile_worker *worker, tile_windo
         window.row = layer->file->grid.height - window.row - window.height;
         plane = (tile_plane){tile_row(&plane, window.height - 1), -plane.pitch};
     }
-    GDALRasterBandH band = open_band(layer, worker);
-    bool read = band &&
-                (layer->by_block ? read_blocks : read_window)(layer, band, raw, window, &plane) &&
-                apply_masks(layer, band, raw, window, &plane);
-    TILE_TRY(close_band(layer, worker, read, window.row, error));
+    begin_reading(layer);
+    bool read = read_cells(layer, worker->index, raw, window, &plane) &&
+                apply_masks(layer, worker->index, raw, window, &plane);
+    TILE_TRY(end_reading(layer, worker, read, window.row, error));
     if (layer->stray)
         return tile_fail(error,
                          "the circular layer %s has values beyond a full turn in %s; if they are "
@@ -259,18 +271,20 @@ tile_status tile_layer_peek(tile_layer *layer, tile_worker *worker, tile_window 
 {
     double raw[TILE_PEEK_CELLS];
     float kept[TILE_PEEK_CELLS] = {0};
-    GDALRasterBandH band = open_band(layer, worker);
-    bool read = band && read_raw(band, window, layer->type, raw);
+    begin_reading(layer);
+    bool read = (layer->file->interleaved ? tile_bands_peek : tile_band_read)(layer, worker->index,
+                                                                              window, (char *)raw);
     if (read)
         to_values(layer, (const char *)raw, values, (int)tile_cells(window));
-    read = read && apply_masks(layer, band, (char *)raw, window, &(tile_plane){kept, window.width});
+    read = read && apply_masks(layer, worker->index, (char *)raw, window,
+                               &(tile_plane){kept, window.width});
     for (size_t i = 0; i < tile_cells(window); i++)
         values[i] = read && !isnan(kept[i]) ? values[i] : NAN;
-    return close_band(layer, worker, read, window.row, error);
+    return end_reading(layer, worker, read, window.row, error);
 }
 
-tile_status tile_layer_read(tile_layer *layer, tile_worker *worker, tile_window window,
-                            tile_plane *plane, tile_error *error)
+static tile_status read_placed(tile_layer *layer, tile_worker *worker, tile_window window,
+                               tile_plane *plane, tile_error *error)
 {
     const tile_file *file = layer->file;
     plane->uniform = false;
@@ -285,4 +299,19 @@ tile_status tile_layer_read(tile_layer *layer, tile_worker *worker, tile_window 
         return TILE_OK;
     plane->uniform = false;
     return tile_layer_decode(layer, worker, part, tile_plane_part(*plane, window, part), error);
+}
+
+tile_status tile_layer_read(tile_layer *layer, tile_worker *worker, tile_window window,
+                            tile_plane *plane, tile_error *error)
+{
+    if (!layer->within)
+        return read_placed(layer, worker, window, plane, error);
+    tile_window needed = window;
+    TILE_TRY(tile_layer_needed_part(layer, worker, &needed, *plane, error));
+    tile_plane_fill(plane, window, NAN);
+    if (needed.width == 0)
+        return TILE_OK;
+    plane->uniform = false;
+    tile_plane part = tile_plane_part(*plane, window, needed);
+    return read_placed(layer, worker, needed, &part, error);
 }

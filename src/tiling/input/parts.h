@@ -10,9 +10,17 @@
 GDALDatasetH tile_open_raster(const char *source);
 tile_status tile_stack_check_room(const tile_stack *stack, int more, const char *path,
                                   tile_error *error);
-bool tile_is_remote(const char *path);
 // Passes on the warning that GDAL has just given, if it is the file's first.
 void tile_file_relay_warning(tile_file *file);
+
+// remote.c
+bool tile_is_remote(const char *path);
+tile_status tile_stack_add_url(tile_stack *stack, const char *url, tile_error *error);
+// For just before a window of a band is read. Does nothing for a local file.
+void tile_fetch_blocks(GDALDatasetH dataset, int number, tile_window window);
+// Shrinks the window to what lies inside the layer's `within`. Its plane serves as scratch.
+tile_status tile_layer_needed_part(const tile_layer *layer, tile_worker *worker,
+                                   tile_window *window, tile_plane plane, tile_error *error);
 
 // fingerprint.c
 // Notes the state of the dataset's files, for tile_stack_check_unchanged.
@@ -29,6 +37,7 @@ tile_status tile_stack_add_export(tile_stack *stack, char **tiles, tile_error *e
 void tile_describe_saga(tile_layer *layer, GDALDatasetH dataset);
 
 // formats/sources.c
+bool tile_is_tiff_name(const char *path);
 // NULL unless the dataset is a VRT.
 CPLXMLNode *tile_vrt_tree(GDALDatasetH dataset);
 // The path in one of that tree's SourceFilename elements, for CPLFree.
@@ -56,6 +65,30 @@ void tile_describe_storage(tile_layer *layer, GDALDatasetH dataset);
 // each layer's storage as that of its file. Otherwise NULL.
 const char **tile_vrt_unstack(GDALDatasetH dataset, tile_layer *layers, int count,
                               tile_arena *arena);
+
+// If the dataset is a VRT that describes an array in memory, its cells. Otherwise NULL.
+const char *tile_vrt_memory(GDALDatasetH dataset);
+double tile_vrt_number(const CPLXMLNode *node, const char *path, double otherwise);
+// 0 if the band has anything else that could change its values.
+int tile_vrt_count_sources(const CPLXMLNode *band);
+// Whether the source's values reach the layer as they are.
+bool tile_vrt_passes_values(const CPLXMLNode *source, const tile_layer *layer);
+
+// formats/mosaic.c
+// Sets the file's mosaic and the layers' blocks, if the dataset is a VRT that allows it.
+void tile_mosaic_find(tile_stack *stack, GDALDatasetH dataset, tile_layer *layers, int count);
+bool tile_mosaic_read(const tile_layer *layer, int worker, tile_window window, int *bands,
+                      int count, char *raw);
+
+// bands.c. Windows are as the file has them, and GDAL's last error tells why a read failed.
+GDALDatasetH tile_file_handle(tile_file *file, int worker);
+bool tile_band_read(const tile_layer *layer, int worker, tile_window window, char *raw);
+tile_bands *tile_bands_new(int workers);
+void tile_bands_free(tile_bands *bands);
+// Reads all bands that have readers, unless the worker has just done so. The window may grow.
+const char *tile_bands_read(const tile_layer *layer, int worker, tile_window *window);
+// For small windows, which are kept for all bands and workers.
+bool tile_bands_peek(const tile_layer *layer, int worker, tile_window window, char *raw);
 
 // formats/length.c
 tile_status tile_check_length(GDALDatasetH dataset, tile_error *error);

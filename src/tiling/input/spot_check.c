@@ -153,6 +153,9 @@ tile_status tile_layer_suspect_fill(tile_layer *layer, tile_worker *worker, doub
     for (size_t i = 0; i < TILE_COUNT(ends); i++)
         if (is_usual_fill(ends[i]) && isnan(*fill))
             *fill = GDALDataTypeIsFloating(layer->type) ? ends[i] : round(ends[i]);
+    // Spot checks would fetch blocks that the map may not need.
+    if (layer->file->remote)
+        return TILE_OK;
     static const double plain[] = {0, 255, -1, -99, -128, 9999};
     for (size_t i = 0; i < TILE_COUNT(plain) && isnan(*fill) && layer->kind != TILE_CLASSES; i++) {
         double value = plain[i] * layer->scale + layer->offset;

@@ -6,21 +6,21 @@
 #include <string.h>
 #include <sys/resource.h>
 
+// The files behind VRTs have a quarter. GDAL takes no number above 1000.
+static void limit_handles_of_vrts(void)
+{
+    static const char option[] = "GDAL_MAX_DATASET_POOL_SIZE";
+    struct rlimit limit;
+    if (!CPLGetConfigOption(option, NULL) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        CPLSetThreadLocalConfigOption(option,
+                                      CPLSPrintf("%d", (int)TILE_MIN(limit.rlim_cur / 4, 1000)));
+}
+
 GDALDatasetH tile_open_raster(const char *source)
 {
+    limit_handles_of_vrts(); // in each thread, since the first to open such a file decides
     CPLErrorReset();
     return GDALOpenEx(source, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
-}
-
-bool tile_is_url(const char *path)
-{
-    return STARTS_WITH_CI(path, "http://") || STARTS_WITH_CI(path, "https://") ||
-           STARTS_WITH_CI(path, "ftp://");
-}
-
-bool tile_is_remote(const char *path)
-{
-    return tile_is_url(path) || !VSIIsLocal(path);
 }
 
 void tile_file_relay_warning(tile_file *file)
@@ -39,17 +39,7 @@ static bool handles_to_spare(const tile_stack *stack)
     return getrlimit(RLIMIT_NOFILE, &limit) == 0 && wanted <= limit.rlim_cur / 2;
 }
 
-// The files behind VRTs have a quarter. GDAL takes no number above 1000.
-static void limit_handles_of_vrts(void)
-{
-    static const char option[] = "GDAL_MAX_DATASET_POOL_SIZE";
-    struct rlimit limit;
-    if (!CPLGetConfigOption(option, NULL) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        CPLSetThreadLocalConfigOption(option,
-                                      CPLSPrintf("%d", (int)TILE_MIN(limit.rlim_cur / 4, 1000)));
-}
-
-static tile_file *new_file(tile_stack *stack, const char *path, const char *source)
+static tile_file *new_file(tile_stack *stack, const char *path, const char *source, int bands)
 {
     tile_arena *arena = &stack->arena;
     tile_file *file = TILE_NEW(arena, tile_file, 1);
@@ -59,6 +49,8 @@ static tile_file *new_file(tile_stack *stack, const char *path, const char *sour
                         .path = tile_arena_format(arena, "%s", path),
                         .source = tile_arena_format(arena, "%s", source),
                         .handles = TILE_NEW(arena, GDALDatasetH, stack->pool->size),
+                        .band_count = bands,
+                        .readers = TILE_NEW(arena, int, bands),
                         .stays_open = handles_to_spare(stack),
                         .observer = stack->pool->observer};
     if (arena->failed)
@@ -72,7 +64,7 @@ static tile_status unstack(tile_stack *stack, GDALDatasetH dataset, tile_layer *
 {
     const char **paths = tile_vrt_unstack(dataset, layers, count, &stack->arena);
     for (int i = 0; i < count && paths; i++) {
-        tile_file *file = new_file(stack, paths[i], paths[i]);
+        tile_file *file = new_file(stack, paths[i], paths[i], 1);
         if (!file)
             return tile_no_memory(error);
         file->grid = layers[i].file->grid;
@@ -80,6 +72,35 @@ static tile_status unstack(tile_stack *stack, GDALDatasetH dataset, tile_layer *
         tile_file_watch_path(file);
         layers[i].file = file;
     }
+    return TILE_OK;
+}
+
+static bool shares_blocks(GDALDatasetH dataset, const tile_file *file)
+{
+    const char *interleave = GDALGetMetadataItem(dataset, "INTERLEAVE", "IMAGE_STRUCTURE");
+    bool shares =
+        file->band_count > 1 && (file->mosaic || (interleave && EQUAL(interleave, "PIXEL")));
+    for (int band = 1; band < file->band_count && shares; band++)
+        shares = GDALGetRasterDataType(GDALGetRasterBand(dataset, band)) ==
+                 GDALGetRasterDataType(GDALGetRasterBand(dataset, band + 1));
+    return shares;
+}
+
+// Finds the quickest way to the cells.
+static tile_status choose_access(tile_stack *stack, GDALDatasetH dataset, tile_layer *layers,
+                                 int count, tile_error *error)
+{
+    tile_file *file = layers->file;
+    TILE_TRY(unstack(stack, dataset, layers, count, error));
+    if (layers->file != file)
+        return TILE_OK;
+    // Any window of an array is as quick as another, so it suits the blocks of any file.
+    if ((file->memory = tile_vrt_memory(dataset)))
+        layers->block = layers->stored =
+            (tile_shape){TILE_MIN(256, file->grid.width), TILE_MIN(16, file->grid.height)};
+    tile_mosaic_find(stack, dataset, layers, count);
+    if (shares_blocks(dataset, file) && !(file->interleaved = tile_bands_new(stack->pool->size)))
+        return tile_no_memory(error);
     return TILE_OK;
 }
 
@@ -100,7 +121,7 @@ static tile_status add_bands(tile_stack *stack, const char *path, const char *so
         return tile_fail(error, "%s has no raster bands", path);
     TILE_TRY(tile_stack_check_room(stack, count, path, error));
     tile_arena *arena = &stack->arena;
-    tile_file *file = new_file(stack, path, source);
+    tile_file *file = new_file(stack, path, source, count);
     tile_layer *layers = TILE_NEW(arena, tile_layer, count);
     size_t size = (size_t)(stack->count + count) * sizeof *stack->layers;
     if (!file || !layers || !tile_buffer_reserve(&stack->list, size))
@@ -115,7 +136,7 @@ static tile_status add_bands(tile_stack *stack, const char *path, const char *so
     file->metadata = CSLDuplicate(GDALGetMetadata(dataset, NULL));
     tile_file_watch(file, dataset);
     TILE_TRY(tile_check_length(dataset, error));
-    TILE_TRY(unstack(stack, dataset, layers, count, error));
+    TILE_TRY(choose_access(stack, dataset, layers, count, error));
     for (int i = 0; i < count; i++)
         stack->layers[stack->count++] = &layers[i];
     return TILE_OK;
@@ -150,7 +171,6 @@ tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char 
 {
     int before = stack->count;
     char **parts = NULL;
-    limit_handles_of_vrts();
     tile_status status = add_source(stack, path, source, &parts, error);
     for (char **part = parts; part && *part && status == TILE_OK; part++) {
         const char *name = strstr(*part, "_NAME=");
@@ -164,31 +184,10 @@ tile_status tile_stack_add_file(tile_stack *stack, const char *path, const char 
     return TILE_OK;
 }
 
-// GDAL would download a plain URL whole, for each handle. A server that cannot send parts of a file
-// is asked once for all of it.
-static tile_status add_url(tile_stack *stack, const char *url, tile_error *error)
-{
-    tile_arena *arena = &stack->arena;
-    const char *parts = tile_arena_format(arena, "/vsicurl/%s", url),
-               *stream = tile_arena_format(arena, "/vsicurl_streaming/%s", url),
-               *copy = tile_arena_format(arena, "/vsimem/ipsm_%p", (void *)parts);
-    if (arena->failed)
-        return tile_no_memory(error);
-    if (GDALIdentifyDriverEx(parts, GDAL_OF_RASTER, NULL, NULL))
-        return tile_stack_add_file(stack, url, parts, error);
-    if (CPLCopyFile(copy, stream) == 0 && GDALIdentifyDriverEx(copy, GDAL_OF_RASTER, NULL, NULL) &&
-        tile_stack_add_file(stack, url, copy, error) == TILE_OK) {
-        stack->last_file->temporary = true;
-        return TILE_OK;
-    }
-    VSIUnlink(copy);
-    return tile_stack_add_file(stack, url, url, error); // a web service
-}
-
 tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *error)
 {
     if (tile_is_url(path))
-        return add_url(stack, path, error);
+        return tile_stack_add_url(stack, path, error);
     VSIStatBufL info;
     if (VSIStatL(path, &info) == 0 && VSI_ISDIR(info.st_mode) &&
         !GDALIdentifyDriverEx(path, GDAL_OF_RASTER, NULL, NULL))
@@ -208,6 +207,7 @@ void tile_stack_close(tile_stack *stack)
             if (file->handles[worker])
                 GDALClose(file->handles[worker]);
         tile_warp_free(file->warp);
+        tile_bands_free(file->interleaved);
         CSLDestroy(file->metadata);
         CSLDestroy(file->tiles);
         CSLDestroy(file->watched);

@@ -13,6 +13,8 @@ enum {
 
 typedef struct tile_warp tile_warp;
 typedef struct tile_codes tile_codes;
+typedef struct tile_bands tile_bands;
+typedef struct tile_mosaic tile_mosaic;
 
 typedef struct tile_file {
     struct tile_file *earlier; // in its stack
@@ -29,6 +31,12 @@ typedef struct tile_file {
     bool in_folder;  // it was not named itself
     bool remote;
     atomic_bool warned; // one of GDAL's warnings has been passed on
+
+    int band_count;
+    int *readers;            // by band: the stores that are made from it
+    tile_bands *interleaved; // NULL unless its bands share their blocks
+    tile_mosaic *mosaic;     // NULL unless it is read from the files that it joins
+    const char *memory;      // its cells, if it describes an array
 
     char **watched;                    // all files behind it
     char stamp[TILE_FINGERPRINT_SIZE]; // of those, when it was opened; empty if unknown
@@ -54,7 +62,7 @@ typedef enum {
     TILE_COSINE,
 } tile_component;
 
-typedef struct {
+typedef struct tile_layer {
     const char *name;
     const char *alias;    // another name for --nodata; may be NULL
     tile_layer_kind kind; // may be set until the layer is aligned
@@ -64,7 +72,6 @@ typedef struct {
     tile_shape block;  // the least part of the stack's grid that is worth reading
     tile_shape stored; // its blocks in the file
     bool by_block;     // they can be decoded past GDAL's cache
-    bool uncompressed; // its blocks are as quick to read again as to keep
     bool signed_bytes;
     bool half_floats;
     bool masked;        // it has a mask band
@@ -76,9 +83,10 @@ typedef struct {
     double origin; // its cells count from here; see tile_layer_centre
     bool blends;   // warping may mix its cells
     tile_component component;
-    bool radians;      // its directions are not in degrees
-    bool flats;        // -1 among them marks level ground, which faces no way
-    atomic_bool stray; // a value is beyond a full turn
+    bool radians;              // its directions are not in degrees
+    bool flats;                // -1 among them marks level ground, which faces no way
+    atomic_bool stray;         // a value is beyond a full turn
+    struct tile_layer *within; // a mask: cells outside it may be left null, unread
     tile_codes *codes;
     atomic_bool rounded; // a whole number has lost digits
     _Atomic int64_t decoded_cells;

@@ -69,6 +69,17 @@ static tile_status take_statistics(ipsm_inputs *inputs, ma_node *const *summarie
     return ipsm_inputs_review(inputs);
 }
 
+// A sample outside the mask is dropped for that, and not for values that were never fetched.
+static void excuse_unfetched(ipsm_inputs *inputs)
+{
+    for (int k = 0; k < inputs->count && inputs->mask; k++) {
+        const tile_layer *layer = inputs->covariates[k].layer;
+        for (size_t i = 0; layer && layer->within && i < inputs->samples.count; i++)
+            if (isnan(inputs->samples.items[i].covariates[inputs->count]))
+                ((float *)inputs->samples.items[i].covariates)[k] = 0;
+    }
+}
+
 static tile_status settle_samples(ipsm_inputs *inputs)
 {
     if (!ipsm_places_start(&inputs->places, &inputs->engine->stack.grid, &inputs->arena))
@@ -77,6 +88,7 @@ static tile_status settle_samples(ipsm_inputs *inputs)
         return TILE_OK;
     if (inputs->stored)
         return ipsm_inputs_number_sites(inputs, &inputs->samples);
+    excuse_unfetched(inputs);
     TILE_TRY(ipsm_inputs_screen(inputs, &inputs->samples));
     ipsm_inputs_note_drift(inputs);
     return TILE_OK;

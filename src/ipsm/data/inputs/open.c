@@ -99,6 +99,21 @@ static tile_status open_mask(ipsm_inputs *inputs, const char *path)
     return inputs->mask ? TILE_OK : tile_no_memory(&inputs->job->error);
 }
 
+// What lies outside the mask need not be fetched, unless a job with another mask shares the layers,
+// or the command tells of that part too, as `check` does.
+static void spare_downloads(ipsm_inputs *inputs)
+{
+    const ipsm_settings *settings = &inputs->job->settings;
+    bool only_inside = settings->out && !settings->at && !settings->test;
+    for (int i = 0; i < inputs->count; i++) {
+        tile_layer *layer = inputs->covariates[i].layer;
+        if (layer && layer->file->remote)
+            layer->within = only_inside && (!inputs->beside || layer->within == inputs->mask_layer)
+                                ? inputs->mask_layer
+                                : NULL;
+    }
+}
+
 tile_status ipsm_inputs_open(ipsm_inputs *inputs)
 {
     ipsm_job *job = inputs->job;
@@ -121,6 +136,7 @@ tile_status ipsm_inputs_open(ipsm_inputs *inputs)
         TILE_TRY(inputs->beside ? share_covariates(inputs) : open_covariates(inputs));
     if (mask && !inputs->mask)
         TILE_TRY(open_mask(inputs, mask));
+    spare_downloads(inputs);
     TILE_TRY(tile_stack_check_nodata(&inputs->engine->stack, &job->error));
     if (samples)
         TILE_TRY(ipsm_samples_read(&inputs->samples, job, samples, &inputs->engine->stack.grid,

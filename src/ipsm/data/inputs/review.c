@@ -26,6 +26,8 @@ static tile_status explain_empty_area(ipsm_inputs *inputs)
             return tile_fail(error,
                              "the mapping area is empty: the mask covers no cell of the grid");
         const ipsm_covariate *covariate = &inputs->covariates[i];
+        if (covariate->layer && covariate->layer->within)
+            continue;
         return tile_fail(error, "the layer %s is empty: %s has only nodata on the grid",
                          covariate->name, covariate->layer ? covariate->layer->file->path : "it");
     }

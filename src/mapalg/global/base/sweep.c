@@ -53,6 +53,46 @@ static tile_status make_room(const ma_sweep *sweep, ma_sweep_needs needs)
     return tile_cache_set_limit(engine->cache, (size_t)fmax(left, budget / 8), sweep->error);
 }
 
+static tile_status copy_rows(void *copy, ma_visit *visit)
+{
+    float *cells;
+    TILE_TRY(ma_visit_read(visit, visit->sweep->call->inputs[0], 0, &cells));
+    return ma_visit_write(visit, copy, 0, cells);
+}
+
+static void free_scratch(ma_sweep *sweep)
+{
+    for (int worker = 0; worker < sweep->call->engine->pool.size; worker++)
+        for (int i = 0; i < MA_SCRATCH_BUFFERS; i++)
+            tile_buffer_free(&sweep->scratch[worker].buffers[i]);
+}
+
+// Strips that do not stay in the cache would be read again for every tile across the raster. Such
+// an input is first copied into narrow pieces, which take its place.
+static tile_status cut_strips(ma_sweep *sweep, tile_store **copy)
+{
+    const ma_engine *engine = sweep->call->engine;
+    tile_store **input = &sweep->call->inputs[0];
+    tile_shape raster = sweep->tiles.raster, tile = sweep->tiles.tile;
+    size_t row = (size_t)raster.width * sizeof(float);
+    if (tile_store_pieces(*input).tile.width <= 2 * tile.width ||
+        row * (size_t)raster.height * MA_SWEEP_STORES <= ma_engine_cache_share(engine))
+        return TILE_OK;
+    int height = TILE_MIN(tile.height, PIECE_SIDE);
+    while (height > 1 &&
+           row * (size_t)height * (size_t)engine->pool.size > ma_engine_scratch_share(engine))
+        height /= 2;
+    tile_lattice rows = {raster, {raster.width, height}};
+    if (!(*copy =
+              tile_store_new(engine->cache, (tile_lattice){raster, {tile.width, height}}, NULL)))
+        return tile_no_memory(sweep->error);
+    tile_store_expect(*input, rows, 0, true);
+    TILE_TRY(ma_sweep_pass(sweep, "cutting strips", rows, copy_rows, *copy));
+    free_scratch(sweep);
+    *input = *copy;
+    return TILE_OK;
+}
+
 tile_status ma_sweep_run(ma_call *call, ma_device *device, ma_sweep_needs needs,
                          ma_sweep_body *body, tile_error *error)
 {
@@ -67,14 +107,17 @@ tile_status ma_sweep_run(ma_call *call, ma_device *device, ma_sweep_needs needs,
     if (!sweep.scratch)
         return tile_no_memory(error);
 
-    tile_status status = body(&sweep);
+    tile_store *input = call->inputs[0], *copy = NULL;
+    tile_status status = needs.by_rows ? TILE_OK : cut_strips(&sweep, &copy);
+    if (status == TILE_OK)
+        status = body(&sweep);
 
+    call->inputs[0] = input;
+    tile_store_free(copy);
     for (int i = 0; i < MA_SWEEP_STORES; i++)
         if (call->signature.rasters == 0 || sweep.stores[i] != call->outputs[0])
             tile_store_free(sweep.stores[i]);
-    for (int worker = 0; worker < engine->pool.size; worker++)
-        for (int i = 0; i < MA_SCRATCH_BUFFERS; i++)
-            tile_buffer_free(&sweep.scratch[worker].buffers[i]);
+    free_scratch(&sweep);
     tile_arena_clear(&sweep.arena);
     return status;
 }

@@ -30,6 +30,7 @@ typedef struct {
     int side;          // of the tiles that suit it best on the CPU
     size_t cell_bytes; // of scratch, for each cell of a worker's tile
     size_t rim_bytes;  // kept throughout, for each cell on the edge of a tile
+    bool by_rows;      // it reads its input in whole rows
 } ma_sweep_needs;
 
 typedef tile_status ma_sweep_body(ma_sweep *sweep);

@@ -230,8 +230,8 @@ static tile_status find_rectangle(ma_sweep *sweep)
 
 static tile_status whole(ma_call *call, ma_device *device, tile_error *error)
 {
-    return ma_sweep_run(call, device, (ma_sweep_needs){.side = MA_LARGEST_SIDE}, find_rectangle,
-                        error);
+    return ma_sweep_run(call, device, (ma_sweep_needs){.side = MA_LARGEST_SIDE, .by_rows = true},
+                        find_rectangle, error);
 }
 
 static ma_node *apply(ma_graph *graph, ma_node *raster, bool warns)

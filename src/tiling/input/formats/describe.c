@@ -50,8 +50,6 @@ void tile_describe_storage(tile_layer *layer, GDALDatasetH dataset)
     const char *interleave = GDALGetMetadataItem(dataset, "INTERLEAVE", "IMAGE_STRUCTURE");
     bool alone = GDALGetRasterCount(dataset) == 1 || (interleave && EQUAL(interleave, "BAND"));
     layer->by_block = alone && tile_has_driver(dataset, "GTiff");
-    layer->uncompressed =
-        layer->by_block && !GDALGetMetadataItem(dataset, "COMPRESSION", "IMAGE_STRUCTURE");
     layer->block = layer->stored;
 }
 

@@ -4,6 +4,8 @@
 #include <cpl_conv.h>
 #include <cpl_minixml.h>
 #include <cpl_string.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
 enum {
     DEEPEST = 32
@@ -16,6 +18,11 @@ typedef struct {
     int depth;
     tile_error *error;
 } source_walk;
+
+bool tile_is_tiff_name(const char *path)
+{
+    return EQUAL(CPLGetExtension(path), "tif") || EQUAL(CPLGetExtension(path), "tiff");
+}
 
 CPLXMLNode *tile_vrt_tree(GDALDatasetH dataset)
 {
@@ -30,7 +37,12 @@ char *tile_vrt_path(GDALDatasetH dataset, const CPLXMLNode *name)
         return CPLStrdup(path);
     // A part of a file, such as NETCDF:"climate.nc":rain, has the path between its quotes.
     const char *quote = strstr(path, ":\""), *start = quote ? quote + 2 : path;
-    const char *whole = CPLProjectRelativeFilename(CPLGetPath(GDALGetDescription(dataset)), start);
+    // Paths count from the file that a link leads to.
+    const char *vrt = GDALGetDescription(dataset);
+    struct stat info;
+    char *target = lstat(vrt, &info) == 0 && S_ISLNK(info.st_mode) ? realpath(vrt, NULL) : NULL;
+    const char *whole = CPLProjectRelativeFilename(CPLGetPath(target ? target : vrt), start);
+    free(target);
     return CPLStrdup(quote ? CPLSPrintf("%.*s%s", (int)(start - path), path, whole) : whole);
 }
 
@@ -39,8 +51,8 @@ static tile_status walk_dataset(source_walk *walk, GDALDatasetH dataset);
 // A GeoTIFF is one file that shows its own damage, and a mosaic may have thousands.
 static tile_status walk_source(source_walk *walk, const char *path)
 {
-    if (EQUAL(CPLGetExtension(path), "tif") || EQUAL(CPLGetExtension(path), "tiff") ||
-        CSLFindStringCaseSensitive(walk->seen, path) >= 0 || walk->depth == DEEPEST)
+    if (tile_is_tiff_name(path) || CSLFindStringCaseSensitive(walk->seen, path) >= 0 ||
+        walk->depth == DEEPEST)
         return TILE_OK;
     walk->seen = CSLAddString(walk->seen, path);
     GDALDatasetH source = tile_open_raster(path);

@@ -1,4 +1,5 @@
-// Sees through a VRT that only stacks whole files, whose blocks are quicker to decode directly.
+// Sees through a VRT that only stacks whole files or describes an array, which are quicker to read
+// directly.
 #include "tiling/input/parts.h"
 
 #include <cpl_conv.h>
@@ -14,27 +15,28 @@ static bool has_only(const CPLXMLNode *node, const char *const *names)
     return true;
 }
 
-// NULL unless the band has one source, and nothing that could change its values.
-static const CPLXMLNode *only_source(const CPLXMLNode *band)
+int tile_vrt_count_sources(const CPLXMLNode *band)
 {
     static const char *const of_band[] = {
         "dataType",   "band",        "blockXSize",    "blockYSize",   "Description",
         "Metadata",   "NoDataValue", "Offset",        "Scale",        "UnitType",
         "Histograms", "ColorInterp", "CategoryNames", "SimpleSource", "ComplexSource",
         "ColorTable", NULL};
-    static const char *const of_source[] = {
-        "SourceFilename", "SourceBand", "SourceProperties", "SrcRect", "DstRect", "NODATA", NULL};
-    const CPLXMLNode *source = NULL;
     int count = 0;
     for (const CPLXMLNode *child = band->psChild; child; child = child->psNext)
-        if (strstr(child->pszValue, "Source")) {
-            source = child;
-            count++;
-        }
-    return count == 1 && has_only(band, of_band) && has_only(source, of_source) ? source : NULL;
+        count += strstr(child->pszValue, "Source") != NULL;
+    return has_only(band, of_band) ? count : 0;
 }
 
-static double number_at(const CPLXMLNode *node, const char *path, double otherwise)
+static const CPLXMLNode *only_source(const CPLXMLNode *band)
+{
+    const CPLXMLNode *source = tile_vrt_count_sources(band) == 1 ? band->psChild : NULL;
+    while (source && !strstr(source->pszValue, "Source"))
+        source = source->psNext;
+    return source;
+}
+
+double tile_vrt_number(const CPLXMLNode *node, const char *path, double otherwise)
 {
     const char *text = CPLGetXMLValue(node, path, NULL);
     return text ? CPLAtof(text) : otherwise;
@@ -42,28 +44,36 @@ static double number_at(const CPLXMLNode *node, const char *path, double otherwi
 
 static bool is_whole(const CPLXMLNode *window, const tile_grid *grid)
 {
-    return !window || (number_at(window, "xOff", NAN) == 0 && number_at(window, "yOff", NAN) == 0 &&
-                       number_at(window, "xSize", NAN) == grid->width &&
-                       number_at(window, "ySize", NAN) == grid->height);
+    return !window || (tile_vrt_number(window, "xOff", NAN) == 0 &&
+                       tile_vrt_number(window, "yOff", NAN) == 0 &&
+                       tile_vrt_number(window, "xSize", NAN) == grid->width &&
+                       tile_vrt_number(window, "ySize", NAN) == grid->height);
+}
+
+bool tile_vrt_passes_values(const CPLXMLNode *source, const tile_layer *layer)
+{
+    static const char *const of_source[] = {
+        "SourceFilename", "SourceBand", "SourceProperties", "SrcRect", "DstRect", "NODATA", NULL};
+    double skipped = tile_vrt_number(source, "NODATA", layer->nodata);
+    if (layer->type == GDT_Float32 && (float)skipped == (float)layer->nodata)
+        skipped = layer->nodata;
+    return has_only(source, of_source) && !layer->masked && !layer->alpha &&
+           (skipped == layer->nodata || (isnan(skipped) && isnan(layer->nodata)));
 }
 
 static bool passes_cells_on(const CPLXMLNode *source, const tile_layer *layer)
 {
-    double skipped = number_at(source, "NODATA", layer->nodata);
-    if (layer->type == GDT_Float32 && (float)skipped == (float)layer->nodata)
-        skipped = layer->nodata;
-    return !layer->masked && !layer->alpha &&
+    return tile_vrt_passes_values(source, layer) &&
            EQUAL(CPLGetXMLValue(source, "SourceBand", "1"), "1") &&
            is_whole(CPLGetXMLNode((CPLXMLNode *)source, "SrcRect"), &layer->file->grid) &&
-           is_whole(CPLGetXMLNode((CPLXMLNode *)source, "DstRect"), &layer->file->grid) &&
-           (skipped == layer->nodata || (isnan(skipped) && isnan(layer->nodata)));
+           is_whole(CPLGetXMLNode((CPLXMLNode *)source, "DstRect"), &layer->file->grid);
 }
 
 // `files` are those that GDAL itself would read.
 static const char *path_of(const CPLXMLNode *source, const tile_file *vrt, char **files)
 {
     const char *path = CPLGetXMLValue(source, "SourceFilename", "");
-    if (number_at(source, "SourceFilename.relativeToVRT", 0) != 0)
+    if (tile_vrt_number(source, "SourceFilename.relativeToVRT", 0) != 0)
         path = CPLProjectRelativeFilename(CPLGetPath(vrt->source), path);
     int index = CSLFindStringCaseSensitive(files, path);
     return index < 0 ? NULL : files[index];
@@ -114,4 +124,29 @@ const char **tile_vrt_unstack(GDALDatasetH dataset, tile_layer *layers, int coun
         return NULL;
     memcpy(layers, direct, (size_t)count * sizeof *layers);
     return paths;
+}
+
+const char *tile_vrt_memory(GDALDatasetH dataset)
+{
+    bool possible =
+        STARTS_WITH(GDALGetDescription(dataset), "/vsimem/") && GDALGetRasterCount(dataset) == 1;
+    CPLXMLNode *root = possible ? tile_vrt_tree(dataset) : NULL;
+    const CPLXMLNode *band = root ? CPLGetXMLNode(root, "VRTRasterBand") : NULL;
+    const char *cells = NULL;
+    double size = GDALGetDataTypeSizeBytes(GDALGetRasterDataType(GDALGetRasterBand(dataset, 1))),
+           line = size * GDALGetRasterXSize(dataset);
+    if (band && EQUAL(CPLGetXMLValue(band, "subClass", ""), "VRTRawRasterBand") &&
+        tile_vrt_number(band, "ImageOffset", 0) == 0 &&
+        tile_vrt_number(band, "PixelOffset", 0) == size &&
+        tile_vrt_number(band, "LineOffset", 0) == line &&
+        EQUAL(CPLGetXMLValue(band, "ByteOrder", ""), CPL_IS_LSB ? "LSB" : "MSB")) {
+        char *path = tile_vrt_path(dataset, CPLGetXMLNode((CPLXMLNode *)band, "SourceFilename"));
+        vsi_l_offset length = 0;
+        cells = (const char *)VSIGetMemFileBuffer(path, &length, FALSE);
+        if ((double)length < line * GDALGetRasterYSize(dataset) || (uintptr_t)cells % (size_t)size)
+            cells = NULL;
+        CPLFree(path);
+    }
+    CPLDestroyXMLNode(root);
+    return cells;
 }

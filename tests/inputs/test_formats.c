@@ -1,0 +1,167 @@
+// What files mean beyond what GDAL makes of them, and files that are short or change.
+#include "tests/inputs/reading.h"
+
+static double ramp[64 * 200];
+
+static int make_ramp(void **state)
+{
+    for (size_t i = 0; i < TILE_COUNT(ramp); i++)
+        ramp[i] = (double)(i % 251) + 1;
+    test_write_raster("ramp.tif", (test_raster){64, 200, .cells = ramp});
+    return 0;
+}
+
+static void write_saga(const char *bytes, const char *entries)
+{
+    test_succeeds("printf '%s' > g.sdat", bytes);
+    test_write_text("g.sgrd",
+                    test_format("NAME\t= g\nDATAFILE_OFFSET\t= 0\nBYTEORDER_BIG\t= FALSE\n"
+                                "TOPTOBOTTOM\t= FALSE\nPOSITION_XMIN\t= 5\nPOSITION_YMIN\t= 5\n"
+                                "CELLCOUNT_X\t= 4\nCELLCOUNT_Y\t= 1\nCELLSIZE\t= 10\n%s",
+                                entries));
+}
+
+static void saga_headers_are_honoured(void **state)
+{
+    write_saga("\\374\\001\\006\\201",
+               "DATAFORMAT\t= BYTE\nZ_FACTOR\t= 0.5\nNODATA_VALUE\t= -127\n");
+    assert_string_equal(inputs_of("g.sgrd")->covariates[0].name, "g");
+    assert_cells(0, 0, -2, 0.5, 3, NAN);
+    write_saga("\\374\\011\\012\\024",
+               "DATAFORMAT = BYTE_UNSIGNED\r\nNODATA_VALUE = 10.0;20.0\r\n");
+    inputs_of("g.sdat");
+    assert_cells(0, 0, 252, 9, NAN, NAN);
+}
+
+static void half_floats_keep_their_nodata(void **state)
+{
+    test_write_raster("half.tif", (test_raster){4, 1, .cells = (double[]){1.5, NAN, -10000, -9984},
+                                                .nodata = -9999, .options = "NBITS=16"});
+    inputs_of("half.tif");
+    assert_cells(0, 0, 1.5, NAN, NAN, -9984);
+}
+
+static void exported_tiles_are_one_raster(void **state)
+{
+    test_succeeds("mkdir ee");
+    for (int i = 0; i < 3; i++)
+        test_write_raster(
+            test_format("ee/s-%010d-%010d.tif", i / 2, i % 2 * 2),
+            (test_raster){2, 1, 2, .cells = (double[]){i, i + 0.5, 10 + i, 20 + i},
+                          .transform = {i % 2 * 20, 10, 0, i == 2 ? 10 : 20, 0, -10}});
+    assert_string_equal(inputs_of("ee")->covariates[1].name, "s_2");
+    assert_cells(0, 0, 0, 0.5, 1, 1.5, 2, 2.5, NAN, NAN);
+    assert_cells(1, 0, 10, 20, 11, 21, 12, 22, NAN, NAN);
+    test_succeeds("ipsm stats ee/*.tif --out ee.json");
+    assert_int_equal(inputs_of("ee --stats=ee.json")->cells, 6);
+    test_succeeds("echo >> ee/s-0000000001-0000000000.tif");
+    assert_contains(refusal_of("ee --stats=ee.json"), "out of date");
+}
+
+static void short_files_are_refused(void **state)
+{
+    static const char *const copies[][3] = {
+        {"b.map", "-of PCRaster -mo PCRASTER_VALUESCALE=VS_SCALAR", "b.map"},
+        {"c.bil", "-of EHdr", "c.bil"},
+        {"d.ers", "", "d"},
+        {"e.envi", "-of ENVI", "e.envi"},
+    };
+    for (size_t i = 0; i < TILE_COUNT(copies); i++) {
+        translate("ramp.tif", copies[i][0], copies[i][1]);
+        translate(copies[i][0], "over.vrt", "");
+        assert_int_equal(inputs_of("over.vrt")->cells, TILE_COUNT(ramp));
+        test_succeeds("truncate -s -20000 %s", copies[i][2]);
+        assert_contains(refusal_of(copies[i][0]), copies[i][0]);
+        assert_contains(refusal_of("over.vrt"), copies[i][0]);
+    }
+    GDALDatasetH erdas =
+        GDALCreate(GDALGetDriverByName("HFA"), "a.img", 128, 128, 1, GDT_Byte, NULL);
+    assert_int_equal(GDALFillRaster(GDALGetRasterBand(erdas, 1), 7, 0), CE_None);
+    GDALClose(erdas);
+    assert_int_equal(inputs_of("a.img")->cells, 128 * 128);
+    // The third block of 4,096 bytes is moved to the end, as other programs have it, and cut.
+    GByte *bytes;
+    vsi_l_offset size;
+    assert_true(VSIIngestFile(NULL, "a.img", &bytes, &size, -1));
+    uint32_t blocks, near_end = CPL_LSBWORD32((uint32_t)size - 100);
+    memcpy(&blocks, (GByte *)memmem(bytes, size, "Edms_State\0", 11) - 72, sizeof blocks);
+    memcpy(bytes + CPL_LSBWORD32(blocks) + 52, &near_end, sizeof near_end);
+    VSIFCloseL(VSIFileFromMemBuffer("/vsimem/a.img", bytes, size, TRUE));
+    assert_contains(refusal_of("/vsimem/a.img"), "is cut short");
+    VSIUnlink("/vsimem/a.img");
+
+    test_write_text("raw.vrt",
+                    "<VRTDataset rasterXSize='4' rasterYSize='2'><VRTRasterBand "
+                    "dataType='Byte' subClass='VRTRawRasterBand'><SourceFilename "
+                    "relativeToVRT='1'>raw</SourceFilename></VRTRasterBand></VRTDataset>");
+    test_write_text("raw", "1234567");
+    assert_contains(refusal_of("raw.vrt"), "it has 7 of its 8 bytes");
+}
+
+static void large_whole_numbers_are_announced(void **state)
+{
+    test_write_raster("wide.tif",
+                      (test_raster){2, 1, .type = GDT_Float64, .cells = (double[]){1, 100000001}});
+    assert_contains(test_succeeds("ipsm calc 'zonal_max(a)' a=wide.tif").err, "16777216");
+    assert_string_equal(
+        test_succeeds("ipsm calc 'a * 1001' a=ramp.tif --type int32 --out x.tif").err, "");
+    assert_contains(test_succeeds("ipsm calc 'a * 100001' a=ramp.tif --type int32 --out y.tif").err,
+                    "16777216");
+}
+
+static void libraries_speak_through_ipsm(void **state)
+{
+    test_write_text(
+        "odd.vrt", "<VRTDataset rasterXSize='64' rasterYSize='200'><GeoTransform>1,2</GeoTransform>"
+                   "<VRTRasterBand dataType='Float32'/></VRTDataset>");
+    inputs_of("odd.vrt");
+    assert_contains(last.notes, "GDAL warns of odd.vrt");
+    test_succeeds("printf '\\211HDF\\r\\n\\032\\n%%01000d' 0 > bad.h5");
+    assert_null(strstr(test_shell("ipsm check bad.h5").err, "HDF5-DIAG"));
+    test_succeeds("gzip -k ramp.tif && ipsm stats /vsigzip/ramp.tif.gz --out gz.json");
+    assert_false(test_exists("ramp.tif.gz.properties"));
+}
+
+static void changes_behind_a_vrt_are_noticed(void **state)
+{
+    translate("ramp.tif", "deep.tif", "");
+    translate("deep.tif", "inner.vrt", "");
+    test_write_text("outer.vrt",
+                    "<VRTDataset rasterXSize='64' rasterYSize='200'><VRTRasterBand "
+                    "dataType='Float32'><SimpleSource><SourceFilename relativeToVRT='1'>"
+                    "inner.vrt</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>");
+    test_succeeds("ipsm stats outer.vrt --out deep.json && touch deep.tif");
+    inputs_of("outer.vrt --stats=deep.json");
+    start_reading("outer.vrt");
+    assert_ok(ipsm_inputs_open(&last.inputs), &last.job->error);
+    test_succeeds("printf 1234 | dd of=deep.tif bs=1 seek=9000 conv=notrunc");
+    assert_int_equal(ipsm_inputs_measure(&last.inputs, false), TILE_FAILED);
+    assert_contains(last.job->error.message, "changed while it was being read");
+    assert_contains(refusal_of("outer.vrt --stats=deep.json"), "out of date");
+}
+
+static void earlier_maps_are_no_covariates(void **state)
+{
+    test_write_text("s.csv", "x,y,z,w\n500015,3999995,1,4\n500315,3999905,5,2\n");
+    test_succeeds(
+        "mkdir own && cp ramp.tif own && ipsm predict own --samples s.csv --target z --out own");
+    assert_int_equal(inputs_of("own --samples=s.csv --target=w --out=own/")->count, 1);
+    assert_contains(last.notes, "own/z.tif, own/z_uncertainty.tif");
+    assert_int_equal(inputs_of("own --samples=s.csv --target=z --out=other")->count, 1);
+    assert_int_equal(inputs_of("own own/z.tif --samples=s.csv --target=w --out=own")->count, 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(saga_headers_are_honoured),
+        cmocka_unit_test(half_floats_keep_their_nodata),
+        cmocka_unit_test(exported_tiles_are_one_raster),
+        cmocka_unit_test(short_files_are_refused),
+        cmocka_unit_test(large_whole_numbers_are_announced),
+        cmocka_unit_test(libraries_speak_through_ipsm),
+        cmocka_unit_test(changes_behind_a_vrt_are_noticed),
+        cmocka_unit_test(earlier_maps_are_no_covariates),
+    };
+    return cmocka_run_group_tests(tests, make_ramp, forget_reading);
+}
