@@ -130,6 +130,7 @@ static void changes_behind_a_vrt_are_noticed(void **state)
                     "<VRTDataset rasterXSize='64' rasterYSize='200'><VRTRasterBand "
                     "dataType='Float32'><SimpleSource><SourceFilename relativeToVRT='1'>"
                     "inner.vrt</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>");
+    test_succeeds("gdalwarp -q -of VRT inner.vrt warped.vrt && ipsm stats warped.vrt --out w.json");
     test_succeeds("ipsm stats outer.vrt --out deep.json && touch deep.tif");
     inputs_of("outer.vrt --stats=deep.json");
     start_reading("outer.vrt");
@@ -138,6 +139,7 @@ static void changes_behind_a_vrt_are_noticed(void **state)
     assert_int_equal(ipsm_inputs_measure(&last.inputs, false), TILE_FAILED);
     assert_contains(last.job->error.message, "changed while it was being read");
     assert_contains(refusal_of("outer.vrt --stats=deep.json"), "out of date");
+    assert_contains(refusal_of("warped.vrt --stats=w.json"), "out of date");
 }
 
 static void earlier_maps_are_no_covariates(void **state)

@@ -73,7 +73,7 @@ tile_status tile_pieces_load(tile_piece *list, const tile_piece *own, tile_worke
     const tile_store *decoded = NULL;
     for (tile_piece *piece; (piece = list);) {
         list = piece->claimed;
-        if (status == TILE_OK && piece->store != decoded)
+        if (status == TILE_OK && (!decoded || piece->store != decoded))
             status = tile_layer_read(piece->store->layer, worker, unit, &plane, error);
         decoded = piece->store;
         if (status == TILE_OK) {

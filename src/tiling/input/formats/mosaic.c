@@ -147,7 +147,8 @@ void tile_mosaic_find(tile_stack *stack, GDALDatasetH dataset, tile_layer *layer
             break;
         found++;
     }
-    if (mosaic && found == count && (mosaic->gaps = TILE_NEW(&stack->arena, double, count)) &&
+    if (mosaic && first && found == count &&
+        (mosaic->gaps = TILE_NEW(&stack->arena, double, count)) &&
         (mosaic->open = TILE_NEW(&stack->arena, const mosaic_part *, stack->pool->size))) {
         for (int i = 0; i < count; i++) {
             int declared = 0;
