@@ -1,4 +1,5 @@
 // What jobs must agree in to share their work, and which share of it a shard takes.
+#include "ipsm/data/json.h"
 #include "ipsm/delivery/product.h"
 
 #include <cpl_conv.h>
@@ -30,6 +31,19 @@ static bool same_scope(const ipsm_job *a, const ipsm_job *b, ipsm_scope scope, s
     return agrees(a, b, scope, exception) && agrees(b, a, scope, exception);
 }
 
+// The model's path if it picks the job's layers, or else "".
+static const char *picking_model(const ipsm_job *job)
+{
+    const char *path = job->settings.method.model;
+    json_t *model = NULL;
+    tile_error unread;
+    if (!path || ipsm_json_read(path, "model", IPSM_MODEL_FORMAT, &model, &unread) != TILE_OK)
+        return "";
+    bool picks = ipsm_model_layers(model);
+    json_decref(model);
+    return picks ? path : "";
+}
+
 // Saved statistics hold for one mask only.
 bool ipsm_share_pass(const ipsm_job *a, const ipsm_job *b)
 {
@@ -38,7 +52,8 @@ bool ipsm_share_pass(const ipsm_job *a, const ipsm_job *b)
            strcmp(shard ? shard : "", other ? other : "") == 0 &&
            same_scope(a, b, IPSM_OF_RESOURCES, SIZE_MAX) &&
            same_scope(a, b, IPSM_OF_COVARIATES,
-                      a->settings.stats ? SIZE_MAX : offsetof(ipsm_settings, mask));
+                      a->settings.stats ? SIZE_MAX : offsetof(ipsm_settings, mask)) &&
+           (a == b || strcmp(picking_model(a), picking_model(b)) == 0);
 }
 
 bool ipsm_share_fit(const ipsm_job *a, const ipsm_job *b)
