@@ -208,5 +208,8 @@ tile_status ma_run(ma_engine *engine, ma_node *const *roots, size_t count, tile_
             status = run_stage(engine, &stage, error);
         tile_arena_clear(&stage.arena);
     }
+    // A changed file explains a failure too.
+    if (status != TILE_CANCELLED)
+        TILE_TRY(tile_stack_check_unchanged(&engine->stack, error));
     return status;
 }
