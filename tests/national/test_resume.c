@@ -117,6 +117,14 @@ static void damaged_work_is_done_again(void **state)
     assert_true(finish("--resume") > 0);
 }
 
+static void extra_files_are_published(void **state)
+{
+    fill_disk();
+    test_succeeds("mkdir -p " WORK "extra && echo kept > " WORK "extra/notes.txt");
+    test_succeeds("%s --out maps --resume", predict);
+    assert_string_equal(test_read_text("maps/notes.txt"), "kept\n");
+}
+
 static void changes_are_refused(void **state)
 {
     fill_disk();
@@ -173,6 +181,7 @@ int main(void)
         cmocka_unit_test(full_disk),
         cmocka_unit_test(only_overwrite_gives_up_the_same_job),
         cmocka_unit_test(damaged_work_is_done_again),
+        cmocka_unit_test(extra_files_are_published),
         cmocka_unit_test(changes_are_refused),
         cmocka_unit_test(finished_maps_are_skipped),
         cmocka_unit_test(two_runs_into_one_folder),

@@ -4,6 +4,7 @@
 #include "tiling/output/cog.h"
 
 #include <cpl_conv.h>
+#include <cpl_string.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -36,6 +37,22 @@ static tile_status publish_file(ipsm_delivery *run, const ipsm_product *product,
     return tile_publish(from, to, product->job->settings.overwrite, run->error);
 }
 
+// Styles, pictures and tables wait there under their final names.
+static tile_status publish_extras(ipsm_delivery *run, ipsm_product *product)
+{
+    ipsm_folder *folder = &product->folder;
+    const char *extra = ipsm_folder_work(folder, "extra");
+    char **names = VSIReadDir(extra);
+    tile_status status = TILE_OK;
+    for (char **name = names; name && *name && status == TILE_OK; name++)
+        if (**name != '.')
+            status = publish_file(run, product,
+                                  ipsm_folder_work(folder, CPLFormFilename("extra", *name, NULL)),
+                                  ipsm_folder_output(folder, *name));
+    CSLDestroy(names);
+    return status;
+}
+
 tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product)
 {
     ipsm_folder *folder = &product->folder;
@@ -46,6 +63,7 @@ tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product)
     for (size_t i = 0; i < product->count; i++)
         TILE_TRY(
             publish_file(run, product, product->files[i].draft, product->files[i].output.path));
+    TILE_TRY(publish_extras(run, product));
     for (size_t i = 0; i < TILE_COUNT(companions); i++)
         TILE_TRY(publish_file(run, product, ipsm_folder_work(folder, companions[i]),
                               ipsm_folder_output(folder, companions[i])));
