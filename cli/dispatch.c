@@ -5,19 +5,30 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 
 static ipsm_job *_Atomic running;
 static volatile sig_atomic_t caught;
 
+// A scheduler follows SIGTERM with SIGKILL. Work that has not stopped by itself after this long
+// gets a second SIGTERM, which ends it at once. What --resume needs is safe on disk at any moment.
+static const struct itimerspec GRACE = {.it_value = {1, 700000000}};
+static timer_t deadline;
+static bool has_deadline;
+
 static void interrupt(int number)
 {
     caught = number;
+    if (number == SIGTERM && has_deadline)
+        timer_settime(deadline, 0, &GRACE, NULL);
     if (running)
         ipsm_job_cancel(running);
 }
 
 static void prepare_process(void)
 {
+    struct sigevent again = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM};
+    has_deadline = timer_create(CLOCK_MONOTONIC, &again, &deadline) == 0;
     // A second signal ends the process at once. One that the caller ignores, as nohup does, stays
     // so.
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};

@@ -3,6 +3,7 @@
 
 #include "mapalg/opencl/device.h"
 #include "mapalg/plan/stage.h"
+#include "tiling/base/quota.h"
 
 #include <cpl_vsi.h>
 #include <math.h>
@@ -29,6 +30,12 @@ size_t ma_engine_cache_share(const ma_engine *engine)
     return engine->settings.memory / 4 * 3;
 }
 
+static size_t default_memory(void)
+{
+    double installed = fmax((double)CPLGetUsablePhysicalRAM(), 512 << 20);
+    return (size_t)fmin(installed, tile_own_quota().bytes) / 2;
+}
+
 tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile_observer *observer,
                             tile_error *error)
 {
@@ -40,8 +47,7 @@ tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile
     TILE_TRY(tile_pool_start(&engine->pool, settings->threads, observer, error));
     engine->settings.threads = engine->pool.size;
     if (settings->memory == 0)
-        engine->settings.memory =
-            TILE_MAX((size_t)CPLGetUsablePhysicalRAM() / 2, (size_t)256 << 20);
+        engine->settings.memory = default_memory();
     // GDAL's own cache only serves the formats whose blocks cannot be decoded past it.
     tile_gdal_borrow_cache(TILE_MIN(engine->settings.memory / 16, (size_t)engine->pool.size << 26));
     if (settings->backend == MA_HYBRID) {

@@ -1,6 +1,6 @@
 // The files of a product: their names, types and metadata.
 #include "ipsm/delivery/product.h"
-#include "tiling/output/cog.h"
+#include "tiling/output/options.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -110,6 +110,7 @@ static tile_status add_file(ipsm_delivery *run, ipsm_product *product, const ips
     bool cog = job->settings.format != 0;
     tile_output output = {.path = map_path(run, product, description),
                           .description = description,
+                          .nominal = map->result == IPSM_NEAREST,
                           .options = cog ? NULL : job->settings.co,
                           .metadata = provenance(run, product, map)};
     choose_type(&output, job, map);
@@ -119,7 +120,7 @@ static tile_status add_file(ipsm_delivery *run, ipsm_product *product, const ips
     if (!output.path || run->arena.failed || product->folder.arena.failed)
         return tile_no_memory(run->error);
     if (cog)
-        TILE_TRY(tile_cog_check(job->settings.co, output.path, run->error));
+        TILE_TRY(tile_check_options("COG", job->settings.co, output.path, run->error));
     for (size_t i = 0; i < product->count; i++)
         if (EQUAL(product->files[i].output.path, output.path))
             return tile_fail(run->error, "the targets %s and %s would both write %s",

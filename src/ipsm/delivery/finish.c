@@ -72,23 +72,12 @@ tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product)
     return TILE_OK;
 }
 
-typedef struct {
-    const ipsm_product *product;
-    tile_pool *pool;
-} finishing;
-
 static tile_status finish_map(void *context, tile_worker *worker, int64_t index, tile_error *error)
 {
-    const finishing *work = context;
-    const ipsm_product *product = work->product;
-    const ipsm_product_file *file = &product->files[index];
+    const ipsm_product *product = context;
     double since = tile_clock();
     TILE_TRY(ipsm_journal_gather(&product->journal, (size_t)index, worker, error));
     TILE_TRY(tile_writer_finish(product->journal.maps[index].writer, error));
-    int threads = (work->pool->size - 1) / (int)product->count + 1;
-    if (product->job->settings.format != 0)
-        TILE_TRY(tile_cog_copy(&file->output, file->output.part, file->draft,
-                               product->job->settings.co, threads, work->pool->observer, error));
     tile_charge(worker, TILE_WRITE, &since);
     return TILE_OK;
 }
@@ -199,7 +188,10 @@ tile_status ipsm_product_finish(ipsm_delivery *run, ipsm_product *product)
     for (size_t i = 0; i < product->count; i++)
         TILE_TRY(ipsm_product_annotate(run, product, i));
     TILE_TRY(tile_pool_run(pool, "finishing", (int64_t)product->count, finish_map,
-                           &(finishing){product, pool}, run->error));
+                           product, run->error));
+    for (size_t i = 0; i < product->count && product->job->settings.format != 0; i++)
+        TILE_TRY(tile_cog_write(product->journal.maps[i].writer, product->files[i].draft,
+                                product->job->settings.co, pool, run->error));
     TILE_TRY(sum_up(run, product));
     return ipsm_product_report(run, product);
 }

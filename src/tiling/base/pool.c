@@ -1,10 +1,14 @@
 // Runs tasks on OpenMP threads, with progress, cancelling and the first error kept.
 #include "tiling/base/pool.h"
 
+#include "tiling/base/quota.h"
+
 #include <omp.h>
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void tile_note(tile_observer *observer, const char *format, ...)
 {
@@ -25,11 +29,18 @@ void tile_progress(tile_observer *observer, const char *label, double share)
     observer->progress(observer->context, label, share);
 }
 
+// OpenMP knows which cores the process may run on, but not how much of their time it may have.
+static int default_threads(void)
+{
+    double threads = TILE_MIN(omp_get_max_threads(), TILE_MAX_THREADS);
+    return (int)(getenv("OMP_NUM_THREADS") ? threads : fmin(threads, ceil(tile_own_quota().cores)));
+}
+
 tile_status tile_pool_start(tile_pool *pool, int threads, tile_observer *observer,
                             tile_error *error)
 {
     *pool = (tile_pool){.observer = observer};
-    int size = threads > 0 ? threads : TILE_MIN(omp_get_max_threads(), TILE_MAX_THREADS);
+    int size = threads > 0 ? threads : default_threads();
     pool->workers = TILE_NEW(&pool->arena, tile_worker, size);
     if (!pool->workers)
         return tile_no_memory(error);

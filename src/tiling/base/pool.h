@@ -65,7 +65,7 @@ enum {
     TILE_MAX_THREADS = 1024
 };
 
-// `threads` 0 means one for each core.
+// `threads` 0 means one for each core that the process may use.
 tile_status tile_pool_start(tile_pool *pool, int threads, tile_observer *observer,
                             tile_error *error);
 void tile_pool_stop(tile_pool *pool);

@@ -1,6 +1,8 @@
 // Appends encoded blocks to a TIFF in native byte order, and enters them in its directory.
 #include "tiling/output/block_file.h"
 
+#include "tiling/output/tiff.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -8,22 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
-
-enum {
-    BIG_TIFF = 43,
-    STRIP_OFFSETS = 273,
-    STRIP_SIZES = 279,
-    TILE_OFFSETS = 324,
-    TILE_SIZES = 325,
-    TYPE_LONG = 4,
-    TYPE_LONG8 = 16,
-};
-
-typedef union {
-    uint16_t two;
-    uint32_t four;
-    uint64_t eight;
-} number;
 
 static tile_status write_failed(const tile_block_file *file, tile_error *error)
 {
@@ -45,18 +31,10 @@ static bool write_at(const tile_block_file *file, uint64_t offset, const void *d
 // 0 if it cannot be read, which leaves the directory's tables unfound.
 static uint64_t read_number(const tile_block_file *file, uint64_t offset, size_t size)
 {
-    number value = {.eight = 0};
-    if (pread(file->descriptor, &value, size, (off_t)offset) != (ssize_t)size)
-        return 0;
-    return size == 2 ? value.two : size == 4 ? value.four : value.eight;
-}
-
-static void store_number(char *at, uint64_t value, size_t size)
-{
-    number typed = size == 2   ? (number){.two = (uint16_t)value}
-                   : size == 4 ? (number){.four = (uint32_t)value}
-                               : (number){.eight = value};
-    memcpy(at, &typed, size);
+    char bytes[8];
+    return pread(file->descriptor, bytes, size, (off_t)offset) == (ssize_t)size
+               ? tiff_load(bytes, size)
+               : 0;
 }
 
 static bool read_extent(int descriptor, tile_extent extent, tile_buffer *buffer)
@@ -104,40 +82,49 @@ tile_status tile_block_file_trim(tile_block_file *file, tile_error *error)
     return TILE_OK;
 }
 
+tile_status tile_block_file_read(const tile_block_file *file, int64_t block, tile_buffer *buffer,
+                                 tile_error *error)
+{
+    if (read_extent(file->descriptor, file->extents[block], buffer))
+        return TILE_OK;
+    return tile_fail(error, "cannot read back a block of %s", file->name);
+}
+
+tile_status tile_block_file_put(const tile_block_file *file, uint64_t offset, const void *data,
+                                size_t size, tile_error *error)
+{
+    return write_at(file, offset, data, size) ? TILE_OK : write_failed(file, error);
+}
+
 tile_status tile_block_file_append(tile_block_file *file, int64_t block, const void *data,
                                    size_t size, uint64_t checksum, tile_error *error)
 {
     uint64_t offset = atomic_fetch_add(&file->end, size);
-    if (!write_at(file, offset, data, size))
-        return write_failed(file, error);
+    TILE_TRY(tile_block_file_put(file, offset, data, size, error));
     file->extents[block] = (tile_extent){offset, size, checksum};
     return TILE_OK;
 }
 
-// An entry is a tag, a type, a count, and the values or their offset. `word` is the size of the
-// last two. The table is written anew, since the empty one may have too narrow a type.
+// The table is written anew, since the empty one may have too narrow a type.
 static tile_status write_table(tile_block_file *file, uint64_t entry, size_t word, bool sizes,
                                tile_error *error)
 {
     size_t bytes = file->count * word;
-    char *table = malloc(TILE_MAX(bytes, 1)), fields[18];
+    char *table = malloc(TILE_MAX(bytes, 1)), fields[20];
     if (!table)
         return tile_no_memory(error);
     for (size_t i = 0; i < file->count; i++)
-        store_number(table + i * word, sizes ? file->extents[i].size : file->extents[i].offset,
-                     word);
+        tiff_store(table + i * word, sizes ? file->extents[i].size : file->extents[i].offset, word);
     uint64_t offset = tile_round_up(file->end, 8);
-    store_number(fields, word == 8 ? TYPE_LONG8 : TYPE_LONG, 2);
-    store_number(fields + 2, file->count, word);
-    store_number(fields + 2 + word, offset, word);
+    tiff_set_entry(fields, word == 8 ? TIFF_LONG8 : TIFF_LONG, file->count, offset, word);
     bool written = true;
     if (file->count == 1) {
-        memcpy(fields + 2 + word, table, word);
+        memcpy(fields + 4 + word, table, word);
     } else {
         written = write_at(file, offset, table, bytes);
         file->end = offset + bytes;
     }
-    tile_status status = written && write_at(file, entry + 2, fields, 2 + 2 * word)
+    tile_status status = written && write_at(file, entry + 2, fields + 2, 2 + 2 * word)
                              ? TILE_OK
                              : write_failed(file, error);
     free(table);
@@ -171,15 +158,15 @@ tile_status tile_block_file_finish(tile_block_file *file, const void *header, si
     TILE_TRY(make_room(file, size, error));
     if (!write_at(file, 0, header, size))
         return write_failed(file, error);
-    size_t word = read_number(file, 2, 2) == BIG_TIFF ? 8 : 4, count_size = word == 8 ? 8 : 2;
+    size_t word = read_number(file, 2, 2) == TIFF_BIG ? 8 : 4, count_size = tiff_count_size(word);
     uint64_t directory = read_number(file, word, word);
     uint64_t entries = read_number(file, directory, count_size);
     int tables = 0;
     for (uint64_t i = 0; i < entries; i++) {
         uint64_t entry = directory + count_size + i * (4 + 2 * word);
         uint64_t tag = read_number(file, entry, 2);
-        bool sizes = tag == STRIP_SIZES || tag == TILE_SIZES;
-        if (sizes || tag == STRIP_OFFSETS || tag == TILE_OFFSETS) {
+        bool sizes = tag == TIFF_STRIP_SIZES || tag == TIFF_TILE_SIZES;
+        if (sizes || tag == TIFF_STRIP_OFFSETS || tag == TIFF_TILE_OFFSETS) {
             TILE_TRY(write_table(file, entry, word, sizes, error));
             tables++;
         }
@@ -188,6 +175,11 @@ tile_status tile_block_file_finish(tile_block_file *file, const void *header, si
         return tile_fail(error, "cannot write %s: its header is damaged", file->name);
     if (word == 4 && file->end > UINT32_MAX)
         return tile_fail(error, "%s is larger than 4 GB; it needs --co BIGTIFF=YES", file->name);
+    return tile_block_file_seal(file, error);
+}
+
+tile_status tile_block_file_seal(tile_block_file *file, tile_error *error)
+{
     int closed = close(file->descriptor);
     file->descriptor = -1;
     return closed == 0 ? TILE_OK : write_failed(file, error);

@@ -26,6 +26,13 @@ tile_status tile_block_file_open(tile_block_file *file, const char *path, tile_e
 tile_status tile_block_file_trim(tile_block_file *file, tile_error *error);
 tile_status tile_block_file_append(tile_block_file *file, int64_t block, const void *data,
                                    size_t size, uint64_t checksum, tile_error *error);
+tile_status tile_block_file_read(const tile_block_file *file, int64_t block, tile_buffer *buffer,
+                                 tile_error *error);
+// For a caller that lays the file out itself, and then seals it.
+tile_status tile_block_file_put(const tile_block_file *file, uint64_t offset, const void *data,
+                                size_t size, tile_error *error);
+// Closes the descriptor, which is when a network file system reports a failed write.
+tile_status tile_block_file_seal(tile_block_file *file, tile_error *error);
 // Writes a TIFF header without blocks at the start, and enters the blocks in its directory.
 tile_status tile_block_file_finish(tile_block_file *file, const void *header, size_t size,
                                    tile_error *error);

@@ -1,22 +1,17 @@
-// Has GDAL lay a finished map out for the cloud, which it can do only as a copy.
+// Turns a finished map into a cloud-optimised one. Its blocks are copied as they are where the
+// options allow, so that only the overviews have to be compressed.
 #include "tiling/output/cog.h"
 
-#include "tiling/output/geotiff.h"
+#include "tiling/output/pyramid.h"
 
 #include <cpl_string.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-tile_status tile_cog_check(char **options, const char *path, tile_error *error)
-{
-    CPLErrorReset();
-    if (!GDALValidateCreationOptions(GDALGetDriverByName("COG"), options))
-        return tile_misuse(error, "bad creation option: %s", CPLGetLastErrorMsg());
-    static const char *const warping[] = {"TILING_SCHEME", "TARGET_SRS", "RES", "EXTENT"};
-    for (size_t i = 0; i < TILE_COUNT(warping); i++)
-        if (CSLFetchNameValue(options, warping[i]))
-            return tile_misuse(error, "%s would move %s off the covariates' grid", warping[i],
-                               path);
-    return tile_check_lossless(options, path, error);
-}
+enum {
+    BLOCK_SIDE = 256
+};
 
 static int carry_on(double share, const char *message, void *observer)
 {
@@ -27,7 +22,8 @@ static int carry_on(double share, const char *message, void *observer)
 static char **with_defaults(const tile_output *output, char **given, int threads)
 {
     char **options = CSLSetNameValue(NULL, "BIGTIFF", "IF_SAFER");
-    options = CSLSetNameValue(options, "RESAMPLING", output->categories ? "NEAREST" : "AVERAGE");
+    options = CSLSetNameValue(options, "RESAMPLING",
+                              output->categories || output->nominal ? "NEAREST" : "AVERAGE");
     options = CSLSetNameValue(options, "NUM_THREADS", CPLSPrintf("%d", threads));
     if (EQUAL(CSLFetchNameValueDef(given, "COMPRESS", "DEFLATE"), "DEFLATE")) {
         options = CSLSetNameValue(options, "COMPRESS", "DEFLATE");
@@ -37,14 +33,15 @@ static char **with_defaults(const tile_output *output, char **given, int threads
     return CSLMerge(options, given);
 }
 
-tile_status tile_cog_copy(const tile_output *output, const char *from, const char *to,
-                          char **options, int threads, tile_observer *observer, tile_error *error)
+static tile_status copy_with_gdal(const tile_output *output, const char *to, char **options,
+                                  const tile_pool *pool, tile_error *error)
 {
+    tile_observer *observer = pool->observer;
     tile_error failure = {""};
     CPLPushErrorHandlerEx(tile_latch_failure, &failure);
-    GDALDatasetH source = GDALOpen(from, GA_ReadOnly), copy = NULL;
+    GDALDatasetH source = GDALOpen(output->part, GA_ReadOnly), copy = NULL;
     if (source) {
-        options = with_defaults(output, options, threads);
+        options = with_defaults(output, options, pool->size);
         copy = GDALCreateCopy(GDALGetDriverByName("COG"), to, source, TRUE, options, carry_on,
                               observer);
         CSLDestroy(options);
@@ -60,4 +57,124 @@ tile_status tile_cog_copy(const tile_output *output, const char *from, const cha
     if (!copy || failure.message[0])
         return tile_fail(error, "cannot write %s (%s)", output->path, failure.message);
     return TILE_OK;
+}
+
+// Rarer options, such as another resampling, are left to GDAL's driver, which is slower.
+static bool needs_gdal(char **options)
+{
+    static const char *const own[] = {"COMPRESS",  "LEVEL",   "PREDICTOR",
+                                      "BLOCKSIZE", "BIGTIFF", "NUM_THREADS"};
+    int count = 0;
+    for (size_t i = 0; i < TILE_COUNT(own); i++)
+        count += CSLFetchNameValue(options, own[i]) != NULL;
+    return count != CSLCount(options);
+}
+
+// The COG driver's options in the words of the GTiff driver.
+static char **translate(char **given, GDALDataType type)
+{
+    const char *side = CSLFetchNameValueDef(given, "BLOCKSIZE", CPLSPrintf("%d", BLOCK_SIDE));
+    char **options = CSLSetNameValue(CSLSetNameValue(NULL, "BLOCKXSIZE", side), "BLOCKYSIZE", side);
+    const char *codec = CSLFetchNameValueDef(given, "COMPRESS", "DEFLATE");
+    options = CSLSetNameValue(options, "COMPRESS", codec);
+    options = CSLSetNameValue(options, "BIGTIFF", CSLFetchNameValue(given, "BIGTIFF"));
+    options = CSLSetNameValue(options,
+                              strcasestr(codec, "ZSTD") ? "ZSTD_LEVEL"
+                              : EQUAL(codec, "LZMA")    ? "LZMA_PRESET"
+                                                        : "ZLEVEL",
+                              CSLFetchNameValue(given, "LEVEL"));
+    const char *predictor = CSLFetchNameValue(given, "PREDICTOR");
+    if (!predictor)
+        return options;
+    bool floats =
+        EQUAL(predictor, "FLOATING_POINT") || EQUAL(predictor, "3") ||
+        (!EQUAL(predictor, "STANDARD") && !EQUAL(predictor, "2") && GDALDataTypeIsFloating(type));
+    return CSLSetNameValue(options, "PREDICTOR",
+                           !CPLTestBool(predictor) ? "1"
+                           : floats                ? "3"
+                                                   : "2");
+}
+
+static tile_status choose_layout(tile_layout *layout, const tile_output *output, tile_shape raster,
+                                 tile_error *error)
+{
+    TILE_TRY(tile_layout_choose(layout, output, raster, error));
+    void *trial;
+    size_t size;
+    tile_status status = tile_layout_header(layout, NULL, NULL, &trial, &size, error);
+    CPLFree(trial);
+    return status;
+}
+
+// The blocks wait in a file without a name, which no crash can leave behind.
+static tile_status open_level(tile_level *level, const char *beside, tile_error *error)
+{
+    const char *path = CPLSPrintf("%s.level", beside);
+    level->file = (tile_block_file){.name = level->layout.output.path,
+                                    .count = (size_t)tile_lattice_count(level->layout.blocks)};
+    tile_status status = tile_block_file_open(&level->file, path, error);
+    unlink(path);
+    return status;
+}
+
+static tile_status add_levels(tile_pyramid *pyramid, char **options, const char *to,
+                              tile_error *error)
+{
+    const tile_layout *plain = pyramid->plain_layout;
+    tile_output output = plain->output;
+    output.options = options;
+    for (tile_shape raster = plain->blocks.raster;;) {
+        tile_level *level = &pyramid->levels[pyramid->count++];
+        TILE_TRY(choose_layout(&level->layout, &output, raster, error));
+        tile_shape block = level->layout.blocks.tile;
+        if (pyramid->count == 1)
+            pyramid->reuses_plain =
+                level->layout.codec == plain->codec && !CSLFetchNameValue(options, "ZLEVEL") &&
+                tile_same_window(tile_whole(block), tile_whole(plain->blocks.tile));
+        if (pyramid->count > 1 || !pyramid->reuses_plain)
+            TILE_TRY(open_level(level, to, error));
+        if (raster.width <= block.width && raster.height <= block.height)
+            return TILE_OK;
+        raster = (tile_shape){(raster.width + 1) / 2, (raster.height + 1) / 2};
+        output.metadata = NULL;
+    }
+}
+
+static tile_status copy_blocks(tile_writer *plain, const char *to, char **given, tile_pool *pool,
+                               tile_error *error)
+{
+    const tile_block_file *file = tile_writer_file(plain);
+    tile_pyramid pyramid = {tile_writer_layout(plain),
+                            {.name = file->name, .extents = file->extents, .count = file->count}};
+    const tile_output *output = &pyramid.plain_layout->output;
+    pyramid.plain.descriptor = open(output->part, O_RDONLY | O_CLOEXEC);
+    if (pyramid.plain.descriptor < 0)
+        return tile_fail(error, "cannot read %s: %s", output->part, strerror(errno));
+    char **options = translate(given, output->type);
+    tile_status status = add_levels(&pyramid, options, to, error);
+    if (status == TILE_OK)
+        status = tile_pyramid_fill(&pyramid, pool, error);
+    if (status == TILE_OK)
+        status = tile_pyramid_write(&pyramid, tile_writer_grid(plain), to, pool, error);
+    for (int i = 0; i < pyramid.count; i++) {
+        tile_block_file_close(&pyramid.levels[i].file);
+        CSLDestroy(pyramid.levels[i].layout.options);
+    }
+    CSLDestroy(options);
+    close(pyramid.plain.descriptor);
+    return status;
+}
+
+tile_status tile_cog_write(tile_writer *plain, const char *to, char **options, tile_pool *pool,
+                           tile_error *error)
+{
+    // Of a key that is repeated, the last value counts.
+    char **given = NULL;
+    for (char **option = options; option && *option; option++)
+        given = CSLMerge(given, (char *[]){*option, NULL});
+    tile_status status = needs_gdal(given) ? copy_with_gdal(&tile_writer_layout(plain)->output, to,
+                                                            given, pool, error)
+                                           : copy_blocks(plain, to, given, pool, error);
+    CSLDestroy(given);
+    return status;
 }

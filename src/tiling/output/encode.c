@@ -150,3 +150,34 @@ tile_status tile_layout_encode(const tile_layout *layout, tile_worker *worker, c
     *data = worker->scratch[TILE_SCRATCH_ENCODED].data;
     return TILE_OK;
 }
+
+// TIFF's predictor for floats sorts a row's bytes by significance, and stores their differences.
+static void undo_differences(uint32_t *cells, uint8_t *bytes, size_t count)
+{
+    uint8_t sum = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 4 * count; i++)
+        bytes[i] = sum = (uint8_t)(sum + bytes[i]);
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        cells[i] = (uint32_t)bytes[i] << 24 | (uint32_t)bytes[count + i] << 16 |
+                   (uint32_t)bytes[2 * count + i] << 8 | bytes[3 * count + i];
+}
+
+tile_status tile_layout_decode(const tile_layout *layout, tile_worker *worker, const void *data,
+                               size_t size, const char **raw, tile_error *error)
+{
+    size_t width = (size_t)layout->blocks.tile.width, row_size = width * layout->cell_size;
+    size_t bytes = row_size * (size_t)layout->blocks.tile.height, found = 0;
+    char *cells = tile_buffer_reserve(&worker->scratch[TILE_SCRATCH_ENCODED], 2 * bytes);
+    if (!cells)
+        return tile_no_memory(error);
+    bool floats = layout->output.type == GDT_Float32;
+    if (!CPLZLibInflate(data, size, floats ? cells + bytes : cells, bytes, &found) ||
+        found != bytes)
+        return tile_fail(error, "a block of %s is damaged", layout->output.path);
+    for (size_t at = 0; floats && at < bytes; at += row_size)
+        undo_differences((uint32_t *)(cells + at), (uint8_t *)cells + bytes + at, width);
+    *raw = cells;
+    return TILE_OK;
+}

@@ -38,9 +38,15 @@ tile_status tile_layout_convert(const tile_layout *layout, tile_window window,
 tile_status tile_layout_encode(const tile_layout *layout, tile_worker *worker, const char *raw,
                                int rows, const void **data, size_t *size, tile_error *error);
 
+// The reverse, for a whole block with the default options. It lasts until the worker's next call.
+tile_status tile_layout_decode(const tile_layout *layout, tile_worker *worker, const void *data,
+                               size_t size, const char **raw, tile_error *error);
+
+const tile_layout *tile_writer_layout(const tile_writer *writer);
+const tile_grid *tile_writer_grid(const tile_writer *writer);
+
 // A zlib stream of `size` bytes, a multiple of 4. It takes at most 2 * size + 256 bytes.
 size_t tile_deflate_floats(uint8_t *encoded, const uint8_t *bytes, size_t size);
 
-tile_status tile_check_lossless(char **options, const char *path, tile_error *error);
 // An error handler that keeps the first failure in the tile_error that is its user data.
 void tile_latch_failure(CPLErr level, CPLErrorNum number, const char *message);

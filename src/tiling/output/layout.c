@@ -1,6 +1,8 @@
 // Settles an output's type, blocks and compression, and has GDAL write its metadata.
 #include "tiling/output/geotiff.h"
 
+#include "tiling/output/options.h"
+
 #include <cpl_string.h>
 #include <float.h>
 #include <math.h>
@@ -96,15 +98,6 @@ static bool plain_options(char **options)
     return count == CSLCount(options);
 }
 
-tile_status tile_check_lossless(char **options, const char *path, tile_error *error)
-{
-    const char *codec = CSLFetchNameValueDef(options, "COMPRESS", "");
-    if (EQUAL(codec, "JPEG") || EQUAL(codec, "WEBP") || EQUAL(codec, "JXL") ||
-        CSLFetchNameValue(options, "NBITS"))
-        return tile_misuse(error, "JPEG, WEBP, JXL and NBITS would change the values of %s", path);
-    return TILE_OK;
-}
-
 // Two rows of blocks can be partly filled at a time.
 int tile_block_height(size_t row_bytes, size_t memory)
 {
@@ -117,9 +110,7 @@ int tile_block_height(size_t row_bytes, size_t memory)
 static tile_status choose_options(tile_layout *layout, tile_error *error)
 {
     const tile_output *output = &layout->output;
-    CPLErrorReset();
-    if (!GDALValidateCreationOptions(GDALGetDriverByName("GTiff"), output->options))
-        return tile_misuse(error, "bad creation option: %s", CPLGetLastErrorMsg());
+    TILE_TRY(tile_check_options("GTiff", output->options, output->path, error));
     for (char **option = output->options; option && *option; option++) {
         char *key = NULL;
         const char *value = CPLParseNameValue(*option, &key);
@@ -129,7 +120,6 @@ static tile_status choose_options(tile_layout *layout, tile_error *error)
     }
     set_default(layout, "COMPRESS", "DEFLATE");
     const char *codec = CSLFetchNameValue(layout->options, "COMPRESS");
-    TILE_TRY(tile_check_lossless(layout->options, output->path, error));
     bool raw = EQUAL(codec, "NONE"), deflate = EQUAL(codec, "DEFLATE");
     if (deflate)
         set_default(layout, "ZLEVEL", "1");

@@ -271,6 +271,16 @@ bool tile_writer_follow(tile_writer *follower, tile_writer *leader)
     return true;
 }
 
+const tile_layout *tile_writer_layout(const tile_writer *writer)
+{
+    return &writer->layout;
+}
+
+const tile_grid *tile_writer_grid(const tile_writer *writer)
+{
+    return &writer->grid;
+}
+
 tile_lattice tile_writer_blocks(const tile_writer *writer)
 {
     return writer->layout.blocks;

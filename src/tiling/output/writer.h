@@ -24,6 +24,7 @@ typedef struct {
     const tile_category *categories;
     size_t category_count;
     bool labels;     // cells are those of tiling/labels.h; the type should be GDT_UInt32
+    bool nominal;    // values only name things, so overviews must not average them
     char **options;  // GeoTIFF creation options, KEY=VALUE
     char **metadata; // KEY=VALUE
     size_t memory;   // for blocks that are partly filled; 0 means no limit

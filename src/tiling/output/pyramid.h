@@ -1,0 +1,34 @@
+// A map and its overviews as encoded blocks, on their way into a cloud-optimised GeoTIFF.
+#pragma once
+
+#include "tiling/output/geotiff.h"
+
+enum {
+    TILE_MAX_LEVELS = 32
+};
+
+// Level 0 is the map, and each further one has half the width and height, rounded up.
+typedef struct {
+    tile_layout layout;
+    tile_block_file file;
+} tile_level;
+
+typedef struct {
+    const tile_layout *plain_layout;
+    tile_block_file plain; // the finished map, open for reading
+    bool reuses_plain;     // its blocks serve as those of level 0, whose own file stays closed
+    tile_level levels[TILE_MAX_LEVELS];
+    int count;
+} tile_pyramid;
+
+static inline const tile_block_file *tile_pyramid_file(const tile_pyramid *pyramid, int level)
+{
+    return level == 0 && pyramid->reuses_plain ? &pyramid->plain : &pyramid->levels[level].file;
+}
+
+// overviews.c: fills the levels' files, and decodes each plain block once.
+tile_status tile_pyramid_fill(tile_pyramid *pyramid, tile_pool *pool, tile_error *error);
+
+// cog_file.c: writes the directories, and then the blocks from the smallest level to the largest.
+tile_status tile_pyramid_write(tile_pyramid *pyramid, const tile_grid *grid, const char *to,
+                               tile_pool *pool, tile_error *error);
