@@ -4,8 +4,18 @@
 #include <string.h>
 
 enum {
-    WIDEST_NAME = 32
+    WIDEST_NAME = 32,
+    // Longer lists are for --json.
+    MOST_LAYERS = 120,
+    MOST_LINES = 5,
+    MOST_GAPS = 10
 };
+
+static void show_rest(size_t count, size_t shown, const char *what)
+{
+    if (count > shown)
+        printf("  ... and %zu more %s; --json lists them all\n", count - shown, what);
+}
 
 static bool is_set(const json_t *object, const char *key)
 {
@@ -67,32 +77,81 @@ static void show_layers(const json_t *report)
     width = TILE_MIN(width, WIDEST_NAME);
     printf("\n\n%-*s  %-7s  %-15s %7s %10s %13s %13s\n", width, "layer", "type", "grid", "valid",
            "removes", "min", "max");
-    for (size_t i = 0; i < json_array_size(layers); i++)
+    for (size_t i = 0; i < TILE_MIN(json_array_size(layers), MOST_LAYERS); i++)
         show_layer(json_array_get(layers, i), width);
+    show_rest(json_array_size(layers), MOST_LAYERS, "layers");
+}
+
+// The first few lines for each reason, and then how many more there are.
+static void show_dropped(const json_t *dropped)
+{
+    json_t *counts = json_object(), *entry;
+    size_t i;
+    json_array_foreach (dropped, i, entry) {
+        const char *reason = cli_text(entry, "reason");
+        json_int_t count = json_integer_value(json_object_get(counts, reason)) + 1;
+        json_object_set_new(counts, reason, json_integer(count));
+        if (count > MOST_LINES)
+            continue;
+        printf("  line %.0f: dropped, %s%s", cli_number(entry, "line"), reason,
+               cli_text(entry, "layer")[0] ? " in " : "");
+        cli_put_text(stdout, cli_text(entry, "layer"));
+        putchar('\n');
+    }
+    for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at)) {
+        char what[128];
+        snprintf(what, sizeof what, "dropped, %s", json_object_iter_key(at));
+        show_rest((size_t)json_integer_value(json_object_iter_value(at)), MOST_LINES, what);
+    }
+    json_decref(counts);
+}
+
+static void show_missing_values(const json_t *target)
+{
+    const json_t *lines = json_object_get(target, "lines_without_value");
+    size_t count = json_array_size(lines);
+    if (count == 0)
+        return;
+    for (size_t i = 0; i < TILE_MIN(count, MOST_LINES); i++)
+        printf("%s%.0f",
+               i           ? ", "
+               : count > 1 ? "  lines "
+                           : "  line ",
+               json_number_value(json_array_get(lines, i)));
+    if (count > MOST_LINES)
+        printf(" and %zu more", count - MOST_LINES);
+    fputs(": no value for ", stdout);
+    cli_put_text(stdout, cli_text(target, "name"));
+    putchar('\n');
 }
 
 static void show_samples(const json_t *samples)
 {
     printf("\nSamples: %.0f of %.0f used\n", cli_number(samples, "used"),
            cli_number(samples, "rows"));
-    size_t i, k;
-    json_t *entry, *line;
-    json_array_foreach (json_object_get(samples, "dropped"), i, entry) {
-        printf("  line %.0f: dropped, %s%s", cli_number(entry, "line"), cli_text(entry, "reason"),
-               cli_text(entry, "layer")[0] ? " in " : "");
-        cli_put_text(stdout, cli_text(entry, "layer"));
-        putchar('\n');
-    }
+    show_dropped(json_object_get(samples, "dropped"));
+    size_t i;
+    json_t *entry, *repeats = json_object_get(samples, "repeats");
     json_array_foreach (json_object_get(samples, "targets"), i, entry)
-        json_array_foreach (json_object_get(entry, "lines_without_value"), k, line) {
-            printf("  line %.0f: no value for ", json_number_value(line));
-            cli_put_text(stdout, cli_text(entry, "name"));
-            putchar('\n');
-        }
-    json_array_foreach (json_object_get(samples, "repeats"), i, entry)
+        show_missing_values(entry);
+    for (i = 0; i < MOST_LINES && (entry = json_array_get(repeats, i)); i++)
         printf("  line %.0f: kept, %s line %.0f\n", cli_number(entry, "line"),
                is_set(entry, "exactly") ? "a duplicate of" : "at the same site as",
                cli_number(entry, "repeats"));
+    show_rest(json_array_size(repeats), MOST_LINES, "kept at the site of an earlier line");
+}
+
+// Takes the entry with the largest share out of the list. The caller frees it.
+static json_t *take_largest(json_t *gaps)
+{
+    size_t largest = 0;
+    for (size_t i = 1; i < json_array_size(gaps); i++)
+        if (cli_number(json_array_get(gaps, i), "share") >
+            cli_number(json_array_get(gaps, largest), "share"))
+            largest = i;
+    json_t *entry = json_incref(json_array_get(gaps, largest));
+    json_array_remove(gaps, largest);
+    return entry;
 }
 
 static void start_gap(const json_t *entry)
@@ -101,23 +160,26 @@ static void start_gap(const json_t *entry)
     cli_put_text(stdout, cli_text(entry, "layer"));
 }
 
-static void show_gaps(const json_t *classes, const json_t *ranges)
+static void show_gaps(json_t *classes, json_t *ranges)
 {
     puts(json_array_size(classes) + json_array_size(ranges) > 0
              ? "\nShare of the mapping area that the samples do not cover:"
              : "\nThe samples cover every class and range.");
-    size_t i;
     json_t *entry;
-    json_array_foreach (classes, i, entry) {
+    for (int i = 0; i < MOST_GAPS && (entry = take_largest(classes)); i++) {
         start_gap(entry);
         printf(": class %.0f\n", cli_number(entry, "class"));
+        json_decref(entry);
     }
-    json_array_foreach (ranges, i, entry) {
+    show_rest(json_array_size(classes), 0, "classes");
+    for (int i = 0; i < MOST_GAPS && (entry = take_largest(ranges)); i++) {
         start_gap(entry);
         printf(": samples from %.7g to %.7g, cells from %.7g to %.7g\n",
                cli_number(entry, "sample_min"), cli_number(entry, "sample_max"),
                cli_number(entry, "min"), cli_number(entry, "max"));
+        json_decref(entry);
     }
+    show_rest(json_array_size(ranges), 0, "ranges");
 }
 
 static void show_estimate(const json_t *estimate)

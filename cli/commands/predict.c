@@ -2,11 +2,22 @@
 #include "cli/cli.h"
 
 #include <cpl_conv.h>
+#include <string.h>
+
+enum {
+    MOST_NAMED = 8
+};
 
 static void show_map(const json_t *map, double area)
 {
     fputs("  ", stdout);
     cli_put_text(stdout, json_string_value(json_object_get(map, "path")));
+    const json_t *class = json_object_get(map, "class");
+    if (class) {
+        fputs(" (", stdout);
+        cli_put_text(stdout, cli_text(class, "label"));
+        putchar(')');
+    }
     const json_t *classes = json_object_get(map, "classes");
     double blank = area - cli_number(map, "cells");
     if (classes)
@@ -34,6 +45,32 @@ static void show_shard(const json_t *report, const char *folder)
     show_file("When all shards are done: ipsm merge ", folder, NULL, "");
 }
 
+static void show_removed(const json_t *names)
+{
+    size_t count = json_array_size(names);
+    for (size_t i = 0; i < TILE_MIN(count, MOST_NAMED); i++) {
+        fputs(i ? ", " : "Removed, as left by an earlier run: ", stdout);
+        cli_put_text(stdout, json_string_value(json_array_get(names, i)));
+    }
+    if (count > MOST_NAMED)
+        printf(" and %zu more", count - MOST_NAMED);
+    if (count > 0)
+        puts(".");
+}
+
+static void show_advice(const json_t *report, const json_t *settings)
+{
+    double gaps = cli_number(report, "area_cells") - cli_number(report, "mapped_cells");
+    if (gaps > 0)
+        printf("%.0f cells inside the mask are blank for lack of %s.\n", gaps,
+               json_is_true(json_object_get(settings, "fill-gaps"))
+                   ? "every covariate"
+                   : "a covariate; --fill-gaps predicts them from the others");
+    if (strcmp(cli_text(report, "method"), "ipsm") == 0 && !json_object_get(settings, "method") &&
+        !json_object_get(settings, "model"))
+        puts("This is the paper's method; `--method kriging` is usually more accurate.");
+}
+
 void cli_show_predict(const json_t *report, const json_t *given)
 {
     (void)given;
@@ -56,15 +93,17 @@ void cli_show_predict(const json_t *report, const json_t *given)
     const json_t *samples = json_object_get(report, "samples"),
                  *maps = json_object_get(report, "maps");
     const json_t *statistics = json_object_get(report, "statistics");
-    double area = cli_number(statistics, "cells");
+    double area = cli_number(report, "area_cells");
     printf("Mapped %.0f cells from %zu covariates and %.0f of %.0f samples in %.2f s on %s.\n",
-           area, json_array_size(json_object_get(statistics, "layers")),
-           cli_number(samples, "used"), cli_number(samples, "rows"),
-           cli_number(json_object_get(report, "seconds"), "total"),
+           cli_number(report, "mapped_cells"),
+           json_array_size(json_object_get(statistics, "layers")), cli_number(samples, "used"),
+           cli_number(samples, "rows"), cli_number(json_object_get(report, "seconds"), "total"),
            json_string_value(json_object_get(report, "backend")));
     for (size_t i = 0; i < json_array_size(maps); i++)
         show_map(json_array_get(maps, i), area);
-    if (json_object_get(settings, "regions"))
+    if (json_object_get(json_object_get(report, "checksums"), "regions.csv"))
         show_file("  ", folder, "regions.csv", ": means and totals by region");
+    show_removed(json_object_get(report, "removed"));
+    show_advice(report, settings);
     show_file("Open ", folder, "report.html", " to see the maps.");
 }

@@ -1,5 +1,8 @@
 // The public functions of a job.
 #include "ipsm/api/options.h"
+#include "ipsm/data/secrets.h"
+#include "ipsm/delivery/protect.h"
+#include "tiling/output/draft.h"
 
 #include <cpl_string.h>
 #include <stdlib.h>
@@ -63,7 +66,7 @@ ipsm_status ipsm_job_add_covariate(ipsm_job *job, const char *path)
 
 void ipsm_job_record_call(ipsm_job *job, const char *call)
 {
-    job->command = call ? tile_arena_format(&job->arena, "%s", call) : NULL;
+    job->command = ipsm_drop_secrets(call ? tile_arena_format(&job->arena, "%s", call) : NULL);
 }
 
 void ipsm_job_observe(ipsm_job *job, void (*note)(void *context, const char *text),
@@ -103,13 +106,28 @@ static tile_status explain(ipsm_job *job, const ipsm_command *command)
     return status;
 }
 
+static tile_status run_protected(ipsm_job *job, const ipsm_command *command)
+{
+    // The arguments of `merge` are its outputs. Each product that it finishes is protected apart.
+    if (command == ipsm_command_named("merge"))
+        return command->run(job);
+    ipsm_protection protection = {job};
+    tile_guard before = tile_guard_outputs((tile_guard){ipsm_protect_inputs, &protection});
+    tile_status status = ipsm_protect_options(&protection, &job->error);
+    if (status == TILE_OK)
+        status = command->run(job);
+    tile_guard_outputs(before);
+    ipsm_protection_close(&protection);
+    return status;
+}
+
 static ipsm_status run(ipsm_job *job, const ipsm_command *command)
 {
     tile_gdal_enter();
     json_decref(job->report);
     job->report = NULL;
     tile_status status =
-        job->settings.explain == IPSM_UNSET ? command->run(job) : explain(job, command);
+        job->settings.explain == IPSM_UNSET ? run_protected(job, command) : explain(job, command);
     tile_gdal_leave();
     return (ipsm_status)status;
 }

@@ -1,6 +1,7 @@
 // What every report starts with: the settings, the machine's part, and the time taken.
 #include "ipsm/data/job.h"
 #include "ipsm/data/json.h"
+#include "ipsm/data/secrets.h"
 #include "mapalg/opencl/device.h"
 #include "tiling/base/tier.h"
 
@@ -21,9 +22,9 @@ static json_t *engine_json(const ma_engine *engine)
     for (int i = 0; i < stack->count; i++)
         decoded += (double)stack->layers[i]->decoded_cells / cells / stack->count;
     tile_cache_usage cache = engine->cache ? tile_cache_used(engine->cache) : (tile_cache_usage){0};
-    const ma_device *device = engine->hybrid              ? ma_hybrid_device(engine->hybrid)
-                              : engine->used == MA_OPENMP ? NULL
-                                                          : engine->device;
+    const ma_device *device = engine->used == MA_OPENMP ? NULL
+                              : engine->hybrid            ? ma_hybrid_device(engine->hybrid)
+                                                        : engine->device;
     json_t *facts = json_pack(
         "{s:o, s:s, s:i, s:I, s:[i,i], s:i, s:f, s:I, s:I}", "device",
         ipsm_json_text(device ? ma_device_describe(device)->name : NULL), "cpu_tier",
@@ -31,16 +32,19 @@ static json_t *engine_json(const ma_engine *engine)
         (json_int_t)engine->settings.memory, "tile", engine->tile.width, engine->tile.height,
         "stages", engine->stages, "decodes_per_block", decoded, "cached_bytes",
         (json_int_t)cache.peak_bytes, "spilled_bytes", (json_int_t)cache.spilled_bytes);
-    if (engine->hybrid)
+    if (engine->hybrid && engine->used != MA_OPENMP)
         json_object_set_new(facts, "gpu_share", json_real(ma_hybrid_device_share(engine->hybrid)));
     return facts;
 }
 
 json_t *ipsm_job_report(const ipsm_job *job, const ma_engine *engine, const char *kind)
 {
-    return json_pack("{s:i, s:s, s:s, s:o, s:o, s:s, s:o, s:o, s:O*}", "format", 1, "kind", kind,
-                     "version", IPSM_VERSION, "command", ipsm_json_text(job->command), "settings",
-                     ipsm_job_settings(job), "backend", ma_backend_names[engine->used], "engine",
-                     engine_json(engine), "seconds", seconds_json(job, engine), "warnings",
-                     job->notes);
+    // The job's own values stay as they were given.
+    json_t *given = ipsm_job_settings(job), *settings = json_deep_copy(given);
+    json_decref(given);
+    return ipsm_json_drop_secrets(json_pack(
+        "{s:i, s:s, s:s, s:o, s:o, s:s, s:o, s:o, s:O*}", "format", 1, "kind", kind, "version",
+        IPSM_VERSION, "command", ipsm_json_text(job->command), "settings", settings, "backend",
+        ma_backend_names[engine->used], "engine", engine_json(engine), "seconds",
+        seconds_json(job, engine), "warnings", job->notes));
 }

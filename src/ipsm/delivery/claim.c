@@ -1,6 +1,7 @@
 // Claims a product's folder, and settles whether to start, carry on or skip. All of this comes
 // before any cell is read, so that a run cannot fail late for want of its files.
 #include "ipsm/data/json.h"
+#include "ipsm/data/secrets.h"
 #include "ipsm/delivery/product.h"
 
 #include <cpl_conv.h>
@@ -111,7 +112,7 @@ static tile_status begin(ipsm_delivery *run, ipsm_product *product)
 // Merging computes nothing, so it need not have the shards' back end.
 static tile_status match(ipsm_delivery *run, ipsm_product *product, const json_t *record)
 {
-    json_t *before = json_object_get(record, "identity");
+    json_t *before = ipsm_json_drop_secrets(json_object_get(record, "identity"));
     if (run->request->merging) {
         json_object_del(product->identity, "--backend");
         json_object_set(product->identity, "--backend", json_object_get(before, "--backend"));
@@ -247,6 +248,11 @@ static tile_status enter(ipsm_delivery *run, ipsm_product *product)
 
 tile_status ipsm_product_claim(ipsm_delivery *run, ipsm_product *product)
 {
+    product->protection = (ipsm_protection){product->job, &run->engine->stack};
+    // A URL that has been signed anew still names the same input.
+    json_t *identity = product->identity;
+    product->identity = ipsm_json_drop_secrets(json_deep_copy(identity));
+    json_decref(identity);
     if (run->leads)
         TILE_TRY(enter(run, product));
     if (run->leads && !product->finished)
@@ -297,6 +303,7 @@ void ipsm_product_close(ipsm_delivery *run, ipsm_product *product)
         ipsm_folder_discard_work(&product->folder);
     ipsm_regions_close(&product->regions);
     ipsm_folder_close(&product->folder);
+    ipsm_protection_close(&product->protection);
     json_decref(product->identity);
     json_decref(product->state);
     json_decref(product->totals);

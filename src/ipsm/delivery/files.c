@@ -1,4 +1,5 @@
 // The files of a product: their names, types and metadata.
+#include "ipsm/data/secrets.h"
 #include "ipsm/delivery/product.h"
 #include "tiling/output/options.h"
 
@@ -21,7 +22,8 @@ static const struct {
     {GDT_Float32, 1}, {GDT_Int16, 1e-4}, {GDT_UInt16, 1e-4}, {GDT_Int32, 1e-6}, {GDT_Byte, 0.004}};
 
 // A column such as "Ca/Mg" must not lead out of the folder.
-static const char *map_path(ipsm_delivery *run, ipsm_product *product, const char *description)
+const char *ipsm_product_map_path(ipsm_delivery *run, ipsm_product *product,
+                                  const char *description)
 {
     char *name = tile_arena_format(&run->arena, "%s.tif", description);
     if (!name)
@@ -55,6 +57,13 @@ static tile_status set_units(ipsm_delivery *run, ipsm_product *product, const ch
     return used ? TILE_OK : tile_misuse(run->error, "--units %s names no target", item);
 }
 
+static tile_category class_of(const ipsm_map *map)
+{
+    return map->result >= IPSM_PROBABILITY && map->target->categories
+               ? map->target->categories[map->result - IPSM_PROBABILITY]
+               : (tile_category){0};
+}
+
 static char **provenance(ipsm_delivery *run, const ipsm_product *product, const ipsm_map *map)
 {
     const ipsm_inputs *inputs = &product->prediction->inputs;
@@ -65,11 +74,14 @@ static char **provenance(ipsm_delivery *run, const ipsm_product *product, const 
             tile_arena_format(arena, "%s%s%s", layers, i ? "," : "", inputs->covariates[i].name);
     time_t now = time(NULL);
     strftime(created, sizeof created, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &(struct tm){0}));
+    tile_category class = class_of(map);
     const char *const items[][2] = {
         {"TIFFTAG_SOFTWARE", "ipsm " IPSM_VERSION},
         {"IPSM_CREATED", created},
         {"IPSM_COMMAND", product->job->command},
         {"IPSM_TARGET", map->target->name},
+        {"IPSM_CLASS", class.name},
+        {"IPSM_CLASS_CODE", class.name ? tile_arena_format(arena, "%.0f", class.code) : NULL},
         {"IPSM_COVARIATES", layers},
         {"IPSM_SAMPLES", product->job->settings.samples},
         {"IPSM_SAMPLES_FINGERPRINT",
@@ -78,7 +90,8 @@ static char **provenance(ipsm_delivery *run, const ipsm_product *product, const 
     char **metadata = TILE_NEW(arena, char *, TILE_COUNT(items) + 1);
     for (size_t i = 0, count = 0; metadata && i < TILE_COUNT(items); i++)
         if (items[i][1])
-            metadata[count++] = tile_arena_format(arena, "%s=%s", items[i][0], items[i][1]);
+            metadata[count++] =
+                ipsm_drop_secrets(tile_arena_format(arena, "%s=%s", items[i][0], items[i][1]));
     return metadata;
 }
 
@@ -108,7 +121,7 @@ static tile_status add_file(ipsm_delivery *run, ipsm_product *product, const ips
     if (!description)
         return tile_no_memory(run->error);
     bool cog = job->settings.format != 0;
-    tile_output output = {.path = map_path(run, product, description),
+    tile_output output = {.path = ipsm_product_map_path(run, product, description),
                           .description = description,
                           .nominal = map->result == IPSM_NEAREST,
                           .options = cog ? NULL : job->settings.co,
@@ -125,7 +138,7 @@ static tile_status add_file(ipsm_delivery *run, ipsm_product *product, const ips
         if (EQUAL(product->files[i].output.path, output.path))
             return tile_fail(run->error, "the targets %s and %s would both write %s",
                              product->files[i].map->target->name, map->target->name, output.path);
-    product->files[product->count++] = (ipsm_product_file){map, output, draft};
+    product->files[product->count++] = (ipsm_product_file){map, output, draft, class_of(map)};
     return TILE_OK;
 }
 
@@ -182,11 +195,25 @@ void ipsm_product_review_types(ipsm_delivery *run, const ipsm_product *product)
             file->output.type != GDT_Float32 && !run->engine->settings.explain)
             review_type(run->engine->pool.observer, &file->output,
                         &product->prediction->inputs.samples, file->map->source);
+    if (product->job->settings.method.probabilities && !product->prediction->maps.method->learns)
+        tile_note(
+            run->engine->pool.observer,
+            "the class map shows the class of the most similar sample, which is often not the "
+            "most probable class; with --method tuned it shows the most probable one");
 }
 
 void ipsm_product_figures(const ipsm_product *product, size_t file, double figures[MA_STATISTICS])
 {
     ma_moments_figures(&product->journal.maps[file].moments, figures);
+}
+
+// A cell that any map has a value for has an uncertainty, so the fullest map has them all.
+int64_t ipsm_product_mapped_cells(const ipsm_product *product)
+{
+    int64_t cells = 0;
+    for (size_t i = 0; i < product->count; i++)
+        cells = TILE_MAX(cells, (int64_t)product->journal.maps[i].moments.count);
+    return cells;
 }
 
 // The command that says how a map was made is the one that began it, not `ipsm merge`.
@@ -196,7 +223,8 @@ static void credit_first_command(ipsm_delivery *run, const ipsm_product *product
         json_string_value(json_object_get(json_object_get(product->state, "job"), "command"));
     int index = CSLFindName(metadata, "IPSM_COMMAND");
     if (command && index >= 0)
-        metadata[index] = tile_arena_format(&run->arena, "IPSM_COMMAND=%s", command);
+        metadata[index] =
+            ipsm_drop_secrets(tile_arena_format(&run->arena, "IPSM_COMMAND=%s", command));
 }
 
 tile_status ipsm_product_annotate(ipsm_delivery *run, ipsm_product *product, size_t file)

@@ -1,76 +1,9 @@
-// Makes whole maps of a product's parts, sums them up, and only then gives anything its name.
-#include "ipsm/data/json.h"
+// Makes whole maps of a product's parts, and sums them up.
 #include "ipsm/delivery/product.h"
 #include "tiling/output/cog.h"
 
-#include <cpl_conv.h>
-#include <cpl_string.h>
 #include <math.h>
-#include <unistd.h>
-
-// The report goes last: a folder that has it is finished.
-static const char *const companions[] = {"regions.csv", "report.html", "report.json"};
-
-static bool writes(const ipsm_product *product, size_t companion)
-{
-    return companion > 0 || product->job->settings.regions ||
-           product->job->settings.method.interval > 0;
-}
-
-tile_status ipsm_product_check_names(ipsm_delivery *run, const ipsm_product *product)
-{
-    bool overwrite = product->job->settings.overwrite;
-    for (size_t i = 0; i < product->count; i++)
-        TILE_TRY(tile_check_output(product->files[i].output.path, overwrite, run->error));
-    for (size_t i = 0; i < TILE_COUNT(companions); i++)
-        if (writes(product, i))
-            TILE_TRY(tile_check_output(CPLFormFilename(product->folder.path, companions[i], NULL),
-                                       overwrite, run->error));
-    return TILE_OK;
-}
-
-static tile_status publish_file(ipsm_delivery *run, const ipsm_product *product, const char *from,
-                                const char *to)
-{
-    if (access(from, F_OK) != 0)
-        return TILE_OK;
-    return tile_publish(from, to, product->job->settings.overwrite, run->error);
-}
-
-// Styles, pictures and tables wait there under their final names.
-static tile_status publish_extras(ipsm_delivery *run, ipsm_product *product)
-{
-    ipsm_folder *folder = &product->folder;
-    const char *extra = ipsm_folder_work(folder, "extra");
-    char **names = VSIReadDir(extra);
-    tile_status status = TILE_OK;
-    for (char **name = names; name && *name && status == TILE_OK; name++)
-        if (**name != '.')
-            status = publish_file(run, product,
-                                  ipsm_folder_work(folder, CPLFormFilename("extra", *name, NULL)),
-                                  ipsm_folder_output(folder, *name));
-    CSLDestroy(names);
-    return status;
-}
-
-tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product)
-{
-    ipsm_folder *folder = &product->folder;
-    // An earlier report must not vouch for a mixture of its maps and these.
-    if (product->job->settings.overwrite &&
-        access(ipsm_folder_work(folder, "report.json"), F_OK) == 0)
-        unlink(ipsm_folder_output(folder, "report.json"));
-    for (size_t i = 0; i < product->count; i++)
-        TILE_TRY(
-            publish_file(run, product, product->files[i].draft, product->files[i].output.path));
-    TILE_TRY(publish_extras(run, product));
-    for (size_t i = 0; i < TILE_COUNT(companions); i++)
-        TILE_TRY(publish_file(run, product, ipsm_folder_work(folder, companions[i]),
-                              ipsm_folder_output(folder, companions[i])));
-    ipsm_folder_discard_work(folder);
-    product->finished = true;
-    return TILE_OK;
-}
+#include <stdlib.h>
 
 static tile_status finish_map(void *context, tile_worker *worker, int64_t index, tile_error *error)
 {
@@ -154,11 +87,27 @@ static tile_status preview_files(ipsm_delivery *run, ipsm_product *product)
     return TILE_OK;
 }
 
+// The mapping area leaves out the cells that lack a covariate, but a mask says that they are
+// wanted.
+static tile_status count_area(ipsm_delivery *run, ipsm_product *product)
+{
+    const ipsm_inputs *inputs = &product->prediction->inputs;
+    product->area_cells = ipsm_product_mapped_cells(product);
+    if (!inputs->mask || product->count == 0)
+        return TILE_OK;
+    ma_node *inside = ma_summary(&run->engine->graph, inputs->mask, inputs->mask);
+    TILE_TRY(ma_run(run->engine, &inside, 1, run->error));
+    product->area_cells = (int64_t)inside->call->results[MA_COUNT];
+    return TILE_OK;
+}
+
 static tile_status sum_up(ipsm_delivery *run, ipsm_product *product)
 {
     run->engine->label = "summing up";
     run->engine->statistics_only = true;
     tile_status status = count_classes(run, product);
+    if (status == TILE_OK)
+        status = count_area(run, product);
     if (status == TILE_OK && product->previews.count == 0)
         status = preview_files(run, product);
     if (status == TILE_OK)
@@ -187,20 +136,11 @@ tile_status ipsm_product_finish(ipsm_delivery *run, ipsm_product *product)
     TILE_TRY(check_complete(run, product));
     for (size_t i = 0; i < product->count; i++)
         TILE_TRY(ipsm_product_annotate(run, product, i));
-    TILE_TRY(tile_pool_run(pool, "finishing", (int64_t)product->count, finish_map,
-                           product, run->error));
+    TILE_TRY(
+        tile_pool_run(pool, "finishing", (int64_t)product->count, finish_map, product, run->error));
     for (size_t i = 0; i < product->count && product->job->settings.format != 0; i++)
         TILE_TRY(tile_cog_write(product->journal.maps[i].writer, product->files[i].draft,
                                 product->job->settings.co, pool, run->error));
     TILE_TRY(sum_up(run, product));
     return ipsm_product_report(run, product);
-}
-
-tile_status ipsm_product_seal(ipsm_delivery *run, ipsm_product *product)
-{
-    TILE_TRY(ipsm_write_json(ipsm_folder_work(&product->folder, "report.json"),
-                             product->job->report, run->error));
-    // With this mark, a run that is cut off has only the renaming left to do.
-    TILE_TRY(tile_make_folder(ipsm_folder_work(&product->folder, "whole"), run->error));
-    return ipsm_product_publish(run, product);
 }

@@ -5,6 +5,7 @@
 #include "ipsm/data/regions/regions.h"
 #include "ipsm/delivery/maps.h"
 #include "ipsm/delivery/previews.h"
+#include "ipsm/delivery/protect.h"
 #include "ipsm/delivery/request.h"
 #include "ipsm/delivery/resume/resume.h"
 
@@ -24,7 +25,8 @@ typedef struct {
 typedef struct {
     const ipsm_map *map;
     tile_output output;
-    const char *draft; // where it is once it is whole
+    const char *draft;   // where it is once it is whole
+    tile_category class; // whose probability it maps; without a name for other maps
 } ipsm_product_file;
 
 typedef struct {
@@ -36,9 +38,11 @@ typedef struct {
     ipsm_previews previews;
     ipsm_regions regions;
     ipsm_folder folder;
+    ipsm_protection protection;
     json_t *identity, *state;
     json_t *totals;       // for the report; may be NULL
     ipsm_journal journal; // with the writers, by file
+    int64_t area_cells;   // that should have got a prediction; set when it is finished
     int64_t resumed;      // bands that were there already
     bool begun;           // by this run
     bool loaded;          // the journal knows of all earlier work
@@ -80,11 +84,17 @@ bool ipsm_names_target(const ipsm_job *job, const char *name, const ipsm_target 
 // files.c: picks the product's maps from its prediction, and settles their names, types and
 // metadata.
 tile_status ipsm_product_describe(ipsm_delivery *run, ipsm_product *product);
-// Warns, before hours are spent, where the measured samples do not suit --type and --scale.
+// The path of the map with this description. NULL if there is no memory.
+const char *ipsm_product_map_path(ipsm_delivery *run, ipsm_product *product,
+                                  const char *description);
+// Warns, before hours are spent, where the measured samples do not suit --type and --scale,
+// and where maps will seem to disagree.
 void ipsm_product_review_types(ipsm_delivery *run, const ipsm_product *product);
 // Of the cells as the file holds them, before its scale.
 void ipsm_product_figures(const ipsm_product *product, size_t file, double figures[MA_STATISTICS]);
-// Puts those into the file's metadata.
+// The cells that any of its maps has a value for.
+int64_t ipsm_product_mapped_cells(const ipsm_product *product);
+// Puts the figures into the file's metadata.
 tile_status ipsm_product_annotate(ipsm_delivery *run, ipsm_product *product, size_t file);
 
 // claim.c: locks the folder, settles what is left to do in it, and opens the writers.
@@ -98,14 +108,20 @@ void ipsm_product_close(ipsm_delivery *run, ipsm_product *product);
 
 // finish.c: makes whole files of the parts, and the job's report.
 tile_status ipsm_product_finish(ipsm_delivery *run, ipsm_product *product);
+
+// publish.c
 // Once report.html is in the work folder too: adds report.json, and publishes all.
 tile_status ipsm_product_seal(ipsm_delivery *run, ipsm_product *product);
 // Moves whole files to their names. It can be repeated after a crash.
 tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product);
-// Fails if one of them exists, unless it may be replaced.
-tile_status ipsm_product_check_names(ipsm_delivery *run, const ipsm_product *product);
+// Fails if one of them exists, unless it may be replaced, or if its name is too long.
+tile_status ipsm_product_check_names(ipsm_delivery *run, ipsm_product *product);
 
-// A finished map as a raster of the graph.
+// stale.c: removes what earlier runs made that would pass for a part of this product, and lists
+// in the report what it removed and what a later run may remove.
+void ipsm_product_remove_stale(ipsm_delivery *run, ipsm_product *product);
+
+// finish.c: a finished map as a raster of the graph.
 tile_status ipsm_product_open_map(ipsm_delivery *run, const ipsm_product_file *file,
                                   ma_node **node);
 

@@ -1,5 +1,6 @@
 // Builds the report of a prediction, or of a shard of one.
 #include "ipsm/data/json.h"
+#include "ipsm/data/secrets.h"
 #include "ipsm/delivery/product.h"
 
 #include <cpl_conv.h>
@@ -18,14 +19,17 @@ tile_status ipsm_write_json(const char *path, const json_t *root, tile_error *er
     return status;
 }
 
+static json_t *class_json(const tile_category *class)
+{
+    return json_pack("{s:I, s:o}", "code", (json_int_t) class->code, "label",
+                     ipsm_json_text(class->name));
+}
+
 static json_t *classes_json(const tile_output *output)
 {
     json_t *classes = json_array();
-    for (size_t i = 0; i < output->category_count; i++) {
-        const tile_category *category = &output->categories[i];
-        json_array_append_new(classes, json_pack("{s:I, s:o}", "code", (json_int_t)category->code,
-                                                 "label", ipsm_json_text(category->name)));
-    }
+    for (size_t i = 0; i < output->category_count; i++)
+        json_array_append_new(classes, class_json(&output->categories[i]));
     return classes;
 }
 
@@ -42,6 +46,8 @@ static json_t *map_json(const ipsm_product *product, size_t index)
                               ipsm_json_text(output->path), "cells", (json_int_t)figures[MA_COUNT]);
     if (output->categories)
         json_object_set_new(entry, "classes", classes_json(output));
+    if (file->class.name)
+        json_object_set_new(entry, "class", class_json(&file->class));
     for (int i = MA_MEAN; i <= MA_MAX && !output->categories; i++)
         json_object_set_new(entry, names[i], ipsm_json_number(figures[i] * output->scale));
     if (output->units)
@@ -147,8 +153,10 @@ tile_status ipsm_product_report(ipsm_delivery *run, ipsm_product *product)
                                              prediction->maps.model));
     json_object_update_new(report, ipsm_method_json(prediction->maps.method));
     json_object_set_new(report, "predictors", json_integer(prediction->maps.fit->predictor_count));
+    json_object_set_new(report, "mapped_cells", json_integer(ipsm_product_mapped_cells(product)));
+    json_object_set_new(report, "area_cells", json_integer(product->area_cells));
     if (product->totals)
         json_object_set(report, "totals", product->totals);
     add_history(run, product, report);
-    return report ? TILE_OK : tile_no_memory(run->error);
+    return ipsm_json_drop_secrets(report) ? TILE_OK : tile_no_memory(run->error);
 }

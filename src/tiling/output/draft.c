@@ -15,13 +15,26 @@ static const char *with_ending(const char *path, const char *ending)
     return CPLSPrintf("%s%s", path, ending);
 }
 
+static _Thread_local tile_guard current_guard;
+
+tile_guard tile_guard_outputs(tile_guard guard)
+{
+    tile_guard previous = current_guard;
+    current_guard = guard;
+    return previous;
+}
+
 tile_status tile_check_output(const char *path, bool overwrite, tile_error *error)
 {
     struct stat info;
     if (stat(path, &info) != 0)
-        return TILE_OK;
+        return errno == ENAMETOOLONG
+                   ? tile_fail(error, "cannot write %s: the name is too long", path)
+                   : TILE_OK;
     if (!S_ISREG(info.st_mode))
         return tile_fail(error, "cannot write %s: it exists and is not a plain file", path);
+    if (current_guard.check)
+        TILE_TRY(current_guard.check(current_guard.context, path, error));
     return overwrite ? TILE_OK : tile_fail(error, "%s exists; --overwrite replaces it", path);
 }
 
@@ -51,12 +64,12 @@ tile_status tile_draft_open(tile_draft *draft, const char *path, bool overwrite,
 {
     static atomic_uint serial;
     *draft = (tile_draft){.path = CPLStrdup(path), .overwrite = overwrite};
-    TILE_TRY(tile_check_output(path, overwrite, error));
     TILE_TRY(make_folders(draft->path, error));
-    const char *folder = CPLGetDirname(path);
+    TILE_TRY(tile_check_output(draft->path, overwrite, error));
+    const char *folder = CPLGetDirname(draft->path);
     for (;;) {
-        const char *name =
-            CPLSPrintf("%s/.%.200s.%d-%u.part", folder, CPLGetFilename(path), getpid(), serial++);
+        const char *name = CPLSPrintf("%s/.%.200s.%d-%u.part", folder, CPLGetFilename(draft->path),
+                                      getpid(), serial++);
         int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (file >= 0) {
             close(file);
@@ -77,13 +90,18 @@ tile_status tile_draft_write(tile_draft *draft, const void *data, size_t size, t
     return TILE_OK;
 }
 
+static const char *const sidecars[] = {".aux.xml", ".ovr", ".msk"};
+
+void tile_remove_sidecars(const char *path)
+{
+    for (size_t i = 0; i < TILE_COUNT(sidecars); i++)
+        unlink(with_ending(path, sidecars[i]));
+}
+
 tile_status tile_publish(const char *from, const char *to, bool overwrite, tile_error *error)
 {
     TILE_TRY(tile_check_output(to, overwrite, error));
-    // The statistics, overviews and mask of an earlier map would pass for those of this one.
-    static const char *const sidecars[] = {".aux.xml", ".ovr", ".msk"};
-    for (size_t i = 0; i < TILE_COUNT(sidecars); i++)
-        unlink(with_ending(to, sidecars[i]));
+    tile_remove_sidecars(to);
     // The sidecar is copied, so that it is still there for a second try.
     bool has_sidecar = access(with_ending(from, sidecars[0]), F_OK) == 0;
     if ((has_sidecar &&

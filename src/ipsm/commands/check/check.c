@@ -3,6 +3,7 @@
 
 #include "ipsm/commands/check/counts.h"
 #include "ipsm/data/json.h"
+#include "ipsm/data/secrets.h"
 #include "ipsm/methods/fit.h"
 
 #include <math.h>
@@ -168,7 +169,7 @@ static tile_status check(ipsm_inputs *inputs)
     if (status == TILE_OK && inputs->samples.path)
         status = add_samples(inputs, counts, pass, findings);
     job->report = ipsm_job_report(job, inputs->engine, "check");
-    json_object_update_new(job->report, findings);
+    json_object_update_new(job->report, ipsm_json_drop_secrets(findings));
     json_object_set_new(job->report, "error",
                         ipsm_json_text(status == TILE_OK ? NULL : job->error.message));
     return job->report ? status : tile_no_memory(&job->error);

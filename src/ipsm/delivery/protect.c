@@ -1,0 +1,112 @@
+// Lists the files that a job reads, and compares outputs with them by inode.
+#include "ipsm/delivery/protect.h"
+
+#include "ipsm/delivery/resume/resume.h"
+
+#include <cpl_conv.h>
+#include <cpl_string.h>
+
+static bool same_file(const char *path, const char *other)
+{
+    struct stat first, second;
+    return path && other && stat(path, &first) == 0 && stat(other, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+// With the other files of its dataset. In a folder, only what opens as a raster is an input.
+static void add_dataset(ipsm_protection *own, const char *path, bool in_folder)
+{
+    if (CSLFindStringCaseSensitive(own->files, path) >= 0 || strstr(path, "://"))
+        return;
+    const char *extension = CPLGetExtension(path);
+    bool vector = !in_folder && (EQUAL(extension, "shp") || EQUAL(extension, "tab"));
+    GDALDatasetH dataset =
+        GDALOpenEx(path, vector ? GDAL_OF_VECTOR : GDAL_OF_RASTER, NULL, NULL, NULL);
+    if (dataset || !in_folder)
+        own->files = CSLAddString(own->files, path);
+    if (!dataset)
+        return;
+    char **parts = GDALGetFileList(dataset);
+    GDALClose(dataset);
+    for (char **part = parts; part && *part; part++) {
+        if (EQUAL(CPLGetExtension(*part), "vrt"))
+            add_dataset(own, *part, false);
+        else
+            own->files = CSLAddString(own->files, *part);
+    }
+    CSLDestroy(parts);
+}
+
+static void add_folder(ipsm_protection *own, const char *folder)
+{
+    char **names = VSIReadDir(folder);
+    for (char **name = names; name && *name; name++) {
+        char *path = CPLStrdup(CPLFormFilename(folder, *name, NULL));
+        if (**name != '.')
+            add_dataset(own, path, true);
+        CPLFree(path);
+    }
+    CSLDestroy(names);
+}
+
+static void list_inputs(ipsm_protection *own)
+{
+    const ipsm_job *job = own->job;
+    own->listed = true;
+    for (const ipsm_given *given = job->given; given < job->given + job->given_count; given++)
+        if (given->is_path && !IPSM_GIVES(given, out) && !IPSM_GIVES(given, report))
+            for (char **path = given->texts; *path; path++)
+                add_dataset(own, *path, false);
+    for (char **path = job->arguments; path && *path; path++) {
+        struct stat info;
+        if (stat(*path, &info) != 0 || !S_ISDIR(info.st_mode))
+            add_dataset(own, *path, false);
+        // The output folder also holds earlier maps, so there only the stack can tell.
+        else if (!same_file(*path, job->settings.out))
+            add_folder(own, *path);
+    }
+    for (int i = 0; own->stack && i < own->stack->count; i++)
+        add_dataset(own, own->stack->layers[i]->file->path, false);
+}
+
+static tile_status check(ipsm_protection *own, const char *writer, const char *path,
+                         tile_error *error)
+{
+    struct stat info;
+    if (strstr(path, IPSM_WORK_FOLDER) || stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return TILE_OK;
+    // GDAL reuses the buffer that `path` may lie in.
+    char *output = CPLStrdup(path);
+    if (!own->listed)
+        list_inputs(own);
+    tile_status status = TILE_OK;
+    for (char **file = own->files; file && *file && status == TILE_OK; file++)
+        if (same_file(output, *file))
+            status = tile_misuse(error, "%s would replace %s, which is an input of this run",
+                                 writer, *file);
+    CPLFree(output);
+    return status;
+}
+
+tile_status ipsm_protect_inputs(void *protection, const char *path, tile_error *error)
+{
+    return check(protection, "an output", path, error);
+}
+
+tile_status ipsm_protect_options(ipsm_protection *protection, tile_error *error)
+{
+    const char *out = protection->job->settings.out, *report = protection->job->settings.report;
+    if (out && report && (strcmp(out, report) == 0 || same_file(out, report)))
+        return tile_misuse(error, "--out would replace %s, the file of --report", report);
+    const char *const outputs[][2] = {{"--out", out}, {"--report", report}};
+    for (size_t i = 0; i < TILE_COUNT(outputs); i++)
+        if (outputs[i][1])
+            TILE_TRY(check(protection, outputs[i][0], outputs[i][1], error));
+    return TILE_OK;
+}
+
+void ipsm_protection_close(ipsm_protection *protection)
+{
+    CSLDestroy(protection->files);
+    *protection = (ipsm_protection){0};
+}
