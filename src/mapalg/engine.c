@@ -52,7 +52,7 @@ tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile
     tile_gdal_borrow_cache(TILE_MIN(engine->settings.memory / 16, (size_t)engine->pool.size << 26));
     if (settings->backend == MA_HYBRID) {
         engine->used = MA_HYBRID;
-        return ma_hybrid_open(&engine->hybrid, &engine->pool, error);
+        return ma_hybrid_open(&engine->gpus, &engine->pool, error);
     }
     if (settings->backend != MA_OPENCL_CPU && settings->backend != MA_OPENCL_GPU)
         return TILE_OK;
@@ -60,7 +60,7 @@ tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile
     bool gpu = settings->backend == MA_OPENCL_GPU;
     ma_device_info found;
     TILE_TRY(ma_device_find(gpu, settings->device, &found, error));
-    return ma_device_open(&engine->device, gpu, settings->device, engine->pool.size, error);
+    return ma_device_open(&engine->device, gpu, settings->device, engine->pool.size, false, error);
 }
 
 // Merely loading an OpenCL driver takes longer than a small job, so `auto` looks for a GPU only
@@ -71,8 +71,12 @@ bool ma_engine_foresee(ma_engine *engine, double core_seconds)
         core_seconds / engine->pool.size <= GPU_START_SECONDS)
         return false;
     tile_error ignored;
-    return engine->device || ma_device_open(&engine->device, true, engine->settings.device,
-                                            engine->pool.size, &ignored) == TILE_OK;
+    if (!engine->gpus && ma_hybrid_open_one(&engine->gpus, &engine->pool, engine->settings.device,
+                                            &ignored) != TILE_OK) {
+        ma_hybrid_close(engine->gpus);
+        engine->gpus = NULL;
+    }
+    return engine->gpus;
 }
 
 void ma_engine_stop(ma_engine *engine)
@@ -82,7 +86,7 @@ void ma_engine_stop(ma_engine *engine)
     ma_graph_clear(&engine->graph);
     tile_cache_free(engine->cache);
     ma_device_close(engine->device);
-    ma_hybrid_close(engine->hybrid);
+    ma_hybrid_close(engine->gpus);
     tile_stack_close(&engine->stack);
     if (engine->pool.size > 0)
         tile_gdal_return_cache();
@@ -93,7 +97,7 @@ void ma_engine_stop(ma_engine *engine)
 double ma_engine_seconds(const ma_engine *engine, tile_phase phase)
 {
     double host = tile_pool_seconds(&engine->pool, phase);
-    return fmax(host, ma_hybrid_seconds(engine->hybrid, phase)) +
+    return fmax(host, ma_hybrid_seconds(engine->gpus, phase)) +
            ma_device_seconds(engine->device, phase);
 }
 
@@ -114,22 +118,26 @@ static tile_status start_call(ma_engine *engine, ma_call *call, tile_error *erro
     return call->operation->start(call, error);
 }
 
+static bool gpu_would_pay(ma_engine *engine, const ma_stage *stage)
+{
+    if (engine->settings.backend != MA_AUTO)
+        return false;
+    double seconds = 0;
+    for (size_t i = 0; i < stage->call_count && !engine->settings.explain; i++)
+        if (stage->calls[i]->operation->core_seconds)
+            seconds += stage->calls[i]->operation->core_seconds(stage->calls[i]);
+    return ma_engine_foresee(engine, seconds) && !engine->statistics_only &&
+           ma_hybrid_device(engine->gpus);
+}
+
 static tile_status choose_device(ma_engine *engine, ma_stage *stage, tile_error *error)
 {
-    for (size_t i = 0; engine->hybrid && i < stage->call_count && !engine->settings.explain; i++)
+    bool shared = engine->settings.backend == MA_HYBRID || gpu_would_pay(engine, stage);
+    engine->hybrid = shared ? engine->gpus : NULL;
+    for (size_t i = 0; shared && i < stage->call_count && !engine->settings.explain; i++)
         if (stage->calls[i]->operation->attach || stage->barrier)
             ma_hybrid_attach(engine->hybrid, stage->calls[i]);
-    bool wanted = engine->settings.backend != MA_OPENMP && !engine->hybrid;
-    if (engine->settings.backend == MA_AUTO) {
-        double seconds = 0;
-        for (size_t i = 0; i < stage->call_count && !engine->settings.explain; i++)
-            if (stage->calls[i]->operation->core_seconds)
-                seconds += stage->calls[i]->operation->core_seconds(stage->calls[i]);
-        tile_error absent;
-        wanted = ma_engine_foresee(engine, seconds) &&
-                 ma_device_ready(engine->device, &absent) == TILE_OK;
-    }
-    if (!wanted || engine->statistics_only)
+    if (!engine->device || engine->statistics_only)
         return TILE_OK;
     TILE_TRY(ma_device_ready(engine->device, error));
     stage->device = engine->device;
@@ -196,6 +204,9 @@ static tile_status run_stage(ma_engine *engine, ma_stage *stage, tile_error *err
             TILE_TRY(call->operation->finish(call, error));
         call->node->done = true;
     }
+    if (engine->hybrid && engine->settings.backend == MA_AUTO &&
+        (ma_hybrid_device(engine->hybrid) || ma_hybrid_device_share(engine->hybrid) > 0))
+        engine->used = MA_OPENCL_GPU;
     ma_stage_conclude(stage);
     return TILE_OK;
 }

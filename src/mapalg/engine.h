@@ -47,8 +47,9 @@ struct ma_engine {
     tile_stack stack; // align it before the first run
     ma_graph graph;
     tile_cache *cache;
-    ma_device *device;
-    ma_hybrid *hybrid; // in place of `device`, for that back end
+    ma_device *device; // of a back end that names one
+    ma_hybrid *gpus;   // of `hybrid` and `auto`, which hand work back to the CPU if they fail
+    ma_hybrid *hybrid; // the same while the present stage uses them, or else NULL
 
     const char *label; // for the progress of the next runs
     // The next runs only gather statistics. They stay on the host, where the sums are made, and

@@ -7,6 +7,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+// Multiply-adds in a second. A GPU must beat the cores twice over, since the CPU's kernels skip
+// more work and need no transfers.
+static const double CORE_SPEED = 3e10, LEAST_GAIN = 2;
+
 // What a processor has done in this stage, and for a device what is on its way to it.
 typedef struct {
     ma_device *device; // NULL for the CPU
@@ -20,10 +24,12 @@ struct ma_hybrid {
     member cpu, gpus[MA_MAX_DEVICES];
     int count;
     bool listed;
+    bool one_gpu; // see ma_hybrid_open_one
     double device_cells, all_cells;
 };
 
-tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *error)
+static tile_status open_first(ma_hybrid **hybrid, tile_pool *pool, int index, bool one_gpu,
+                              tile_error *error)
 {
     ma_hybrid *own = *hybrid = calloc(1, sizeof *own);
     if (!own)
@@ -31,7 +37,31 @@ tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *erro
     own->pool = pool;
     pthread_mutex_init(&own->lock, NULL);
     own->count = 1;
-    return ma_device_open(&own->gpus[0].device, true, 0, pool->size, error);
+    own->one_gpu = one_gpu;
+    return ma_device_open(&own->gpus[0].device, true, index, pool->size, one_gpu, error);
+}
+
+tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *error)
+{
+    return open_first(hybrid, pool, 0, false, error);
+}
+
+tile_status ma_hybrid_open_one(ma_hybrid **hybrid, tile_pool *pool, int index, tile_error *error)
+{
+    return open_first(hybrid, pool, index, true, error);
+}
+
+// Only a GPU that is there and does not work is worth a warning.
+static void judge_trial(ma_hybrid *hybrid)
+{
+    member *gpu = hybrid->gpus;
+    tile_error cause;
+    if (ma_device_ready(gpu->device, &cause) == TILE_OK)
+        gpu->retired = ma_device_speed(gpu->device) < LEAST_GAIN * CORE_SPEED * hybrid->pool->size;
+    else if (ma_device_describe(gpu->device)->id)
+        ma_hybrid_retire(hybrid, gpu->device, &cause);
+    else
+        gpu->retired = true;
 }
 
 // The first GPU is sought in the background. Once the drivers are loaded, the rest are found fast.
@@ -40,6 +70,10 @@ static void list_gpus(ma_hybrid *hybrid)
     if (hybrid->listed)
         return;
     hybrid->listed = true;
+    if (hybrid->one_gpu) {
+        judge_trial(hybrid);
+        return;
+    }
     tile_error no_more;
     ma_device_info info;
     ma_device_ready(hybrid->gpus[0].device, &no_more);
@@ -50,7 +84,7 @@ static void list_gpus(ma_hybrid *hybrid)
     }
     while (ma_device_find(true, hybrid->count, &info, &no_more) == TILE_OK &&
            ma_device_open(&hybrid->gpus[hybrid->count].device, true, hybrid->count,
-                          hybrid->pool->size, &no_more) == TILE_OK)
+                          hybrid->pool->size, false, &no_more) == TILE_OK)
         hybrid->count++;
 }
 
@@ -66,7 +100,7 @@ void ma_hybrid_close(ma_hybrid *hybrid)
 
 void ma_hybrid_retire(ma_hybrid *hybrid, const ma_device *device, const tile_error *cause)
 {
-    member *gpu = &hybrid->gpus[ma_device_number(device)];
+    member *gpu = &hybrid->gpus[hybrid->one_gpu ? 0 : ma_device_number(device)];
     pthread_mutex_lock(&hybrid->lock);
     bool news = !gpu->retired;
     gpu->retired = true;
@@ -114,7 +148,7 @@ static member *choose(ma_hybrid *hybrid, double cells)
                           ? gpu->seconds / gpu->cells
                           : hybrid->cpu.seconds / hybrid->cpu.cells / (hybrid->pool->size + 1);
         double finish = (gpu->queued_cells + cells) * pace;
-        if (!gpu->retired && finish <= soonest) {
+        if (!gpu->retired && (hybrid->one_gpu || finish <= soonest)) {
             soonest = finish;
             chosen = gpu;
         }

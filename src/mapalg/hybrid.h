@@ -8,6 +8,9 @@ typedef struct ma_hybrid ma_hybrid;
 
 // Opens every GPU. Having none is worth a warning, since one job may span unlike machines.
 tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *error);
+// For `auto`: opens one GPU, which gets every tile unless it fails. It is not used at all if a
+// trial finds it too slow.
+tile_status ma_hybrid_open_one(ma_hybrid **hybrid, tile_pool *pool, int index, tile_error *error);
 void ma_hybrid_close(ma_hybrid *hybrid);
 
 // Attaches a started call to every device that still works.

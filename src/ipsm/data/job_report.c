@@ -23,7 +23,7 @@ static json_t *engine_json(const ma_engine *engine)
         decoded += (double)stack->layers[i]->decoded_cells / cells / stack->count;
     tile_cache_usage cache = engine->cache ? tile_cache_used(engine->cache) : (tile_cache_usage){0};
     const ma_device *device = engine->used == MA_OPENMP ? NULL
-                              : engine->hybrid            ? ma_hybrid_device(engine->hybrid)
+                              : engine->gpus            ? ma_hybrid_device(engine->gpus)
                                                         : engine->device;
     json_t *facts = json_pack(
         "{s:o, s:s, s:i, s:I, s:[i,i], s:i, s:f, s:I, s:I}", "device",
@@ -32,8 +32,8 @@ static json_t *engine_json(const ma_engine *engine)
         (json_int_t)engine->settings.memory, "tile", engine->tile.width, engine->tile.height,
         "stages", engine->stages, "decodes_per_block", decoded, "cached_bytes",
         (json_int_t)cache.peak_bytes, "spilled_bytes", (json_int_t)cache.spilled_bytes);
-    if (engine->hybrid && engine->used != MA_OPENMP)
-        json_object_set_new(facts, "gpu_share", json_real(ma_hybrid_device_share(engine->hybrid)));
+    if (engine->gpus && engine->used != MA_OPENMP)
+        json_object_set_new(facts, "gpu_share", json_real(ma_hybrid_device_share(engine->gpus)));
     return facts;
 }
 

@@ -25,7 +25,8 @@ struct ma_device {
     ma_device_info info;
     int number;
     pthread_t starter;
-    bool starting, gpu;
+    bool starting, gpu, on_trial;
+    double speed;
     tile_status start_status;
     tile_error start_error;
     cl_context context;
@@ -40,4 +41,5 @@ struct ma_device {
 // TILE_OK for CL_SUCCESS; otherwise a message that says what the device failed to do.
 tile_status ma_device_check(const ma_device *device, cl_int code, const char *action,
                             tile_error *error);
+tile_status ma_device_try(ma_device *device, tile_error *error);
 void ma_lane_close(ma_lane *lane);

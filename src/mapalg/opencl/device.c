@@ -84,7 +84,8 @@ static tile_status start(ma_device *device, tile_error *error)
     if (device->context)
         device->kernels = ma_cl.CreateCommandQueue(device->context, device->info.id,
                                                    CL_QUEUE_PROFILING_ENABLE, &code);
-    return ma_device_check(device, code, "start", error);
+    TILE_TRY(ma_device_check(device, code, "start", error));
+    return device->on_trial ? ma_device_try(device, error) : TILE_OK;
 }
 
 static void *start_apart(void *argument)
@@ -94,7 +95,8 @@ static void *start_apart(void *argument)
     return NULL;
 }
 
-tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers, tile_error *error)
+tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers, bool trial,
+                           tile_error *error)
 {
     tile_arena arena = {0};
     ma_device *fresh = TILE_NEW(&arena, ma_device, 1);
@@ -103,8 +105,12 @@ tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers,
         tile_arena_clear(&arena);
         return tile_no_memory(error);
     }
-    *fresh = (ma_device){
-        .gpu = gpu, .number = index, .lanes = lanes, .lane_count = workers, .arena = arena};
+    *fresh = (ma_device){.gpu = gpu,
+                         .on_trial = trial,
+                         .number = index,
+                         .lanes = lanes,
+                         .lane_count = workers,
+                         .arena = arena};
     pthread_mutex_init(&fresh->launching, NULL);
     // A GPU's context takes most of a second, which the first pass over the inputs hides.
     fresh->starting = pthread_create(&fresh->starter, NULL, start_apart, fresh) == 0;
@@ -129,7 +135,8 @@ void ma_device_close(ma_device *device)
     if (!device)
         return;
     tile_error ignored;
-    if (ma_device_ready(device, &ignored) == TILE_OK)
+    ma_device_ready(device, &ignored);
+    if (device->kernels)
         ma_cl.Finish(device->kernels);
     for (int i = 0; i < device->lane_count; i++)
         ma_lane_close(&device->lanes[i]);
@@ -160,7 +167,8 @@ int ma_device_number(const ma_device *device)
 double ma_device_seconds(const ma_device *device, tile_phase phase)
 {
     double seconds = 0;
-    for (int i = 0; device && phase == TILE_COMPUTE && i < device->lane_count; i++)
+    bool busy = device && !device->starting && phase == TILE_COMPUTE;
+    for (int i = 0; busy && i < device->lane_count; i++)
         seconds += device->lanes[i].kernel_seconds;
     return seconds;
 }

@@ -23,11 +23,15 @@ int ma_device_list(ma_device_info devices[MA_MAX_DEVICES]);
 
 // Loads the drivers, which takes a while, and picks among the devices of one kind.
 tile_status ma_device_find(bool gpu, int index, ma_device_info *info, tile_error *error);
-// Finds and starts the device in the background. Use it only after ma_device_ready.
-tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers, tile_error *error);
+// Finds and starts the device in the background. Use it only after ma_device_ready. With `trial`,
+// starting includes building and timing a small kernel.
+tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers, bool trial,
+                           tile_error *error);
 tile_status ma_device_ready(ma_device *device, tile_error *error);
 void ma_device_close(ma_device *device);
 const ma_device_info *ma_device_describe(const ma_device *device);
+// Multiply-adds in a second of its trial.
+double ma_device_speed(const ma_device *device);
 // Its place among the devices of its kind, below MA_MAX_DEVICES.
 int ma_device_number(const ma_device *device);
 // The time that kernels took, as TILE_COMPUTE. 0 for a NULL device.
