@@ -100,8 +100,9 @@ static void secrets_in_urls_are_dropped(void **state)
         assert_string_equal(ipsm_drop_secrets(test_format("%s", cases[i][0])), cases[i][1]);
     // This local path has the form of a URL.
     test_succeeds(
-        "mkdir -p x:/h && cp in/a.tif 'x:/h/a.tif?sig=SECRET' && "
-        "ipsm predict 'x://h/a.tif?sig=SECRET' --samples s.csv --target clay --out signed && "
+        "mkdir -p x:/h && cp in/a.tif 'x:/h/a.tif?sig=SECRET.1' && "
+        "ipsm predict 'x://h/a.tif?sig=SECRET.1' --samples s.csv --target clay --out signed && "
+        "ipsm stats 'x://h/a.tif?sig=SECRET.1' --out signed/statistics.json && "
         "grep -q x://h/a.tif signed/clay.tif && ! grep -r SECRET signed");
 }
 

@@ -1,6 +1,7 @@
 // Saves the statistics of covariates, and loads them for the same files only.
 #include "ipsm/data/inputs/inputs.h"
 #include "ipsm/data/json.h"
+#include "ipsm/data/secrets.h"
 #include "tiling/input/fingerprint.h"
 
 #include <math.h>
@@ -130,7 +131,7 @@ static tile_status record_source(void *context, tile_worker *worker, int64_t ind
         return TILE_OK;
     TILE_TRY(tile_fingerprint(file, TILE_BY_STATUS, stamp, error));
     TILE_TRY(tile_fingerprint(file, TILE_BY_CONTENTS, checksum, error));
-    all->entries[index] = json_pack("{s:o, s:s, s:s}", "path", ipsm_json_text(file->path), "stamp",
+    all->entries[index] = json_pack("{s:o, s:s, s:s}", "path", ipsm_json_drop_secrets(ipsm_json_text(file->path)), "stamp",
                                     stamp, "checksum", checksum);
     return TILE_OK;
 }

@@ -21,6 +21,14 @@ bool tile_describe_grid(tile_grid *grid, GDALDatasetH dataset, tile_arena *arena
     return true;
 }
 
+// A URL's query may hold a signature, which is no part of the name.
+static const char *stem_of_path(const char *path, tile_arena *arena)
+{
+    size_t length = strstr(path, "://") ? strcspn(path, "?") : strlen(path);
+    const char *bare = tile_arena_format(arena, "%.*s", (int)length, path);
+    return bare ? tile_arena_format(arena, "%s", CPLGetBasename(bare)) : NULL;
+}
+
 bool tile_has_driver(GDALDatasetH dataset, const char *name)
 {
     return EQUAL(GDALGetDriverShortName(GDALGetDatasetDriver(dataset)), name);
@@ -88,7 +96,7 @@ static const char *look_through(tile_layer *layer, GDALRasterBandH band, tile_ar
         layer->stored =
             (tile_shape){(int)TILE_MIN(width, grid->width), (int)TILE_MIN(height, grid->height)};
     const char *path = CPLGetXMLValue(source, "SourceFilename", NULL);
-    const char *stem = path ? tile_arena_format(arena, "%s", CPLGetBasename(path)) : NULL;
+    const char *stem = path ? stem_of_path(path, arena) : NULL;
     CPLDestroyXMLNode(source);
     return stem;
 }
@@ -100,7 +108,7 @@ static const char *stem_of(const tile_file *file, tile_arena *arena)
     const char *part = strrchr(file->source, ':');
     if (part && VSIStatL(file->source, &info) != 0)
         return tile_arena_format(arena, "%s", CPLGetBasename(part + 1));
-    return tile_arena_format(arena, "%s", CPLGetBasename(file->path));
+    return stem_of_path(file->path, arena);
 }
 
 static void name_layers(tile_layer *layers, int count, GDALDatasetH dataset, tile_arena *arena)
