@@ -1,6 +1,9 @@
 // Lists the maps that a job asks for, and builds the graph from covariates to them.
 #include "ipsm/delivery/maps.h"
 
+#include "ipsm/delivery/texture.h"
+#include "ipsm/methods/bounds.h"
+
 #include <cpl_port.h>
 #include <math.h>
 #include <string.h>
@@ -63,6 +66,25 @@ static void name_covariates(ipsm_map *map, ipsm_inputs *inputs)
     map->target = namesake;
 }
 
+static bool texture_parts(const ipsm_inputs *inputs, int source, int parts[3])
+{
+    return ipsm_texture_parts(&inputs->job->settings, inputs->samples.targets,
+                              inputs->samples.target_count, source, parts);
+}
+
+// It is named like a target at the same depth: texture_0-5cm.
+static void add_texture(ipsm_maps *maps, ipsm_inputs *inputs, int source)
+{
+    const ipsm_target *part = &inputs->samples.targets[source];
+    ipsm_target *texture = TILE_NEW(&inputs->arena, ipsm_target, 1);
+    if (!texture)
+        return;
+    const char *depth = part->property ? part->name + strlen(part->property) : "";
+    *texture = (ipsm_target){tile_arena_format(&inputs->arena, "texture%s", depth), NULL,
+                             ipsm_texture_classes, IPSM_TEXTURE_CLASSES};
+    add(maps, inputs, source, IPSM_TEXTURE, "", IPSM_CLASSES)->target = texture;
+}
+
 static ipsm_map_kind kind_of(const ipsm_target *target, size_t result)
 {
     if (result == IPSM_LIMITING || (result == IPSM_PREDICTION && target->categories))
@@ -80,7 +102,9 @@ tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_inputs *inputs)
         return tile_misuse(&job->error,
                            "--samples is required, as the model %s does not hold its own",
                            job->settings.method.model);
-    size_t room = 0;
+    TILE_TRY(ipsm_composition_check(&job->settings, samples->targets, samples->target_count,
+                                    &job->error));
+    size_t room = (size_t)samples->target_count; // for texture
     for (int t = 0; t < samples->target_count; t++)
         room += ipsm_result_count(&samples->targets[t]);
     maps->items = TILE_NEW(&inputs->arena, ipsm_map, room);
@@ -99,6 +123,9 @@ tile_status ipsm_maps_list(ipsm_maps *maps, ipsm_inputs *inputs)
         if (job->settings.method.probabilities)
             add_probabilities(maps, inputs, t);
     }
+    for (int t = 0, parts[3]; maps->items && t < samples->target_count; t++)
+        if (texture_parts(inputs, t, parts))
+            add_texture(maps, inputs, t);
     return inputs->arena.failed ? tile_no_memory(&job->error) : TILE_OK;
 }
 
@@ -122,7 +149,56 @@ static tile_status describe(ipsm_maps *maps, ipsm_inputs *inputs)
     size_t count = (size_t)inputs->samples.target_count * inputs->samples.count;
     ipsm_estimate *left_out = TILE_NEW(&inputs->arena, ipsm_estimate, count);
     maps->left_out = left_out;
-    return left_out ? ipsm_fit_leave_out(maps->fit, left_out) : tile_no_memory(&inputs->job->error);
+    if (!left_out)
+        return tile_no_memory(&inputs->job->error);
+    TILE_TRY(ipsm_fit_leave_out(maps->fit, left_out));
+    ipsm_constrain_estimates(&inputs->job->settings, inputs->samples.targets,
+                             inputs->samples.target_count, left_out, inputs->samples.count);
+    return TILE_OK;
+}
+
+// Where the map's node belongs among the rasters that go with `estimate`, or NULL.
+static ma_node **place_of(ipsm_estimate_rasters *rasters, const ipsm_map *map, size_t estimate)
+{
+    ipsm_estimate_rasters *own = &rasters[map->source];
+    if (map->result == estimate)
+        return &own->predicted;
+    if (estimate != IPSM_PREDICTION)
+        return NULL;
+    return map->result == IPSM_LOWER ? &own->lower : map->result == IPSM_UPPER ? &own->upper : NULL;
+}
+
+// Applies bounds and compositions to one kind of estimate. The limits go with the prediction.
+static tile_status constrain(ipsm_maps *maps, ipsm_inputs *inputs, size_t estimate)
+{
+    const ipsm_samples *samples = &inputs->samples;
+    ma_graph *graph = &inputs->engine->graph;
+    ipsm_estimate_rasters *rasters =
+        TILE_NEW(&inputs->arena, ipsm_estimate_rasters, samples->target_count);
+    if (!rasters)
+        return tile_no_memory(&inputs->job->error);
+    for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
+        if (place_of(rasters, map, estimate))
+            *place_of(rasters, map, estimate) = map->node;
+    ipsm_constrain_rasters(&inputs->job->settings, samples->targets, samples->target_count, graph,
+                           rasters);
+    int parts[3];
+    for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
+        if (place_of(rasters, map, estimate))
+            map->node = *place_of(rasters, map, estimate);
+        else if (map->result == IPSM_TEXTURE && estimate == IPSM_PREDICTION &&
+                 texture_parts(inputs, map->source, parts))
+            map->node = ipsm_texture_raster(graph, (ma_node *[]){rasters[parts[0]].predicted,
+                                                                 rasters[parts[1]].predicted,
+                                                                 rasters[parts[2]].predicted});
+    return TILE_OK;
+}
+
+// A prediction or a mean, and not a measure of its error.
+static bool is_estimate(size_t result)
+{
+    return result < IPSM_PROBABILITY && ipsm_result_blanked(result) && result != IPSM_LOWER &&
+           result != IPSM_UPPER && result != IPSM_SD;
 }
 
 tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_inputs *inputs)
@@ -131,6 +207,8 @@ tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_inputs *inputs)
     TILE_TRY(ipsm_fit_train(&maps->fit, inputs, &inputs->samples));
     double ceiling = inputs->job->settings.method.max_uncertainty;
     for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++) {
+        if (map->result == IPSM_TEXTURE)
+            continue;
         map->node = ipsm_fit_raster(maps->fit, inputs, map->source, map->result);
         if (ceiling < 1 && ipsm_result_blanked(map->result)) {
             ma_node *uncertainty =
@@ -141,9 +219,12 @@ tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_inputs *inputs)
                          ma_constant(graph, NAN), map->node);
         }
     }
+    for (size_t result = 0; result < IPSM_PROBABILITY; result++)
+        if (is_estimate(result))
+            TILE_TRY(constrain(maps, inputs, result));
     // Screening has replaced the targets.
     for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
-        if (map->result != IPSM_LIMITING)
+        if (map->result != IPSM_LIMITING && map->result != IPSM_TEXTURE)
             map->target = &inputs->samples.targets[map->source];
     return describe(maps, inputs);
 }

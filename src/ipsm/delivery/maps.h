@@ -9,13 +9,16 @@ typedef enum {
     IPSM_OTHER,
 } ipsm_map_kind;
 
+// In place of a result: the texture class, which no method gives, as it follows from three targets.
+#define IPSM_TEXTURE SIZE_MAX
+
 typedef struct {
-    const ipsm_target *target; // for "_limiting", a namesake whose categories are the layers
+    const ipsm_target *target; // for "_limiting" and texture, one of its own with its categories
     const char *suffix;        // "" for the prediction, "_uncertainty", ...
     ipsm_map_kind kind;
     ma_node *node;
     int source;    // the index of its target in the inputs
-    size_t result; // an ipsm_result
+    size_t result; // an ipsm_result, or IPSM_TEXTURE
 } ipsm_map;
 
 typedef struct {
