@@ -101,7 +101,7 @@ static void reads_the_same_pictures_from_finished_maps(void **state)
                       "--target %s --out again --overwrite --shard 1/1 && ipsm merge again",
                       targets[t]);
         const char *again = test_read_text("again/report.html");
-        for (int i = 0; i < 2; i++)
+        for (int i = 0; i < 3; i++)
             assert_string_equal(picture(again, i), picture(test_read_text("map/report.html"), i));
     }
 }
@@ -140,7 +140,7 @@ static void scores_a_prediction_as_validate_does(void **state)
     for (size_t i = 0; i < TILE_COUNT(commands); i++) {
         const char *page = test_read_text(test_format("%s/report.html", commands[i]));
         assert_contains(page, test_format("R² <b>%.3f</b>", r2));
-        assert_int_equal(occurrences(page, "<circle"), 3 * 155);
+        assert_int_equal(occurrences(page, "<circle"), (i == 0 ? 2 : 3) * 155);
     }
 }
 
@@ -151,13 +151,15 @@ static const char *meuse(void)
                        test_source("data/samples/meuse/samples.csv"));
 }
 
-// All that lies between the headline figures and the list of files.
+// The sections of the targets, without the headline figures, which count the warnings.
 static char *figures_in(const char *folder)
 {
     char *page = test_read_text(test_format("%s/report.html", folder));
     assert_contains(page, "<h2>Files");
-    *strstr(page, "<h2>Files") = 0;
-    return strstr(page, "<div class=\"figures");
+    *strstr(page, strstr(page, "<h2 id=\"warnings") ? "<h2 id=\"warnings" : "<h2>Files") = 0;
+    char *facts = strstr(page, "<div class=\"facts"), *rest = strstr(facts, "</div>\n</div>");
+    *facts = 0;
+    return test_format("%s%s", strstr(page, "<section"), rest);
 }
 
 static void shows_a_tuned_map_with_its_interval(void **state)
@@ -171,7 +173,7 @@ static void shows_a_tuned_map_with_its_interval(void **state)
     const char *page = figures_in("tuned");
     double r2 = test_number(test_read_json("loo/report.json"), "targets.0.metrics.r2");
     assert_near(strtod(strstr(page, "R² <b>") + strlen("R² <b>"), NULL), r2, 0.002);
-    assert_int_equal(occurrences(page, "<image"), 7);
+    assert_int_equal(occurrences(page, "<image"), 8);
     assert_contains(page, "80% interval: lower end <small>&lt;u&gt;</small>");
     assert_contains(page, "Observed (log scale)");
     assert_contains(page, "<span>distance to samples</span>");
@@ -225,8 +227,8 @@ static void gives_the_depths_of_a_property_one_ramp(void **state)
         "ipsm predict zone.tif --categorical zone --samples horizons.csv --target clay,clay_b "
         "--depths 0,10,20 --profile id --lambda 0 --out depths");
     const char *page = figures_in("depths");
-    assert_int_equal(occurrences(page, "\"middle\">250</text>"), 2);
-    assert_int_equal(occurrences(page, "\"middle\">850</text>"), 2);
+    assert_int_equal(occurrences(page, "\"middle\">250</text>"), 4);
+    assert_int_equal(occurrences(page, "\"middle\">850</text>"), 4);
 }
 
 static void stays_small_with_many_targets_and_samples(void **state)
@@ -248,9 +250,8 @@ static void stays_small_with_many_targets_and_samples(void **state)
         "--backend openmp",
         targets);
     const char *page = test_read_text("many/report.html");
-    assert_int_equal(occurrences(page, "<image"), 2 + 24);
+    assert_int_equal(occurrences(page, "<image"), 3 + 30);
     assert_in_range(occurrences(page, "<circle"), 1000, 24000);
-    assert_contains(page, "The first 24 of 30 targets");
     assert_contains(page, "t29_uncertainty.tif");
     assert_contains(page, "<tr><td>t29<td>");
 

@@ -1,7 +1,6 @@
 // Predicts: measures the inputs, fits the method, and makes the maps of all products in one pass.
 #include "ipsm/commands/commands.h"
-#include "ipsm/delivery/product.h"
-#include "ipsm/report/report.h"
+#include "ipsm/commands/present.h"
 
 // Lists the products that are not finished yet. A plan takes all, and touches no folder.
 static tile_status claim(ipsm_delivery *run)
@@ -46,37 +45,11 @@ static tile_status measure_and_fit(ipsm_delivery *run, const tile_row_partition 
     return TILE_OK;
 }
 
-// The page shows a quick validation beside the maps.
-static tile_status write_page(ipsm_delivery *run, ipsm_product *product)
-{
-    ipsm_prediction *prediction = product->prediction;
-    int *targets = TILE_NEW(&run->arena, int, product->count), count = 0;
-    if (!targets)
-        return tile_no_memory(run->error);
-    for (size_t i = 0; i < product->count; i++)
-        if (product->files[i].map->result == IPSM_PREDICTION)
-            targets[count++] = product->files[i].map->source;
-    ipsm_validation check;
-    TILE_TRY(ipsm_relay(run, prediction,
-                        ipsm_validation_quick(&check, &prediction->inputs, targets, count,
-                                              prediction->maps.left_out)));
-    tile_draft page;
-    tile_status status =
-        tile_draft_open(&page, ipsm_folder_work(&product->folder, "report.html"), true, run->error);
-    if (status == TILE_OK)
-        status = ipsm_report_prediction(&page, product->job->report, &product->previews,
-                                        &prediction->inputs.samples, targets, &check, run->error);
-    if (status == TILE_OK)
-        status = tile_draft_publish(&page, run->error);
-    tile_draft_close(&page);
-    return status;
-}
-
 static tile_status finish(ipsm_delivery *run)
 {
     for (size_t p = 0; p < run->pending_count; p++) {
         TILE_TRY(ipsm_product_finish(run, run->pending[p]));
-        TILE_TRY(write_page(run, run->pending[p]));
+        TILE_TRY(ipsm_product_present(run, run->pending[p]));
         TILE_TRY(ipsm_product_seal(run, run->pending[p]));
     }
     return TILE_OK;

@@ -2,12 +2,16 @@
 #include "ipsm/delivery/previews.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
-    FEW = 6,
+    FEW = 12,
+    USUAL = 24,
+    // Pixels a side: of a few, of the usual number, and of more.
     LARGE = 720,
-    SMALL = 400
+    SMALL = 400,
+    TINY = 280
 };
 
 // Where not all maps can be shown, the lower ranks are.
@@ -23,7 +27,7 @@ static int rank(const char *suffix)
 {
     if (!*suffix)
         return PREDICTION;
-    if (strcmp(suffix, "_uncertainty") == 0)
+    if (strcmp(suffix, "_uncertainty") == 0 || strcmp(suffix, "_applicable") == 0)
         return UNCERTAINTY;
     if (strcmp(suffix, "_lower") == 0 || strcmp(suffix, "_upper") == 0 ||
         strcmp(suffix, "_sd") == 0)
@@ -38,19 +42,21 @@ static bool choose(ipsm_previews *previews, const int *ranks, size_t count, size
     for (size_t i = 0; i < count; i++)
         of_rank[ranks[i]]++;
     int last = PREDICTION;
-    for (size_t total = of_rank[last];
-         last < DETAIL && total + of_rank[last + 1] <= IPSM_USUAL_PREVIEWS;)
+    for (size_t total = of_rank[last]; last < DETAIL && total + of_rank[last + 1] <= USUAL;)
         total += of_rank[++last];
     for (size_t i = 0, targets = 0; i < count; i++) {
         targets += ranks[i] == PREDICTION;
-        if (targets <= IPSM_USUAL_PREVIEWS &&
+        if (targets <= IPSM_MOST_PREVIEWED_TARGETS &&
             (ranks[i] <= last || (targets == 1 && ranks[i] <= INTERVAL)) &&
             previews->count < IPSM_MAX_PREVIEWS)
             previews->of[previews->count++] = i;
     }
 
     double width = previews->grid.width, height = previews->grid.height;
-    double step = fmax(1, fmax(width, height) / (previews->count * pages <= FEW ? LARGE : SMALL));
+    int side = previews->count * pages <= FEW         ? LARGE
+               : previews->count <= 2 * (size_t)USUAL ? SMALL
+                                                      : TINY;
+    double step = fmax(1, fmax(width, height) / side);
     previews->shape = (tile_shape){(int)ceil(width / step), (int)ceil(height / step)};
     for (size_t i = 0; i < previews->count; i++)
         previews->cells[i] = TILE_NEW(arena, float, tile_cells(tile_whole(previews->shape)));
@@ -79,7 +85,7 @@ static tile_status thin(ma_call *call, ma_tile *tile, tile_error *error)
     int right = first_pixel_from(core.column + core.width, to.width, from.width);
     int top = first_pixel_from(core.row, to.height, from.height);
     int bottom = first_pixel_from(core.row + core.height, to.height, from.height);
-    int columns[LARGE + 1];
+    int columns[IPSM_WIDEST_PREVIEW + 1];
     for (int x = left; x < right; x++)
         columns[x] = cell_of(x, to.width, from.width) - tile->window.column;
     for (size_t i = 0; i < previews->count; i++)
@@ -114,4 +120,25 @@ ma_node *ipsm_previews_watch(ipsm_previews *previews, ma_graph *graph, ma_node *
     for (size_t i = 0; i < previews->count; i++)
         rasters[i] = ma_solid(graph, rasters[i]);
     return ma_apply(graph, &operation, (ma_signature){0}, &previews, rasters, (int)previews->count);
+}
+
+static int compare_codes(const void *code, const void *category)
+{
+    double first = *(const double *)code, second = ((const tile_category *)category)->code;
+    return (first > second) - (first < second);
+}
+
+void ipsm_previews_index_classes(ipsm_previews *previews, size_t preview, const tile_layer *layer,
+                                 const tile_output *output)
+{
+    float *cells = previews->cells[preview];
+    size_t count = tile_cells(tile_whole(previews->shape));
+    for (size_t i = 0; i < count && output->categories; i++) {
+        double code = tile_layer_value(layer, cells[i]);
+        const tile_category *found =
+            isnan(code) ? NULL
+                        : bsearch(&code, output->categories, output->category_count, sizeof *found,
+                                  compare_codes);
+        cells[i] = found ? (float)(found - output->categories) : NAN;
+    }
 }

@@ -4,9 +4,10 @@
 #include "ipsm/delivery/maps.h"
 
 enum {
-    IPSM_USUAL_PREVIEWS = 24,
+    IPSM_MOST_PREVIEWED_TARGETS = 96,
     // However many targets there are, the first has its uncertainty and its interval.
-    IPSM_MAX_PREVIEWS = IPSM_USUAL_PREVIEWS + 4
+    IPSM_MAX_PREVIEWS = IPSM_MOST_PREVIEWED_TARGETS + 5,
+    IPSM_WIDEST_PREVIEW = 4096
 };
 
 // Thinned copies of the maps that the page shows. Starts zeroed.
@@ -23,3 +24,7 @@ bool ipsm_previews_choose(ipsm_previews *previews, ipsm_inputs *inputs, const ip
                           size_t count, size_t pages);
 // One more root for a pass over the whole grid, which fills the previews from a raster for each.
 ma_node *ipsm_previews_watch(ipsm_previews *previews, ma_graph *graph, ma_node **rasters);
+// A file holds the codes of classes, and a preview their places among the categories. This turns
+// the one into the other, for a preview that was read from the layer of a finished file.
+void ipsm_previews_index_classes(ipsm_previews *previews, size_t preview, const tile_layer *layer,
+                                 const tile_output *output);

@@ -2,12 +2,12 @@
 #include "ipsm/data/json.h"
 #include "ipsm/report/sections.h"
 
+#include <cpl_string.h>
 #include <math.h>
 #include <string.h>
 
 enum {
-    MOST_BARS = 20,
-    MOST_CLASSES = 30
+    MOST_BARS = 20
 };
 
 static bool of_classes(const json_t *scores)
@@ -73,36 +73,44 @@ static void show_scatter(ipsm_page *page, const ipsm_held_out *held_out, size_t 
     ipsm_show_thinning(page, shown, count);
 }
 
-static double count_at(const json_t *counts, size_t index)
+static bool beats_baseline(const json_t *scores)
 {
-    return json_number_value(json_array_get(counts, index));
+    const char *key = of_classes(scores) ? "accuracy" : "r2";
+    return !(ipsm_json_get(json_object_get(scores, "with_fallback"), key) <=
+             fmax(0, ipsm_json_get(json_object_get(scores, "baseline"), key)));
 }
 
-static double row_total(const json_t *confusion, size_t index)
+void ipsm_say_accuracy(ipsm_page *page, const char *where, const char *how, const json_t *scores,
+                       const char *units)
 {
-    const json_t *row = json_array_get(json_object_get(confusion, "matrix"), index);
-    double total = count_at(json_object_get(confusion, "unpredicted"), index);
-    for (size_t k = 0; k < json_array_size(row); k++)
-        total += count_at(row, k);
-    return total;
-}
-
-static void show_recall(ipsm_page *page, const json_t *confusion)
-{
-    const json_t *labels = json_object_get(confusion, "labels");
-    ipsm_bar bars[MOST_CLASSES];
-    size_t count = 0, i = 0;
-    for (; i < json_array_size(labels) && count < MOST_CLASSES; i++) {
-        double right = count_at(json_array_get(json_object_get(confusion, "matrix"), i), i);
-        double total = row_total(confusion, i);
-        if (total > 0)
-            bars[count++] = (ipsm_bar){
-                json_string_value(json_array_get(labels, i)), right / total, ipsm_class_colour(i),
-                tile_arena_format(&page->arena, "%.0f of %.0f", right, total), 1};
-    }
-    ipsm_chart_bars(page, bars, count);
-    if (i < json_array_size(labels))
-        ipsm_page_put(page, "<p class=\"note\">And %zu more.</p>\n", json_array_size(labels) - i);
+    const json_t *metrics = json_object_get(scores, "metrics"),
+                 *interval = json_object_get(scores, "interval");
+    if (!(ipsm_json_get(metrics, "n") > 0))
+        return;
+    ipsm_page_put(page, "<p><b>%s:</b> when %s, ", where, how);
+    if (of_classes(scores))
+        ipsm_page_put(page,
+                      "the class is right at <b>%s</b> of the samples. Always naming the commonest "
+                      "class is right at %s.",
+                      percent(page, metrics, "accuracy"),
+                      percent(page, json_object_get(scores, "baseline"), "accuracy"));
+    else
+        ipsm_page_put(page, "the typical error is <b>%s%s%s</b>.",
+                      ipsm_show_number(page, metrics, "rmse"), *units ? " " : "",
+                      ipsm_page_text(page, units));
+    if (!beats_baseline(scores))
+        ipsm_page_put(page, " <b>This is no better than predicting the %s everywhere.</b>",
+                      of_classes(scores) ? "commonest class" : "mean");
+    else if (ipsm_json_get(metrics, "r2") > 0)
+        ipsm_page_put(page, " The predictions explain <b>%s</b> of the variation between samples.",
+                      percent(page, metrics, "r2"));
+    if (!isnan(ipsm_json_get(interval, "coverage")))
+        ipsm_page_put(page, " The %g%% interval holds %s of the observed values.",
+                      100 * ipsm_json_get(interval, "level"), percent(page, interval, "coverage"));
+    if (ipsm_json_get(scores, "unpredicted") > 0)
+        ipsm_page_put(page, " This leaves out the %s of the samples that get no prediction.",
+                      percent(page, scores, "unpredicted_share"));
+    ipsm_page_put(page, "</p>\n");
 }
 
 void ipsm_show_agreement(ipsm_page *page, const ipsm_held_out *held_out, const json_t *scores,
@@ -111,7 +119,7 @@ void ipsm_show_agreement(ipsm_page *page, const ipsm_held_out *held_out, const j
     const json_t *metrics = json_object_get(scores, "metrics");
     if (of_classes(scores)) {
         ipsm_page_put(page, "<figure><figcaption>Samples whose class was found</figcaption>\n");
-        show_recall(page, json_object_get(scores, "confusion"));
+        ipsm_show_recall(page, scores);
         ipsm_page_put(page, "<p class=\"scores\">Accuracy <b>%s</b> &ensp; Kappa <b>%s</b></p>\n",
                       percent(page, metrics, "accuracy"), fixed(page, metrics, "kappa"));
     } else {
@@ -123,18 +131,12 @@ void ipsm_show_agreement(ipsm_page *page, const ipsm_held_out *held_out, const j
             fixed(page, metrics, "r2"), ipsm_show_number(page, metrics, "rmse"),
             bias(page, metrics));
     }
-    const char *key = of_classes(scores) ? "accuracy" : "r2";
-    if (ipsm_json_get(json_object_get(scores, "with_fallback"), key) <=
-        fmax(0, ipsm_json_get(json_object_get(scores, "baseline"), key)))
-        ipsm_page_put(
-            page,
-            "<div class=\"warnings\">This is no better than predicting the %s everywhere.</div>\n",
-            of_classes(scores) ? "commonest class" : "mean");
     ipsm_page_put(page, "<p class=\"note\">%s</p></figure>\n", note);
 }
 
-void ipsm_show_importance(ipsm_page *page, const json_t *importance)
+void ipsm_show_importance(ipsm_page *page, const json_t *model)
 {
+    const json_t *importance = json_object_get(model, "importance");
     ipsm_bar bars[MOST_BARS];
     size_t total = json_array_size(importance), count = TILE_MIN(total, MOST_BARS);
     if (count == 0)
@@ -148,10 +150,16 @@ void ipsm_show_importance(ipsm_page *page, const json_t *importance)
             (ipsm_bar){places ? "distance to samples" : name, share, places ? IPSM_GREY : IPSM_BLUE,
                        tile_arena_format(&page->arena, "%.0f%%", 100 * share)};
     }
-    ipsm_page_put(page, "<figure><figcaption>Importance in the tuned model</figcaption>\n");
+    ipsm_page_put(page, "<figure><figcaption>Importance in the model</figcaption>\n");
     ipsm_chart_bars(page, bars, count);
     if (count < total)
         ipsm_page_put(page, "<p class=\"note\">And %zu lesser ones.</p>\n", total - count);
+    if (ipsm_json_get(model, "distance_share") > 0)
+        ipsm_page_put(
+            page,
+            "<p class=\"note\">These are shares among the covariates. Of the whole model, "
+            "%s rests on the distance to the samples.</p>\n",
+            percent(page, model, "distance_share"));
     ipsm_page_put(page, "</figure>\n");
 }
 
@@ -167,31 +175,40 @@ void ipsm_show_headline(ipsm_page *page, const json_t *scores)
     }
 }
 
-void ipsm_show_overview(ipsm_page *page, const json_t *targets, size_t linked)
+static void put_main_scores(ipsm_page *page, const json_t *scores, bool classes)
+{
+    const json_t *metrics = json_object_get(scores, "metrics");
+    ipsm_page_put(page, "<td>%s<td>%s",
+                  classes ? percent(page, metrics, "accuracy")
+                          : ipsm_show_number(page, metrics, "rmse"),
+                  fixed(page, metrics, classes ? "kappa" : "r2"));
+}
+
+void ipsm_show_overview(ipsm_page *page, const json_t *targets, const json_t *away, size_t linked)
 {
     const json_t *first = json_array_get(targets, 0);
-    bool classes = of_classes(first);
-    ipsm_page_table(page, classes ? "Target|Samples|Unpredicted|Accuracy|Kappa"
-                          : json_object_get(first, "interval")
-                              ? "Target|Samples|Unpredicted|RMSE|R²|Interval covers"
-                              : "Target|Samples|Unpredicted|RMSE|R²");
+    bool classes = of_classes(first), intervals = json_object_get(first, "interval");
+    ipsm_page_table(page, CPLSPrintf("Target|Samples|Unpredicted|%s%s%s",
+                                     classes ? "Accuracy|Kappa" : "RMSE|R²",
+                                     intervals ? "|Interval covers" : "",
+                                     !away     ? ""
+                                     : classes ? "|Accuracy away|Kappa away"
+                                               : "|RMSE away|R² away"));
     for (size_t t = 0; t < json_array_size(targets); t++) {
         const json_t *scores = json_array_get(targets, t);
-        const json_t *metrics = json_object_get(scores, "metrics");
-        const json_t *interval = json_object_get(scores, "interval");
         const char *name = ipsm_show_text(page, scores, "name");
         if (t < linked)
             ipsm_page_put(page, "<tr><td><a href=\"#target%zu\">%s</a>", t + 1, name);
         else
             ipsm_page_put(page, "<tr><td>%s", name);
-        ipsm_page_put(page, "<td>%s<td>%s<td>%s<td>%s", ipsm_show_number(page, scores, "n"),
-                      ipsm_show_number(page, scores, "unpredicted"),
-                      classes ? ipsm_page_percent(page, ipsm_json_get(metrics, "accuracy"))
-                              : ipsm_show_number(page, metrics, "rmse"),
-                      ipsm_page_fixed(page, ipsm_json_get(metrics, classes ? "kappa" : "r2"), 3));
-        if (interval)
+        ipsm_page_put(page, "<td>%s<td>%s", ipsm_show_number(page, scores, "n"),
+                      ipsm_show_number(page, scores, "unpredicted"));
+        put_main_scores(page, scores, classes);
+        if (intervals)
             ipsm_page_put(page, "<td>%s",
-                          ipsm_page_percent(page, ipsm_json_get(interval, "coverage")));
+                          percent(page, json_object_get(scores, "interval"), "coverage"));
+        if (away)
+            put_main_scores(page, json_array_get(away, t), classes);
         ipsm_page_put(page, "</tr>\n");
     }
     ipsm_page_end_table(page);
@@ -224,13 +241,45 @@ static void put_row(ipsm_page *page, const char *label, const json_t *scores, co
     ipsm_page_put(page, "</tr>\n");
 }
 
-void ipsm_show_scores(ipsm_page *page, const json_t *scores)
+void ipsm_show_methods(ipsm_page *page, const json_t *methods)
+{
+    const json_t *targets = json_object_get(json_array_get(methods, 0), "targets");
+    if (json_array_size(methods) < 2)
+        return;
+    bool classes = of_classes(json_array_get(targets, 0));
+    bool intervals = json_object_get(json_array_get(targets, 0), "interval");
+    ipsm_page_put(page, "<h2>The methods side by side</h2>\n");
+    start_scores(page, "Target and method", classes,
+                 intervals ? "|Unpredicted|Interval covers|Mean width" : "|Unpredicted");
+    for (size_t t = 0; t < json_array_size(targets); t++)
+        for (size_t m = 0; m < json_array_size(methods); m++) {
+            const json_t *method = json_array_get(methods, m);
+            const json_t *scores = json_array_get(json_object_get(method, "targets"), t);
+            const json_t *interval = json_object_get(scores, "interval");
+            ipsm_page_put(page, "<tr><td>%s: %s", ipsm_show_text(page, scores, "name"),
+                          ipsm_show_text(page, method, "method_title"));
+            put_scores(page, json_object_get(scores, "metrics"), classes);
+            ipsm_page_put(page, "<td>%s", ipsm_show_number(page, scores, "unpredicted"));
+            if (intervals)
+                ipsm_page_put(page, "<td>%s<td>%s", percent(page, interval, "coverage"),
+                              ipsm_show_number(page, interval, "width"));
+            ipsm_page_put(page, "</tr>\n");
+        }
+    ipsm_page_end_table(page);
+    ipsm_page_put(page, "<p class=\"note\">All had the same folds. The rest of this page is about "
+                        "the method in its heading.</p>\n");
+}
+
+void ipsm_show_scores(ipsm_page *page, const json_t *scores, const char *label, const json_t *away)
 {
     bool classes = of_classes(scores);
     start_scores(page, "", classes, "");
-    put_row(page, "iPSM", scores, "metrics");
+    put_row(page, label, scores, "metrics");
     if (ipsm_json_get(scores, "unpredicted") > 0)
-        put_row(page, "iPSM, with the baseline where it predicts nothing", scores, "with_fallback");
+        put_row(page, "The same, with the baseline where it predicts nothing", scores,
+                "with_fallback");
+    if (away)
+        put_row(page, "Away from the samples", away, "metrics");
     put_row(page, classes ? "Baseline: the commonest class" : "Baseline: the mean", scores,
             "baseline");
     ipsm_page_end_table(page);
@@ -256,38 +305,6 @@ void ipsm_show_uncertainty_classes(ipsm_page *page, const json_t *scores)
         if (interval)
             ipsm_page_put(page, "<td>%s<td>%s", percent(page, interval, "coverage"),
                           ipsm_show_number(page, interval, "width"));
-        ipsm_page_put(page, "</tr>\n");
-    }
-    ipsm_page_end_table(page);
-}
-
-void ipsm_show_confusion(ipsm_page *page, const json_t *scores)
-{
-    const json_t *confusion = json_object_get(scores, "confusion");
-    const json_t *labels = json_object_get(confusion, "labels");
-    size_t count = json_array_size(labels);
-    if (count == 0 || count > MOST_CLASSES)
-        return;
-    ipsm_page_put(page, "<h3>Confusion matrix</h3>\n<div class=\"table\"><table>\n"
-                        "<tr><th>Observed ↓ &ensp; Predicted →</th>");
-    for (size_t k = 0; k < count; k++)
-        ipsm_page_put(page, "<th class=\"upright\"><span>%s</span></th>",
-                      ipsm_page_text(page, json_string_value(json_array_get(labels, k))));
-    ipsm_page_put(page, "<th class=\"upright\"><span>no prediction</span></th></tr>\n");
-    for (size_t i = 0; i < count; i++) {
-        const json_t *row = json_array_get(json_object_get(confusion, "matrix"), i);
-        double total = fmax(row_total(confusion, i), 1);
-        ipsm_page_put(page, "<tr><td>%s",
-                      ipsm_page_text(page, json_string_value(json_array_get(labels, i))));
-        for (size_t k = 0; k <= count; k++) {
-            double observations = k < count
-                                      ? count_at(row, k)
-                                      : count_at(json_object_get(confusion, "unpredicted"), i);
-            ipsm_page_put(page, "<td style=\"background:#%06x%02x\">%s",
-                          (unsigned)(k == i ? IPSM_BLUE : IPSM_ORANGE),
-                          (unsigned)(160 * observations / total),
-                          observations > 0 ? ipsm_page_number(page, observations) : "·");
-        }
         ipsm_page_put(page, "</tr>\n");
     }
     ipsm_page_end_table(page);

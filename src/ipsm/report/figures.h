@@ -1,30 +1,35 @@
-// A prediction's page while it is being written. A "map" is an entry of the report's maps.
+// A prediction's page while it is being written, and its figures.
 #pragma once
 
-#include "ipsm/report/report.h"
 #include "ipsm/report/sections.h"
+#include "ipsm/report/views.h"
 
 typedef struct {
     ipsm_page page;
-    const json_t *report, *maps;
-    json_t *predictions; // those of the maps, one for each target
-    const ipsm_samples *samples;
-    const int *numbers; // of the targets among those of the samples, which a batch shares
-    ipsm_previews previews;
+    const ipsm_results *results;
+    const json_t *maps;
+    json_t *predictions;  // those of the maps, one for each target
+    json_t *among, *away; // the scores of the validations, by target; NULL without them
     size_t most_points;
     bool gallery; // the targets are so many that all but the first have a prediction alone
-    ipsm_validation check;
-    json_t *scores; // of the check, by target; NULL without one
+    int level;    // of the headings within a target: 2 for <h2>
 } ipsm_map_page;
 
-// What follows the target's name in the name of a map.
-const char *ipsm_report_suffix(const json_t *map);
-const json_t *ipsm_map_page_map(const ipsm_map_page *work, size_t preview);
-bool ipsm_same_target(const json_t *first, const json_t *second);
-// The report's model for the map's target, if that was tuned or calibrated.
-const json_t *ipsm_map_page_model(const ipsm_map_page *work, const json_t *map);
-bool ipsm_map_page_logged(const ipsm_map_page *work, const json_t *map);
+typedef enum {
+    IPSM_LEADING, // large, and with the regions
+    IPSM_BESIDE,  // among the other maps of its target
+    IPSM_IN_GALLERY,
+} ipsm_map_place;
 
-// In the gallery it bears its name and no notes. Without a target it has no samples.
-void ipsm_map_page_show_map(ipsm_map_page *work, size_t preview, const ipsm_target *target,
-                            bool in_gallery);
+// Shows nothing of a map that is NULL or has no preview.
+void ipsm_show_map(ipsm_map_page *work, const json_t *map, ipsm_map_place place);
+// The samples of a prediction's target, over the mapping area.
+void ipsm_show_samples(ipsm_map_page *work, const json_t *map);
+
+// totals.c
+// The report's totals for a prediction's target, or NULL.
+const json_t *ipsm_totals_of(const ipsm_map_page *work, const json_t *map);
+// A sentence on the whole area, and a table and a chart of the regions.
+void ipsm_show_totals(ipsm_page *page, const json_t *totals, const json_t *model, size_t regions);
+// A row for the whole area of each target.
+void ipsm_show_all_totals(ipsm_map_page *work);

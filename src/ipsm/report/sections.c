@@ -7,11 +7,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum {
     MOST_NAMES_IN_TITLE = 4,
-    WARNINGS_IN_VIEW = 4,
-    MOST_WARNINGS = 500,
     MOST_POINTS = 3000,
     MOST_POINTS_ON_PAGE = 24000
 };
@@ -45,8 +44,8 @@ void ipsm_show_thinning(ipsm_page *page, size_t shown, size_t count)
                       ipsm_page_number(page, (double)shown), ipsm_page_number(page, (double)count));
 }
 
-tile_status ipsm_show_title(ipsm_page *page, const char *kind, const json_t *targets,
-                            const char *subtitle, tile_error *error)
+tile_status ipsm_show_title(ipsm_page *page, const ipsm_settings *settings, const char *kind,
+                            const json_t *targets, const char *subtitle, tile_error *error)
 {
     tile_arena arena = {0};
     size_t count = json_array_size(targets);
@@ -61,28 +60,17 @@ tile_status ipsm_show_title(ipsm_page *page, const char *kind, const json_t *tar
             json_string_value(json_object_get(json_array_get(targets, i), "name")));
     if (title && named < count)
         title = tile_arena_format(&arena, "%s and %zu more", title, count - named);
+    title = settings->title ? settings->title : title;
     tile_status status =
         title ? ipsm_page_open(page, title, subtitle, error) : tile_no_memory(error);
+    char date[16];
+    time_t now = time(NULL);
+    strftime(date, sizeof date, "%Y-%m-%d", localtime_r(&now, &(struct tm){0}));
+    if (status == TILE_OK)
+        ipsm_page_put(page, "<p class=\"subtitle\">%s%s%s</p>\n",
+                      ipsm_page_text(page, settings->author), settings->author ? " · " : "", date);
     tile_arena_clear(&arena);
     return status;
-}
-
-void ipsm_show_warnings(ipsm_page *page, const json_t *warnings)
-{
-    size_t count = json_array_size(warnings);
-    if (count == 0)
-        return;
-    ipsm_page_put(page, "<div class=\"warnings\"><b>%zu warning%s</b><ul>\n", count,
-                  count == 1 ? "" : "s");
-    for (size_t i = 0; i < count && i < MOST_WARNINGS; i++) {
-        if (i == WARNINGS_IN_VIEW)
-            ipsm_page_put(page, "</ul><details><summary>%zu more</summary><ul>\n", count - i);
-        ipsm_page_put(page, "<li>%s</li>\n",
-                      ipsm_page_text(page, json_string_value(json_array_get(warnings, i))));
-    }
-    if (count > MOST_WARNINGS)
-        ipsm_page_put(page, "<li>The rest are in report.json.</li>\n");
-    ipsm_page_put(page, "</ul>%s</div>\n", count > WARNINGS_IN_VIEW ? "</details>" : "");
 }
 
 static void show_grid(ipsm_page *page, const tile_grid *grid)
@@ -129,9 +117,10 @@ void ipsm_show_provenance(ipsm_page *page, const json_t *report, const tile_grid
     ipsm_page_put(page, "<details%s><summary>Settings</summary><pre>%s</pre></details>\n",
                   command ? "" : " open", ipsm_page_text(page, settings));
     free(settings);
-    ipsm_page_put(page,
-                  "<p class=\"note\">Individual predictive soil mapping (iPSM; Zhu et al. 2015), "
-                  "in %s s on %s. The figures are in report.json.</p>\n",
-                  ipsm_show_number(page, json_object_get(report, "seconds"), "total"),
-                  ipsm_show_text(page, report, "backend"));
+    ipsm_page_put(
+        page,
+        "<p class=\"note\">After individual predictive soil mapping (iPSM; Zhu et al. 2015), "
+        "in %s s on %s. The figures are in report.json.</p>\n",
+        ipsm_show_number(page, json_object_get(report, "seconds"), "total"),
+        ipsm_show_text(page, report, "backend"));
 }

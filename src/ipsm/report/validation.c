@@ -47,12 +47,13 @@ static void show_errors(ipsm_page *page, const ipsm_validation *validation,
         points[count++] = (ipsm_point){validation->held->items[i].x, validation->held->items[i].y,
                                        classes && !isnan(error) ? error == 0 : error};
     }
-    json_t *labels = classes ? json_pack("[s,s]", "wrong", "right") : NULL;
+    static const ipsm_map_class found[] = {{"wrong", IPSM_ORANGE}, {"right", IPSM_BLUE}};
     ipsm_map_view view = {.grid = &validation->inputs->engine->stack.grid,
                           .points = points,
                           .point_count = count,
                           .ramp = IPSM_ERROR_RAMP,
-                          .labels = labels};
+                          .classes = classes ? found : NULL,
+                          .class_count = classes ? TILE_COUNT(found) : 0};
     ipsm_map_stretch(&view, errors, count);
     view.high = fmax(view.high, -view.low);
     view.low = -view.high;
@@ -61,7 +62,6 @@ static void show_errors(ipsm_page *page, const ipsm_validation *validation,
     ipsm_page_map(page, &view);
     ipsm_show_thinning(page, shown, held_out->count);
     ipsm_page_put(page, "</figure>\n");
-    json_decref(labels);
 }
 
 static void show_folds(ipsm_page *page, const ipsm_validation *validation, size_t most_points)
@@ -69,24 +69,24 @@ static void show_folds(ipsm_page *page, const ipsm_validation *validation, size_
     const ipsm_samples *held = validation->held;
     size_t shown = TILE_MIN(most_points, held->count);
     ipsm_point *points = TILE_NEW(&page->arena, ipsm_point, shown);
-    if (!points)
+    ipsm_map_class *folds = TILE_NEW(&page->arena, ipsm_map_class, validation->folds.count);
+    if (!points || !folds)
         return;
     for (size_t n = 0; n < shown; n++) {
         size_t i = ipsm_nth_shown(n, shown, held->count);
         points[n] =
             (ipsm_point){held->items[i].x, held->items[i].y, (double)validation->folds.of[i]};
     }
-    json_t *labels = json_array();
     for (size_t i = 0; i < validation->folds.count; i++)
-        json_array_append_new(labels, ipsm_json_text(validation->folds.names[i]));
+        folds[i] = (ipsm_map_class){validation->folds.names[i], ipsm_class_colour(i)};
     ipsm_page_put(page, "<figure><figcaption>Folds</figcaption>\n");
     ipsm_page_map(page, &(ipsm_map_view){.grid = &validation->inputs->engine->stack.grid,
                                          .points = points,
                                          .point_count = shown,
-                                         .labels = labels});
+                                         .classes = folds,
+                                         .class_count = validation->folds.count});
     ipsm_show_thinning(page, shown, held->count);
     ipsm_page_put(page, "</figure>\n");
-    json_decref(labels);
 }
 
 static void show_target(ipsm_page *page, const ipsm_validation *validation, const json_t *targets,
@@ -99,6 +99,8 @@ static void show_target(ipsm_page *page, const ipsm_validation *validation, cons
         ipsm_page_put(page, "<h2 id=\"target%zu\">%s</h2>\n", index + 1,
                       ipsm_show_text(page, scores, "name"));
     show_facts(page, scores);
+    ipsm_say_accuracy(page, "In short", "each sample is predicted without its own value", scores,
+                      "");
     bool with_folds =
         index == 0 && validation->folds.count > 1 && validation->folds.count <= MOST_FOLDS_MAPPED;
     ipsm_page_put(page, "<div class=\"figures%s\">\n",
@@ -107,11 +109,11 @@ static void show_target(ipsm_page *page, const ipsm_validation *validation, cons
                         validation->inputs->job->settings.method.transform == IPSM_LOG_TRANSFORM,
                         "No sample took part in its own prediction.");
     show_errors(page, validation, &validation->targets[index], most_points);
-    ipsm_show_importance(page, json_object_get(scores, "importance"));
+    ipsm_show_importance(page, scores);
     if (with_folds)
         show_folds(page, validation, most_points);
     ipsm_page_put(page, "</div>\n");
-    ipsm_show_scores(page, scores);
+    ipsm_show_scores(page, scores, "The method", NULL);
     ipsm_show_uncertainty_classes(page, scores);
     ipsm_show_confusion(page, scores);
 }
@@ -123,15 +125,16 @@ tile_status ipsm_report_validation(tile_draft *draft, const ipsm_validation *val
     const json_t *folds = json_object_get(job->report, "folds");
     const char *method = ipsm_json_string(job->report, "method_title");
     ipsm_page page;
-    TILE_TRY(ipsm_show_title(&page, "Validation", targets,
+    TILE_TRY(ipsm_show_title(&page, &job->settings, "Validation", targets,
                              CPLSPrintf("%c%s, validated by %s", toupper(*method), method + 1,
                                         json_string_value(json_object_get(folds, "description"))),
                              &job->error));
-    ipsm_show_warnings(&page, job->notes);
+    ipsm_show_methods(&page, json_object_get(job->report, "methods"));
     if (json_array_size(targets) > 1)
-        ipsm_show_overview(&page, targets, MOST_TARGETS_IN_FULL);
+        ipsm_show_overview(&page, targets, NULL, MOST_TARGETS_IN_FULL);
     for (size_t t = 0; t < json_array_size(targets) && t < MOST_TARGETS_IN_FULL; t++)
         show_target(&page, validation, targets, t);
+    ipsm_show_warnings(&page, job->notes);
     ipsm_show_provenance(&page, job->report, &validation->inputs->engine->stack.grid);
     return ipsm_page_close(&page, draft, &job->error);
 }

@@ -18,9 +18,14 @@ double ipsm_round_step(double least)
     return power * (lead <= 1 ? 1 : lead <= 2 ? 2 : lead <= 5 ? 5 : 10);
 }
 
+int ipsm_tick_decimals(double step)
+{
+    return (int)fmax(0, ceil(-log10(step) - 1e-9));
+}
+
 const char *ipsm_tick_label(ipsm_page *page, double value, double step)
 {
-    return ipsm_page_fixed(page, value, (int)fmax(0, ceil(-log10(step) - 1e-9)));
+    return ipsm_page_fixed(page, value, ipsm_tick_decimals(step));
 }
 
 static double along(const ipsm_axis *axis, double value)
@@ -151,13 +156,19 @@ void ipsm_chart_bars(ipsm_page *page, const ipsm_bar *bars, size_t count)
 {
     double longest = 0;
     for (size_t i = 0; i < count; i++)
-        longest = fmax(longest, fmax(bars[i].value, bars[i].full));
+        longest = fmax(longest, fmax(fmax(bars[i].value, bars[i].upper), bars[i].full));
     ipsm_page_put(page, "<div class=\"bars\">\n");
-    for (const ipsm_bar *bar = bars; bar < bars + count; bar++)
-        ipsm_page_put(
-            page, "<span>%s</span><i style=\"width:%.1f%%;background:#%06x\"></i><b>%s</b>\n",
-            ipsm_page_text(page, bar->label), bar->value > 0 ? 100 * bar->value / longest : 0,
-            bar->colour,
-            bar->shown ? ipsm_page_text(page, bar->shown) : ipsm_page_number(page, bar->value));
+    for (const ipsm_bar *bar = bars; bar < bars + count; bar++) {
+        ipsm_page_put(page, "<span>%s</span><div><i style=\"width:%.1f%%;background:#%06x\"></i>",
+                      ipsm_page_text(page, bar->label),
+                      bar->value > 0 ? 100 * bar->value / longest : 0, bar->colour);
+        double lower = fmax(bar->lower, 0);
+        if (bar->upper > lower)
+            ipsm_page_put(page, "<em style=\"left:%.1f%%;width:%.1f%%\"></em>",
+                          100 * lower / longest, 100 * (bar->upper - lower) / longest);
+        ipsm_page_put(page, "</div><b>%s</b>\n",
+                      bar->shown ? ipsm_page_text(page, bar->shown)
+                                 : ipsm_page_number(page, bar->value));
+    }
     ipsm_page_put(page, "</div>\n");
 }

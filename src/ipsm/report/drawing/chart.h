@@ -30,8 +30,9 @@ typedef struct {
     const char *label;
     double value;
     unsigned colour;
-    const char *shown; // beside the bar; NULL for the value
-    double full;       // the value that fills the row; 0 for that of the longest bar
+    const char *shown;   // beside the bar; NULL for the value
+    double full;         // the value that fills the row; 0 for that of the longest bar
+    double lower, upper; // an interval, which is drawn as a line if it has a length
 } ipsm_bar;
 
 // Level bars from zero, one below the other.
@@ -39,5 +40,7 @@ void ipsm_chart_bars(ipsm_page *page, const ipsm_bar *bars, size_t count);
 
 // 1, 2 or 5 times a power of ten: the least such step that is at least `least`.
 double ipsm_round_step(double least);
+// The decimals that tell ticks apart which are `step` apart.
+int ipsm_tick_decimals(double step);
 // The label of a tick among others that are `step` apart, as markup.
 const char *ipsm_tick_label(ipsm_page *page, double value, double step);

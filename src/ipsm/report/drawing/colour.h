@@ -11,6 +11,8 @@ typedef enum {
 
 enum {
     IPSM_GREY = 0xBBBBBB,
+    IPSM_PALE_GREY = 0xE8E4DB,
+    IPSM_PALE_BLUE = 0xC6DBEF,
     IPSM_BLUE = 0x2166AC,
     IPSM_ORANGE = 0xE66101
 };
