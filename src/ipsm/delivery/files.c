@@ -156,7 +156,8 @@ tile_status ipsm_product_describe(ipsm_delivery *run, ipsm_product *product)
             TILE_TRY(add_file(run, product, &maps->items[i]));
     for (char **name = product->job->settings.target; prediction->owns_job && *name; name++)
         for (size_t i = 0; i < maps->count; i++)
-            if (ipsm_names_target(product->job, *name, maps->items[i].target))
+            if (ipsm_names_target(product->job, *name,
+                                  &prediction->inputs.samples.targets[maps->items[i].source]))
                 TILE_TRY(add_file(run, product, &maps->items[i]));
     if (product->count == 0)
         return tile_fail(run->error, "there is no map to write into %s", product->folder.path);

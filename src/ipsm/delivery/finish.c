@@ -50,26 +50,6 @@ static tile_status count_classes(ipsm_delivery *run, const ipsm_product *product
     return ma_run(run->engine, roots, count, run->error);
 }
 
-static int compare_codes(const void *code, const void *category)
-{
-    double first = *(const double *)code, second = ((const tile_category *)category)->code;
-    return (first > second) - (first < second);
-}
-
-// A file holds the codes of classes, and a preview their places among the categories.
-static void index_classes(float *cells, size_t count, const tile_layer *layer,
-                          const tile_output *output)
-{
-    for (size_t i = 0; i < count && output->categories; i++) {
-        double code = tile_layer_value(layer, cells[i]);
-        const tile_category *found =
-            isnan(code) ? NULL
-                        : bsearch(&code, output->categories, output->category_count, sizeof *found,
-                                  compare_codes);
-        cells[i] = found ? (float)(found - output->categories) : NAN;
-    }
-}
-
 // For maps that no one pass has made whole.
 static tile_status preview_files(ipsm_delivery *run, ipsm_product *product)
 {
@@ -82,8 +62,8 @@ static tile_status preview_files(ipsm_delivery *run, ipsm_product *product)
     ma_node *watch = ipsm_previews_watch(previews, &run->engine->graph, rasters);
     TILE_TRY(ma_run(run->engine, &watch, 1, run->error));
     for (size_t i = 0; i < previews->count; i++)
-        index_classes(previews->cells[i], tile_cells(tile_whole(previews->shape)),
-                      rasters[i]->layer, &product->files[previews->of[i]].output);
+        ipsm_previews_index_classes(previews, i, rasters[i]->layer,
+                                    &product->files[previews->of[i]].output);
     return TILE_OK;
 }
 
