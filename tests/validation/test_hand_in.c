@@ -116,6 +116,19 @@ static void draws_every_cell_in_the_colours_of_the_style(void **state)
     assert_true(test_exists("drawn/clay_uncertainty.png"));
 }
 
+static void keeps_a_users_own_style_and_picture(void **state)
+{
+    test_succeeds("mkdir own && echo mine > own/clay.qml && echo mine > own/clay.png");
+    test_refuses(1, "clay.png", "ipsm predict zone.tif --samples zones.csv --target clay --png --out own");
+    assert_false(test_exists("own/clay.tif"));
+    assert_contains(test_succeeds("ipsm predict " ZONES "--target clay --out own").err, "not of these maps");
+    assert_string_equal(test_read_text("own/clay.qml"), "mine\n");
+    assert_string_equal(test_read_text("own/clay.png"), "mine\n");
+    test_succeeds("echo stale >> own/clay_uncertainty.qml && rm own/*.tif own/report.* && "
+                  "ipsm predict zone.tif --samples zones.csv --target clay --out own --backend openmp");
+    assert_null(strstr(test_read_text("own/clay_uncertainty.qml"), "stale"));
+}
+
 static json_t *parse(const char *text)
 {
     char *copy = test_format("%s", text);
@@ -234,6 +247,7 @@ int main(void)
         cmocka_unit_test(opens_with_the_title_and_the_map_with_its_regions),
         cmocka_unit_test(lists_classes_by_area_and_styles_them_as_the_file_does),
         cmocka_unit_test(draws_every_cell_in_the_colours_of_the_style),
+        cmocka_unit_test(keeps_a_users_own_style_and_picture),
         cmocka_unit_test(shows_totals_of_means_and_never_of_limits),
         cmocka_unit_test(says_how_much_is_blank_or_not_to_be_trusted),
         cmocka_unit_test(sums_warnings_up_and_folds_their_lines_away),

@@ -7,6 +7,7 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <math.h>
+#include <unistd.h>
 
 // The page shows two quick validations beside the maps.
 static tile_status validate(ipsm_delivery *run, ipsm_product *product, ipsm_validation *among,
@@ -71,18 +72,46 @@ static tile_status write_picture(ipsm_delivery *run, ipsm_product *product,
     return ipsm_report_picture(path_beside(product, map, "png"), results, full, run->error);
 }
 
-static tile_status write_extras(ipsm_delivery *run, ipsm_product *product,
-                                const ipsm_results *results)
+static const char *published(const ipsm_product *product, size_t map, const char *ending)
+{
+    return CPLResetExtension(product->files[map].output.path, ending);
+}
+
+// A style that the user made is kept.
+static tile_status write_style(ipsm_delivery *run, ipsm_product *product, const ipsm_results *results, size_t map)
+{
+    if (ipsm_report_made_style(published(product, map, "qml")))
+        unlink(published(product, map, "qml"));
+    if (access(published(product, map, "qml"), F_OK) == 0)
+        return TILE_OK;
+    return ipsm_report_style(path_beside(product, map, "qml"), results, map, run->error);
+}
+
+static tile_status write_extras(ipsm_delivery *run, ipsm_product *product, const ipsm_results *results)
 {
     TILE_TRY(tile_make_folder(ipsm_folder_work(&product->folder, "extra"), run->error));
+    bool stale = false;
     for (size_t i = 0; i < product->count; i++) {
-        TILE_TRY(ipsm_report_style(path_beside(product, i, "qml"), results, i, run->error));
+        TILE_TRY(write_style(run, product, results, i));
+        if (!product->job->settings.png) {
+            stale = stale || access(published(product, i, "png"), F_OK) == 0;
+            continue;
+        }
         tile_arena arena = {0};
-        tile_status status =
-            product->job->settings.png ? write_picture(run, product, results, i, &arena) : TILE_OK;
+        tile_status status = write_picture(run, product, results, i, &arena);
         tile_arena_clear(&arena);
         TILE_TRY(status);
     }
+    if (stale)
+        tile_note(run->engine->pool.observer, "the pictures in %s are not of these maps; --png draws them anew", product->folder.path);
+    return TILE_OK;
+}
+
+tile_status ipsm_product_check_pictures(ipsm_delivery *run, const ipsm_product *product)
+{
+    const ipsm_settings *settings = &product->job->settings;
+    for (size_t i = 0; i < product->count && settings->png; i++)
+        TILE_TRY(tile_check_output(published(product, i, "png"), settings->overwrite, run->error));
     return TILE_OK;
 }
 

@@ -11,6 +11,8 @@ enum {
     STOPS = 9
 };
 
+static const char MARK[] = "Made by ipsm, which replaces this file unless this remark is gone";
+
 static tile_status write_file(const char *path, const void *bytes, size_t size, tile_error *error)
 {
     if (!bytes || !path)
@@ -84,6 +86,7 @@ tile_status ipsm_report_style(const char *path, const ipsm_results *results, siz
         results, json_array_get(json_object_get(results->report, "maps"), map), &arena);
     CPLXMLNode *root = element(
         NULL, "qgis", (const char *[]){"version", "3.22.0", "styleCategories", "Symbology", NULL});
+    CPLCreateXMLNode(root, CXT_Comment, MARK);
     CPLXMLNode *pipe = element(root, "pipe", NULL);
     if (view.classes)
         style_classes(pipe, &view);
@@ -95,6 +98,17 @@ tile_status ipsm_report_style(const char *path, const ipsm_results *results, siz
     CPLDestroyXMLNode(root);
     tile_arena_clear(&arena);
     return status;
+}
+
+bool ipsm_report_made_style(const char *path)
+{
+    char start[256] = "";
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return false;
+    start[fread(start, 1, sizeof start - 1, file)] = 0;
+    fclose(file);
+    return strstr(start, MARK) != NULL;
 }
 
 tile_status ipsm_report_picture(const char *path, const ipsm_results *results,

@@ -187,12 +187,12 @@ static void show_gallery(ipsm_map_page *work)
 {
     ipsm_page *page = &work->page;
     size_t count = json_array_size(work->predictions), shown = 0;
-    ipsm_page_put(page, "<section><h2>All targets</h2>\n<div class=\"figures gallery\">\n");
+    ipsm_page_put(page, "<h2>All targets</h2>\n<div class=\"figures gallery\">\n");
     for (; shown < count &&
            ipsm_results_cells(work->results, json_array_get(work->predictions, shown));
          shown++)
         ipsm_show_map(work, json_array_get(work->predictions, shown), IPSM_IN_GALLERY);
-    ipsm_page_put(page, "</div></section>\n");
+    ipsm_page_put(page, "</div>\n");
     if (shown < count)
         ipsm_page_put(page, "<p class=\"note\">The first %zu of %zu targets.</p>\n", shown, count);
 }
@@ -217,8 +217,9 @@ static void show_files(ipsm_map_page *work)
     bool bounded = false;
     for (size_t i = 0; i < count; i++)
         bounded = bounded || json_object_get(json_array_get(work->maps, i), "bounds");
-    ipsm_page_put(page, "<h2>Files</h2>\n<details%s><summary>%zu maps</summary>\n",
-                  count <= MOST_FILES_IN_VIEW ? " open" : "", count);
+    ipsm_page_put(page, "<h2>Files</h2>\n<p>The run made %zu maps, as GeoTIFF files.</p>\n"
+                  "<details%s><summary>Their statistics</summary>\n",
+                  count, count <= MOST_FILES_IN_VIEW ? " open" : "");
     ipsm_page_table(
         page, CPLSPrintf("Map|Cells|Mean|SD|Least|Greatest%s", bounded ? "|Cells at a bound" : ""));
     for (size_t i = 0; i < count; i++) {

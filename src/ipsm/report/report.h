@@ -22,6 +22,8 @@ tile_status ipsm_report_prediction(tile_draft *draft, const ipsm_results *result
 // A QGIS style for one of the report's maps, in the colours that the page gives it.
 tile_status ipsm_report_style(const char *path, const ipsm_results *results, size_t map,
                               tile_error *error);
+// Whether a file is such a style, and has not been saved by QGIS since.
+bool ipsm_report_made_style(const char *path);
 // A PNG of the one map of which `full` is a preview, with its title and legend.
 tile_status ipsm_report_picture(const char *path, const ipsm_results *results,
                                 const ipsm_previews *full, tile_error *error);

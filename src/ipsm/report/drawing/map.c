@@ -116,7 +116,7 @@ static void draw_coordinates(ipsm_page *page, const ipsm_frame *box, int width)
                           "<text x=\"%.1f\" y=\"%.1f\">%s</text>\n",
                           ipsm_frame_across(box, x), box->height, ipsm_frame_across(box, x),
                           box->height + 12, ipsm_tick_label(page, x, x_step));
-        if (ipsm_frame_down(box, y) > 22 && ipsm_frame_down(box, y) <= box->height)
+        if (ipsm_frame_down(box, y) > 22 && ipsm_frame_down(box, y) < box->height - 22)
             ipsm_page_put(page,
                           "<path d=\"M%.1f %.1fh-3\" stroke=\"#8a8478\"/>"
                           "<text transform=\"translate(%.1f %.1f) rotate(-90)\">%s</text>\n",
