@@ -10,8 +10,6 @@ static tile_status claim(ipsm_delivery *run)
             TILE_TRY(ipsm_product_claim(run, product));
         if (product->finished)
             continue;
-        if (!run->engine->settings.explain)
-            TILE_TRY(ipsm_product_check_pictures(run, product));
         product->prediction->needed = true;
         run->pending[run->pending_count++] = product;
         ipsm_product_recall_statistics(product);

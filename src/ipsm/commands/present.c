@@ -18,7 +18,7 @@ static tile_status validate(ipsm_delivery *run, ipsm_product *product, ipsm_vali
     if (!targets)
         return tile_no_memory(run->error);
     for (size_t i = 0; i < product->count; i++)
-        if (product->files[i].map->result == IPSM_PREDICTION)
+        if (product->files[i].map->result == IPSM_PREDICTION && !product->files[i].map->texture)
             targets[count++] = product->files[i].map->source;
     TILE_TRY(ipsm_relay(run, prediction,
                         ipsm_validation_quick(among, &prediction->inputs, targets, count,
@@ -78,7 +78,8 @@ static const char *published(const ipsm_product *product, size_t map, const char
 }
 
 // A style that the user made is kept.
-static tile_status write_style(ipsm_delivery *run, ipsm_product *product, const ipsm_results *results, size_t map)
+static tile_status write_style(ipsm_delivery *run, ipsm_product *product,
+                               const ipsm_results *results, size_t map)
 {
     if (ipsm_report_made_style(published(product, map, "qml")))
         unlink(published(product, map, "qml"));
@@ -87,7 +88,8 @@ static tile_status write_style(ipsm_delivery *run, ipsm_product *product, const 
     return ipsm_report_style(path_beside(product, map, "qml"), results, map, run->error);
 }
 
-static tile_status write_extras(ipsm_delivery *run, ipsm_product *product, const ipsm_results *results)
+static tile_status write_extras(ipsm_delivery *run, ipsm_product *product,
+                                const ipsm_results *results)
 {
     TILE_TRY(tile_make_folder(ipsm_folder_work(&product->folder, "extra"), run->error));
     bool stale = false;
@@ -103,15 +105,9 @@ static tile_status write_extras(ipsm_delivery *run, ipsm_product *product, const
         TILE_TRY(status);
     }
     if (stale)
-        tile_note(run->engine->pool.observer, "the pictures in %s are not of these maps; --png draws them anew", product->folder.path);
-    return TILE_OK;
-}
-
-tile_status ipsm_product_check_pictures(ipsm_delivery *run, const ipsm_product *product)
-{
-    const ipsm_settings *settings = &product->job->settings;
-    for (size_t i = 0; i < product->count && settings->png; i++)
-        TILE_TRY(tile_check_output(published(product, i, "png"), settings->overwrite, run->error));
+        tile_note(run->engine->pool.observer,
+                  "the pictures in %s are not of these maps; --png draws them anew",
+                  product->folder.path);
     return TILE_OK;
 }
 

@@ -3,7 +3,5 @@
 
 #include "ipsm/delivery/product.h"
 
-// Fails if a picture is in the way, before the maps are computed.
-tile_status ipsm_product_check_pictures(ipsm_delivery *run, const ipsm_product *product);
 // Writes report.html, and each map's style and picture, into the work folder.
 tile_status ipsm_product_present(ipsm_delivery *run, ipsm_product *product);

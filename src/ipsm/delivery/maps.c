@@ -82,7 +82,9 @@ static void add_texture(ipsm_maps *maps, ipsm_inputs *inputs, int source)
     const char *depth = part->property ? part->name + strlen(part->property) : "";
     *texture = (ipsm_target){tile_arena_format(&inputs->arena, "texture%s", depth), NULL,
                              ipsm_texture_classes, IPSM_TEXTURE_CLASSES};
-    add(maps, inputs, source, IPSM_TEXTURE, "", IPSM_CLASSES)->target = texture;
+    ipsm_map *map = add(maps, inputs, source, IPSM_PREDICTION, "", IPSM_CLASSES);
+    map->target = texture;
+    map->texture = true;
 }
 
 static ipsm_map_kind kind_of(const ipsm_target *target, size_t result)
@@ -161,6 +163,8 @@ static tile_status describe(ipsm_maps *maps, ipsm_inputs *inputs)
 static ma_node **place_of(ipsm_estimate_rasters *rasters, const ipsm_map *map, size_t estimate)
 {
     ipsm_estimate_rasters *own = &rasters[map->source];
+    if (map->texture)
+        return NULL;
     if (map->result == estimate)
         return &own->predicted;
     if (estimate != IPSM_PREDICTION)
@@ -186,7 +190,7 @@ static tile_status constrain(ipsm_maps *maps, ipsm_inputs *inputs, size_t estima
     for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
         if (place_of(rasters, map, estimate))
             map->node = *place_of(rasters, map, estimate);
-        else if (map->result == IPSM_TEXTURE && estimate == IPSM_PREDICTION &&
+        else if (map->texture && estimate == IPSM_PREDICTION &&
                  texture_parts(inputs, map->source, parts))
             map->node = ipsm_texture_raster(graph, (ma_node *[]){rasters[parts[0]].predicted,
                                                                  rasters[parts[1]].predicted,
@@ -207,7 +211,7 @@ tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_inputs *inputs)
     TILE_TRY(ipsm_fit_train(&maps->fit, inputs, &inputs->samples));
     double ceiling = inputs->job->settings.method.max_uncertainty;
     for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++) {
-        if (map->result == IPSM_TEXTURE)
+        if (map->texture)
             continue;
         map->node = ipsm_fit_raster(maps->fit, inputs, map->source, map->result);
         if (ceiling < 1 && ipsm_result_blanked(map->result)) {
@@ -224,7 +228,7 @@ tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_inputs *inputs)
             TILE_TRY(constrain(maps, inputs, result));
     // Screening has replaced the targets.
     for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
-        if (map->result != IPSM_LIMITING && map->result != IPSM_TEXTURE)
+        if (map->result != IPSM_LIMITING && !map->texture)
             map->target = &inputs->samples.targets[map->source];
     return describe(maps, inputs);
 }

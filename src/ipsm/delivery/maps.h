@@ -9,16 +9,14 @@ typedef enum {
     IPSM_OTHER,
 } ipsm_map_kind;
 
-// In place of a result: the texture class, which no method gives, as it follows from three targets.
-#define IPSM_TEXTURE SIZE_MAX
-
 typedef struct {
     const ipsm_target *target; // for "_limiting" and texture, one of its own with its categories
     const char *suffix;        // "" for the prediction, "_uncertainty", ...
     ipsm_map_kind kind;
     ma_node *node;
     int source;    // the index of its target in the inputs
-    size_t result; // an ipsm_result, or IPSM_TEXTURE
+    size_t result; // an ipsm_result
+    bool texture; // it follows from three targets, of which `source` is one, and no method gives it
 } ipsm_map;
 
 typedef struct {

@@ -217,7 +217,8 @@ static void show_files(ipsm_map_page *work)
     bool bounded = false;
     for (size_t i = 0; i < count; i++)
         bounded = bounded || json_object_get(json_array_get(work->maps, i), "bounds");
-    ipsm_page_put(page, "<h2>Files</h2>\n<p>The run made %zu maps, as GeoTIFF files.</p>\n"
+    ipsm_page_put(page,
+                  "<h2>Files</h2>\n<p>The run made %zu maps, as GeoTIFF files.</p>\n"
                   "<details%s><summary>Their statistics</summary>\n",
                   count, count <= MOST_FILES_IN_VIEW ? " open" : "");
     ipsm_page_table(
