@@ -129,6 +129,14 @@ static void keeps_a_users_own_style_and_picture(void **state)
     assert_null(strstr(test_read_text("own/clay_uncertainty.qml"), "stale"));
 }
 
+static void merges_shards_under_their_title(void **state)
+{
+    test_succeeds("ipsm predict " ZONES "--target clay --title Clay --author Ana --png "
+                  "--shard 1/1 --out merged && ipsm merge merged");
+    assert_before(test_read_text("merged/report.html"), "<h1>Clay</h1>", ">Ana · ");
+    assert_true(test_exists("merged/clay.png"));
+}
+
 static json_t *parse(const char *text)
 {
     char *copy = test_format("%s", text);
@@ -248,6 +256,7 @@ int main(void)
         cmocka_unit_test(lists_classes_by_area_and_styles_them_as_the_file_does),
         cmocka_unit_test(draws_every_cell_in_the_colours_of_the_style),
         cmocka_unit_test(keeps_a_users_own_style_and_picture),
+        cmocka_unit_test(merges_shards_under_their_title),
         cmocka_unit_test(shows_totals_of_means_and_never_of_limits),
         cmocka_unit_test(says_how_much_is_blank_or_not_to_be_trusted),
         cmocka_unit_test(sums_warnings_up_and_folds_their_lines_away),

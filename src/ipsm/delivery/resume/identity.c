@@ -119,7 +119,8 @@ json_t *ipsm_remember_job(const ipsm_job *job)
     json_t *options = json_object();
     for (const ipsm_given *given = job->given; given < job->given + job->given_count; given++)
         if ((decides_output(job, given) && given->scope != IPSM_OF_RESOURCES) ||
-            IPSM_GIVES(given, overwrite))
+            IPSM_GIVES(given, overwrite) || IPSM_GIVES(given, title) || IPSM_GIVES(given, author) ||
+            IPSM_GIVES(given, png))
             json_object_set_new(options, given->name, remember_texts(given->texts));
     char *here = CPLGetCurrentDir();
     json_t *memory = json_pack("{s:o, s:o, s:o, s:o}", "command", ipsm_json_text(job->command),
