@@ -119,8 +119,7 @@ static void draws_every_cell_in_the_colours_of_the_style(void **state)
 static void keeps_a_users_own_style_and_picture(void **state)
 {
     test_succeeds("mkdir own && echo mine > own/clay.qml && echo mine > own/clay.png");
-    assert_contains(test_succeeds("ipsm predict " ZONES "--target clay --out own").err,
-                    "not of these maps");
+    test_succeeds("ipsm predict " ZONES "--target clay --out own");
     assert_string_equal(test_read_text("own/clay.qml"), "mine\n");
     assert_string_equal(test_read_text("own/clay.png"), "mine\n");
     test_succeeds(
@@ -194,7 +193,7 @@ static void shows_totals_of_means_and_never_of_limits(void **state)
     assert_contains(page, "the total is <b>12,000 t</b> (90% interval: 10,800 to 13,200)");
     assert_contains(page, "<td>&lt;u&gt;<td>100<td>20<td>10 to 30<td>2,000");
     assert_before(page, "left:25.0%;width:75.0%", "left:12.5%;width:25.0%");
-    assert_contains(page, "2 of 3 regions");
+    assert_contains(page, "The 2 largest of 3 regions");
     assert_null(strstr(page, "777"));
     assert_null(strstr(page, "888"));
     assert_null(strstr(page_with_totals("g/kg"), "12,000"));

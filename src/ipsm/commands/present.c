@@ -92,22 +92,15 @@ static tile_status write_extras(ipsm_delivery *run, ipsm_product *product,
                                 const ipsm_results *results)
 {
     TILE_TRY(tile_make_folder(ipsm_folder_work(&product->folder, "extra"), run->error));
-    bool stale = false;
     for (size_t i = 0; i < product->count; i++) {
         TILE_TRY(write_style(run, product, results, i));
-        if (!product->job->settings.png) {
-            stale = stale || access(published(product, i, "png"), F_OK) == 0;
+        if (!product->job->settings.png)
             continue;
-        }
         tile_arena arena = {0};
         tile_status status = write_picture(run, product, results, i, &arena);
         tile_arena_clear(&arena);
         TILE_TRY(status);
     }
-    if (stale)
-        tile_note(run->engine->pool.observer,
-                  "the pictures in %s are not of these maps; --png draws them anew",
-                  product->folder.path);
     return TILE_OK;
 }
 

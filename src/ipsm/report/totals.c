@@ -132,8 +132,9 @@ static void show_chart(ipsm_page *page, const json_t *rows, const char *figure, 
         ipsm_page_put(page, "<p class=\"note\">Each line spans the %s.</p>\n",
                       interval_name(model));
     if (json_array_size(rows) > MOST_BARS)
-        ipsm_page_put(page, "<p class=\"note\">The %zu greatest of %zu.</p>\n", count,
-                      json_array_size(rows));
+        ipsm_page_put(page,
+                      "<p class=\"note\">The %zu greatest among the %zu largest regions.</p>\n",
+                      count, json_array_size(rows));
     ipsm_page_put(page, "</figure>\n");
 }
 
@@ -159,8 +160,9 @@ void ipsm_show_totals(ipsm_page *page, const json_t *totals, const json_t *model
     show_table(page, totals, units, model);
     size_t listed = TILE_MIN(json_array_size(rows), MOST_ROWS);
     if (listed < regions)
-        ipsm_page_put(page, "<p class=\"note\">%zu of %s regions. All are in regions.csv.</p>\n",
-                      listed, ipsm_page_number(page, (double)regions));
+        ipsm_page_put(
+            page, "<p class=\"note\">The %zu largest of %s regions. All are in regions.csv.</p>\n",
+            listed, ipsm_page_number(page, (double)regions));
     ipsm_page_put(page, "<div class=\"figures halves\">\n");
     show_chart(page, rows, "mean", own, model);
     if (amount)
@@ -192,9 +194,10 @@ void ipsm_show_all_totals(ipsm_map_page *work)
         if (!totals)
             continue;
         const char *own = ipsm_json_string(totals, "units");
+        const char *of_total = *own ? total_units(page, totals) : NULL;
         ipsm_page_put(page, "<tr><td>%s", ipsm_show_text(page, map, "name"));
         for (int total = 0; total <= amounts; total++) {
-            const char *units = !total ? own : *own ? total_units(page, totals) : NULL;
+            const char *units = total ? of_total : own;
             const json_t *row = units ? json_object_get(totals, "whole") : NULL;
             const char *figure = total ? "total" : "mean";
             ipsm_page_put(page, "<td>%s %s%s%s", ipsm_show_number(page, row, figure),
