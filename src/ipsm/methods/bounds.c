@@ -1,6 +1,8 @@
 // Bounds and compositions: which targets they apply to, the rule, and the rule on rasters.
 #include "ipsm/methods/bounds.h"
 
+#include "ipsm/data/samples/samples.h"
+
 #include <cpl_string.h>
 #include <math.h>
 
@@ -14,11 +16,6 @@ typedef struct {
     int targets[IPSM_MOST_PARTS];
     double ranges[IPSM_MOST_PARTS][2];
 } composition;
-
-static char **split_parts(const char *list)
-{
-    return CSLTokenizeString2(list, ",", CSLT_STRIPLEADSPACES | CSLT_STRIPENDSPACES);
-}
 
 static const char *column_of(const ipsm_target *target)
 {
@@ -34,7 +31,7 @@ static const char *depth_of(const ipsm_target *target)
 static int find_target(const ipsm_target *targets, int count, const char *column, const char *depth)
 {
     for (int t = 0; t < count; t++)
-        if (EQUAL(column_of(&targets[t]), column) && EQUAL(depth_of(&targets[t]), depth))
+        if (ipsm_same_name(column_of(&targets[t]), column) && EQUAL(depth_of(&targets[t]), depth))
             return t;
     return -1;
 }
@@ -43,9 +40,9 @@ static int times_named(const ipsm_settings *settings, const char *column)
 {
     int count = 0;
     for (char **list = settings->composition; list && *list; list++) {
-        char **names = split_parts(*list);
+        char **names = ipsm_composition_parts(*list);
         for (char **name = names; *name; name++)
-            count += EQUAL(*name, column);
+            count += ipsm_same_name(*name, column);
         CSLDestroy(names);
     }
     return count;
@@ -68,7 +65,7 @@ void ipsm_target_range(const ipsm_settings *settings, const ipsm_target *target,
 static bool find_composition(const ipsm_settings *settings, const char *list,
                              const ipsm_target *targets, int count, int first, composition *found)
 {
-    char **names = split_parts(list);
+    char **names = ipsm_composition_parts(list);
     *found = (composition){.count = CSLCount(names)};
     bool whole = found->count > 1 && found->count <= IPSM_MOST_PARTS;
     for (int k = 0; k < found->count && whole; k++) {
@@ -86,7 +83,7 @@ static bool find_composition(const ipsm_settings *settings, const char *list,
 static const char *texture_list(const ipsm_settings *settings)
 {
     for (char **list = settings->composition; list && *list; list++) {
-        char **names = split_parts(*list);
+        char **names = ipsm_composition_parts(*list);
         int count = CSLCount(names);
         CSLDestroy(names);
         if (count == 3)
@@ -100,7 +97,7 @@ static const char *texture_list(const ipsm_settings *settings)
 static bool order_fractions(const char *list, int places[3])
 {
     static const char *const words[3][2] = {{"sand", "snd"}, {"silt", "slt"}, {"clay", "cly"}};
-    char **names = split_parts(list);
+    char **names = ipsm_composition_parts(list);
     unsigned named = 0;
     bool moved = false;
     for (int fraction = 0; fraction < 3; fraction++) {
@@ -140,7 +137,7 @@ static tile_status check_parts(const ipsm_settings *settings, const char *list, 
     double least = 0, most = 0;
     for (char **name = names; *name; name++) {
         const ipsm_target *target = targets;
-        while (target < targets + count && !EQUAL(column_of(target), *name))
+        while (target < targets + count && !ipsm_same_name(column_of(target), *name))
             target++;
         if (target == targets + count)
             return tile_misuse(error, "--composition names %s, which is not a --target", *name);
@@ -171,7 +168,7 @@ tile_status ipsm_composition_check(const ipsm_settings *settings, const ipsm_tar
                                    int target_count, tile_error *error)
 {
     for (char **list = settings->composition; list && *list; list++) {
-        char **names = split_parts(*list);
+        char **names = ipsm_composition_parts(*list);
         tile_status status = check_parts(settings, *list, names, targets, target_count, error);
         CSLDestroy(names);
         TILE_TRY(status);
