@@ -52,7 +52,8 @@ static void opens_with_the_title_and_the_map_with_its_regions(void **state)
     assert_before(page, "<image", "<div class=\"facts");
     assert_before(page, "<div class=\"facts", "<circle");
     // The map is 392 by 560, and the region is its north-eastern quarter.
-    assert_contains(page, "d=\"M196.0 0.0 392.0 0.0 392.0 280.0 196.0 280.0 196.0 0.0\"");
+    assert_contains(page,
+                    "fill=\"none\" d=\"M196.0 0.0 392.0 0.0 392.0 280.0 196.0 280.0 196.0 0.0\"");
     assert_contains(page, "<text x=\"294.0\" y=\"144.0\">&lt;u&gt;East</text>");
     assert_null(strstr(page, "<u>"));
     assert_false(test_exists("titled/clay.png"));

@@ -48,12 +48,15 @@ static void put_vertex(void *page, double x, double y, bool starts)
     ipsm_page_put(page, "%c%.1f %.1f", starts ? 'M' : ' ', x, y);
 }
 
-// At the middle of each region's largest polygon.
+// At the middle of each region's largest polygon, unless they are too many.
 static void name_regions(ipsm_page *page, const ipsm_regions *regions, const ipsm_frame *box)
 {
     const tile_polygons *polygons = &regions->polygons;
+    for (size_t i = 0; i < polygons->count; i++)
+        if (polygons->values[i] > MOST_NAMED_REGIONS)
+            return;
     OGRGeometryH middle = OGR_G_CreateGeometry(wkbPoint);
-    for (size_t r = 0; r < regions->name_count; r++) {
+    for (size_t r = 0; r < MOST_NAMED_REGIONS; r++) {
         OGRGeometryH largest = NULL;
         for (size_t i = 0; i < polygons->count; i++)
             if (polygons->values[i] == (double)(r + 1) &&
@@ -72,15 +75,15 @@ static void name_regions(ipsm_page *page, const ipsm_regions *regions, const ips
 static void draw_regions(ipsm_page *page, const ipsm_map_view *view, ipsm_frame box)
 {
     long id = ftell(page->out);
-    ipsm_page_put(page,
-                  "<svg class=\"regions\" x=\"%.1f\" width=\"%.1f\" height=\"%.1f\">"
-                  "<g stroke=\"#fff\" stroke-width=\"2\" opacity=\".6\"><path id=\"b%ld\" d=\"",
-                  box.left, box.width, box.height, id);
+    ipsm_page_put(
+        page,
+        "<svg class=\"regions\" x=\"%.1f\" width=\"%.1f\" height=\"%.1f\">"
+        "<g stroke=\"#fff\" stroke-width=\"2\" opacity=\".6\"><path id=\"b%ld\" fill=\"none\" d=\"",
+        box.left, box.width, box.height, id);
     box.left = 0;
     ipsm_map_boundaries(view, &box, 1.5, put_vertex, page);
     ipsm_page_put(page, "\"/></g><use href=\"#b%ld\" stroke=\"#111\" stroke-width=\".8\"/>\n", id);
-    if (view->regions->name_count <= MOST_NAMED_REGIONS)
-        name_regions(page, view->regions, &box);
+    name_regions(page, view->regions, &box);
     ipsm_page_put(page, "</svg>\n");
 }
 

@@ -41,7 +41,7 @@ static const char style[] =
     "summary{cursor:pointer;color:#645f55;font-size:13px}li "
     "details{display:inline-block;margin-left:8px}li details[open]{display:block}details "
     "p{margin:4px 0;font-size:13px}\n"
-    ".regions{overflow:hidden}.regions path{fill:none;stroke-linejoin:round}\n"
+    ".regions{overflow:hidden}\n"
     "svg.regions "
     "text{fill:#111;stroke:#fff;stroke-width:2.5;paint-order:stroke;stroke-linejoin:round;text-"
     "anchor:middle}\n"
