@@ -201,17 +201,18 @@ static void closes_each_depth_also_in_a_batch(void **state)
 static void refuses_what_cannot_add_up(void **state)
 {
     static const char *const cases[][2] = {
-        {"--composition sand,loam", "loam"},
+        {"--composition sand,silt,clay,top", "top, which is not a --target"},
         {"--composition sand", "--composition"},
-        {"--composition sand,silt --composition silt,clay", "more than once"},
+        {"--composition sand,silt,clay --composition clay,silt,sand", "more than once"},
         {"--composition sand,silt,clay --bounds 0:30", "never 100"},
         {"--texture-classes", "needs a --composition"},
     };
     for (size_t i = 0; i < TILE_COUNT(cases); i++)
         test_refuses(2, cases[i][1], TEXTURE "--out never %s", cases[i][0]);
+    test_succeeds("sed s/sand,silt/arena,limo/ soil.csv > suelo.csv");
     test_refuses(2, "in that order",
-                 SURVEY
-                 "--target clay,top,id --composition clay,top,id --texture-classes --out never");
+                 "ipsm predict relief.tif --samples suelo.csv --target arena,limo,clay "
+                 "--composition clay,arena,limo --texture-classes --out never");
 }
 
 int main(void)

@@ -62,7 +62,7 @@ static void name_regions(ipsm_page *page, const ipsm_regions *regions, const ips
             if (polygons->values[i] == (double)(r + 1) &&
                 (!largest || OGR_G_Area(polygons->shapes[i]) > OGR_G_Area(largest)))
                 largest = polygons->shapes[i];
-        if (largest && OGR_G_Centroid(largest, middle) == OGRERR_NONE)
+        if (largest && !OGR_G_IsEmpty(largest) && OGR_G_Centroid(largest, middle) == OGRERR_NONE)
             ipsm_page_put(page, "<text x=\"%.1f\" y=\"%.1f\">%s</text>\n",
                           ipsm_frame_across(box, OGR_G_GetX(middle, 0)),
                           ipsm_frame_down(box, OGR_G_GetY(middle, 0)) + 4,
