@@ -41,7 +41,8 @@ static double finish(const char *options)
     test_succeeds("%s --out maps %s", predict, options);
     assert_int_equal(test_same_maps("unbroken", "maps", false), 4);
     assert_string_equal(test_succeeds("LC_ALL=C ls -A maps").out,
-                        "report.html\nreport.json\nt0.tif\nt0_uncertainty.tif\nt1.tif\n"
+                        "report.html\nreport.json\nt0.qml\nt0.tif\nt0_uncertainty.qml\n"
+                        "t0_uncertainty.tif\nt1.qml\nt1.tif\nt1_uncertainty.qml\n"
                         "t1_uncertainty.tif\n");
     json_t *report = test_read_json("maps/report.json");
     json_t *unbroken = test_read_json("unbroken/report.json");
