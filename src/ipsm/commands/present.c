@@ -23,7 +23,7 @@ static tile_status validate(ipsm_delivery *run, ipsm_product *product, ipsm_vali
     TILE_TRY(ipsm_relay(run, prediction,
                         ipsm_validation_quick(among, &prediction->inputs, targets, count,
                                               prediction->maps.left_out)));
-    *away = (ipsm_validation){0}; // DISTANT
+    *away = (ipsm_validation){0};
     return TILE_OK;
 }
 
