@@ -1,0 +1,17 @@
+"""Maps zinc in the Meuse flood plain, with 90% limits. Run it in the project's folder."""
+
+import ipsm
+
+result = ipsm.predict(
+    "data/samples/meuse/covariates",
+    samples="data/samples/meuse/samples.csv",
+    target="zinc",
+    categorical=["ffreq", "soil"],
+    method="tuned",
+    transform="log",
+    interval=0.9,
+    out="meuse-maps",
+    overwrite=True,
+)
+print(result)
+result.plot("zinc_lower", "zinc", "zinc_upper").savefig("meuse-maps/overview.png")

@@ -1,0 +1,81 @@
+"""A first look at a result, with matplotlib."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ipsm._rasters import Raster
+
+MOST_CELLS_ACROSS = 1500
+
+
+def literal(text: object) -> str:
+    """matplotlib reads what stands between dollar signs as a formula."""
+    return str(text).replace("$", r"\$")
+
+
+def panels(titles: Sequence[str]) -> tuple[Any, list[Any]]:
+    from matplotlib import pyplot
+
+    columns = min(len(titles), 3)
+    rows = math.ceil(len(titles) / columns)
+    figure = pyplot.figure(figsize=(4.5 * columns, 4.5 * rows), layout="constrained")
+    return figure, [
+        figure.add_subplot(rows, columns, k, title=literal(title))
+        for k, title in enumerate(titles, 1)
+    ]
+
+
+def maps(names: Sequence[str], read: Callable[[str], Raster], classes: Mapping[str, Any]) -> Any:
+    from matplotlib import colormaps
+
+    figure, axes = panels(names)
+    for name, panel in zip(names, axes, strict=True):
+        raster = read(name)
+        height, width = raster.cells.shape
+        step = math.ceil(max(height, width) / MOST_CELLS_ACROSS)
+        cells = raster.cells[::step, ::step].copy()
+        left, across, _, top, _, down = raster.transform
+        style = {"extent": (left, left + width * across, top + height * down, top)}
+        if legend := classes.get(name):
+            ranks = np.full(cells.shape, np.nan)
+            for rank, entry in enumerate(legend):
+                ranks[cells == entry["code"]] = rank
+            count = len(legend)
+            colours = colormaps["tab20" if count <= 20 else "turbo"].resampled(count)
+            image = panel.imshow(
+                ranks, colours, vmin=-0.5, vmax=count - 0.5, interpolation="nearest", **style
+            )
+            labels = [literal(entry["label"]) for entry in legend]
+            figure.colorbar(image).set_ticks(range(count), labels=labels)
+        else:
+            figure.colorbar(panel.imshow(cells, interpolation="nearest", **style))
+        panel.locator_params(nbins=4)
+        panel.set_ylim(sorted(panel.get_ylim()))
+    return figure
+
+
+def validation(table: Any) -> Any:
+    keys = [key for key in ("target", "method") if key in table]
+    groups = list(table.dropna(subset="predicted").groupby(keys, sort=False))
+    figure, axes = panels([", ".join(key) for key, _ in groups])
+    for (_, rows), panel in zip(groups, axes, strict=True):
+        if rows.observed.dtype.kind in "iuf":
+            panel.scatter(rows.observed, rows.predicted, s=12)
+            panel.axline((rows.observed.min(),) * 2, slope=1, color="grey")
+        else:
+            counts = rows.value_counts(["observed", "predicted"]).sort_index()
+            observed, predicted = (counts.index.get_level_values(k).map(literal) for k in (0, 1))
+            panel.scatter(observed, predicted, s=400 * counts / counts.max())
+            panel.tick_params("x", rotation=90)
+        panel.set(xlabel="observed", ylabel="predicted")
+    return figure
+
+
+def sites(table: Any) -> Any:
+    figure, (panel,) = panels(["sites"])
+    panel.scatter(table.x, table.y)
+    panel.set(aspect="equal", xlabel="x", ylabel="y")
+    return figure
