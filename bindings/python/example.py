@@ -1,5 +1,7 @@
 """Maps zinc in the Meuse flood plain, with 90% limits. Run it in the project's folder."""
 
+import matplotlib.pyplot as plt
+
 import ipsm
 
 result = ipsm.predict(
@@ -14,4 +16,5 @@ result = ipsm.predict(
     overwrite=True,
 )
 print(result)
-result.plot("zinc_lower", "zinc", "zinc_upper").savefig("meuse-maps/overview.png")
+result.plot("zinc_lower", "zinc", "zinc_upper")
+plt.savefig("meuse-maps/overview.png")

@@ -15,7 +15,10 @@ Entry = dict[str, Any]
 
 HEADER = '''"""A function for each command. Generated from libipsm when the package was built."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any, Literal
 
 from ipsm._inputs import Data
@@ -62,7 +65,7 @@ def keyword_parameter(option: Entry) -> Parameter:
     about = in_python_words(option["help"])
     if kind == "flag":
         return Parameter(name, "bool", about, "False")
-    annotation = TYPES.get(kind, "Text")
+    annotation = "str | PathLike[str]" if name in ("out", "report") else TYPES.get(kind, "Text")
     if "choices" in option:
         choices = [int(choice) if choice.isdigit() else choice for choice in option["choices"]]
         annotation = f"Literal{choices}"
@@ -113,12 +116,13 @@ def function(command: Entry) -> str:
             "Returns\n-------\nResult\n    the report, and any maps and tables",
         ]
     )
-    signature = ", ".join(map(str, [*positional, "*", *keywords, quiet]))
+    signature = "".join(f"\n    {each}," for each in [*positional, "*", *keywords, quiet])
     arguments = ", ".join(f"{each.name!r}: {each.name}" for each in positional)
-    options = ", ".join(f"{each.name!r}: {each.name}" for each in keywords)
+    options = "".join(f"\n        {each.name!r}: {each.name}," for each in keywords)
     return (
-        f"def {python_name(command['name'])}({signature}) -> Result:\n    {manual!r}\n"
-        f"    return run_command({command['name']!r}, {{{arguments}}}, {{{options}}}, quiet)\n"
+        f"def {python_name(command['name'])}({signature}\n) -> Result:\n    {manual!r}\n"
+        f"    options: dict[str, Any] = {{{options}\n    }}\n"
+        f"    return run_command({command['name']!r}, {{{arguments}}}, options, quiet)\n"
     )
 
 

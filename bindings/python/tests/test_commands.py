@@ -74,12 +74,12 @@ def test_validate_and_suggest_give_the_programs_tables(tmp_path):
     program("validate", *MEUSE_WORDS, "--folds", 5, "--out", tmp_path)
     result = ipsm.validate(COVARIATES, **MEUSE, folds=5)
     pd.testing.assert_frame_equal(result.table, pd.read_csv(tmp_path / "validation.csv"))
-    assert len(result.plot().axes[0].collections[0].get_offsets()) == 155
+    assert len(result.plot()[0].collections[0].get_offsets()) == 155
 
     program("suggest", *MEUSE_WORDS, "--count", 3, "--out", tmp_path / "next.csv")
     result = ipsm.suggest(COVARIATES, **MEUSE, count=3)
     pd.testing.assert_frame_equal(result.table, pd.read_csv(tmp_path / "next.csv"))
-    assert len(result.plot().axes[0].collections[0].get_offsets()) == 3
+    assert len(result.plot()[0].collections[0].get_offsets()) == 3
 
 
 def test_a_result_serves_as_an_input(zinc):
@@ -136,7 +136,7 @@ def test_notebook_and_plots(zinc, frame):
     result = ipsm.predict(COVARIATES, **MEUSE)
     shown = re.search(r'srcdoc="([^"]*)"', result._repr_html_())[1]
     assert html.unescape(shown) == (result.out / "report.html").read_text(encoding="utf-8")
-    image = result.plot().axes[0].images[0]
+    image = result.plot()[0].images[0]
     assert_array_equal(image.get_array().filled(np.nan), zinc)
     assert list(image.get_extent()) == [178440, 181560, 329600, 333760]
 
@@ -144,4 +144,6 @@ def test_notebook_and_plots(zinc, frame):
     options = MEUSE | {"samples": frame, "target": "<b>", "classes": True}
     assert "<b>" not in ipsm.check(COVARIATES, **options)._repr_html_()
     for command in (ipsm.predict, ipsm.validate):
-        command(COVARIATES, **options).plot().canvas.draw()  # a label is not read as a formula
+        command(COVARIATES, **options).plot()[
+            0
+        ].figure.canvas.draw()  # a label is not read as a formula

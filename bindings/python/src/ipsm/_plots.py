@@ -16,13 +16,13 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def panels(titles: Sequence[str]) -> tuple[Any, list[Any]]:
+def panels(titles: Sequence[str]) -> list[Any]:
     from matplotlib import pyplot
 
     columns = min(len(titles), 3)
     rows = math.ceil(len(titles) / columns)
     figure = pyplot.figure(figsize=(4.5 * columns, 4.5 * rows), layout="constrained")
-    return figure, [
+    return [
         figure.add_subplot(rows, columns, k, title=literal(title))
         for k, title in enumerate(titles, 1)
     ]
@@ -31,7 +31,7 @@ def panels(titles: Sequence[str]) -> tuple[Any, list[Any]]:
 def maps(names: Sequence[str], read: Callable[[str], Raster], classes: Mapping[str, Any]) -> Any:
     from matplotlib import colormaps
 
-    figure, axes = panels(names)
+    axes = panels(names)
     for name, panel in zip(names, axes, strict=True):
         raster = read(name)
         height, width = raster.cells.shape
@@ -49,18 +49,18 @@ def maps(names: Sequence[str], read: Callable[[str], Raster], classes: Mapping[s
                 ranks, colours, vmin=-0.5, vmax=count - 0.5, interpolation="nearest", **style
             )
             labels = [literal(entry["label"]) for entry in legend]
-            figure.colorbar(image).set_ticks(range(count), labels=labels)
+            panel.figure.colorbar(image).set_ticks(range(count), labels=labels)
         else:
-            figure.colorbar(panel.imshow(cells, interpolation="nearest", **style))
+            panel.figure.colorbar(panel.imshow(cells, interpolation="nearest", **style))
         panel.locator_params(nbins=4)
         panel.set_ylim(sorted(panel.get_ylim()))
-    return figure
+    return axes
 
 
 def validation(table: Any) -> Any:
     keys = [key for key in ("target", "method") if key in table]
     groups = list(table.dropna(subset="predicted").groupby(keys, sort=False))
-    figure, axes = panels([", ".join(key) for key, _ in groups])
+    axes = panels([", ".join(key) for key, _ in groups])
     for (_, rows), panel in zip(groups, axes, strict=True):
         if rows.observed.dtype.kind in "iuf":
             panel.scatter(rows.observed, rows.predicted, s=12)
@@ -71,11 +71,11 @@ def validation(table: Any) -> Any:
             panel.scatter(observed, predicted, s=400 * counts / counts.max())
             panel.tick_params("x", rotation=90)
         panel.set(xlabel="observed", ylabel="predicted")
-    return figure
+    return axes
 
 
 def sites(table: Any) -> Any:
-    figure, (panel,) = panels(["sites"])
+    (panel,) = panels(["sites"])
     panel.scatter(table.x, table.y)
     panel.set(aspect="equal", xlabel="x", ylabel="y")
-    return figure
+    return [panel]

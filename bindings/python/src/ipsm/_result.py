@@ -130,7 +130,7 @@ class Result:
         return self.to_pandas()
 
     def plot(self, *names: str) -> Any:
-        """Draws the named maps or the first six, or else the table. Gives matplotlib's figure."""
+        """Draws the named maps or the first six, or else the table. Gives a list of Axes."""
         if self.maps:
             labels = {entry["name"]: entry.get("classes") for entry in self.report.get("maps", [])}
             shown = names or list(self.maps)[:6]

@@ -2,6 +2,7 @@
 
 import numbers
 import os
+from inspect import cleandoc
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -137,7 +138,7 @@ class SimilarityKriging(RegressorSettings, RegressorMixin, _Estimator):
     tells what was learnt.
     """
 
-    __doc__ = f"{__doc__}\n{RegressorSettings.__doc__}"
+    __doc__ = f"{cleandoc(__doc__ or '')}\n\n{RegressorSettings.__doc__}"
 
     def fit(
         self,
@@ -187,7 +188,7 @@ class SimilarityKrigingClassifier(ClassifierSettings, ClassifierMixin, _Estimato
     tells what was learnt.
     """
 
-    __doc__ = f"{__doc__}\n{ClassifierSettings.__doc__}"
+    __doc__ = f"{cleandoc(__doc__ or '')}\n\n{ClassifierSettings.__doc__}"
 
     def fit(
         self,
