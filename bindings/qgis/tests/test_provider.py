@@ -137,6 +137,13 @@ class Provider(unittest.TestCase):
             assert_array_equal(cells(layer.source()), cells(expected / f"{name}.tif"))
             self.assertEqual(PROJECT.layerTreeRoot().findLayer(layer).isVisible(), name == "zinc")
 
+    def test_a_map_takes_the_style_beside_it(self):
+        out, styled = folder(), core.QgsRasterLayer(DIST)
+        styled.setRenderer(core.QgsHillshadeRenderer(styled.dataProvider(), 1, 315, 45))
+        styled.saveNamedStyle(str(out / "zinc.qml"))
+        processing.runAndLoadResults("ipsm:predict", {**MEUSE, "OUTPUT": str(out)})
+        self.assertEqual(PROJECT.mapLayersByName("zinc")[0].renderer().type(), "hillshade")
+
     def test_scratch_layer(self):
         result = run("predict", {**MEUSE, "SAMPLES": sample_points(), "MIN_SIMILARITY": 0.0})
         assert_array_equal(cells(result["MAP"]), cells(programs_maps() / "zinc.tif"))
