@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from conftest import COVARIATES, LAYERS, SAMPLES, cells
+from conftest import COVARIATES, LAYERS, SAMPLES, cells, program
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import KFold, cross_val_score
@@ -55,20 +55,16 @@ def grid():
     return X, np.column_stack([178460 + 40 * columns, 333740 - 40 * rows]), inside
 
 
-def test_predictions_are_the_programs(model, grid, kriged):
+def test_the_program_makes_the_same_maps_from_a_saved_model(model, grid, tmp_path):
+    model.save(tmp_path / "model.json")
+    options = ("--model", tmp_path / "model.json", "--categorical", "ffreq,soil", "--interval", 0.9)
+    program("predict", COVARIATES, *options, "--out", tmp_path)
     X, xy, inside = grid
     found = dict(zip(("zinc", "zinc_sd"), model.predict(X, xy, return_std=True), strict=True))
     found["zinc_lower"], found["zinc_upper"] = model.predict_interval(X, xy).T
     found["zinc_uncertainty"] = model.predict_uncertainty(X, xy)
     for name, values in found.items():
-        assert_allclose(values, cells(kriged / f"{name}.tif")[inside], 1e-3, 1e-3, err_msg=name)
-
-
-def test_a_saved_model_makes_maps(model, grid, tmp_path):
-    X, xy, inside = grid
-    model.save(tmp_path / "zinc.json")
-    result = ipsm.predict(COVARIATES, model=tmp_path / "zinc.json", categorical=CLASSES)
-    assert_allclose(result["zinc"][inside], model.predict(X, xy), 1e-3)
+        assert_allclose(values, cells(tmp_path / f"{name}.tif")[inside], 1e-3, 1e-3, err_msg=name)
 
 
 def test_pickling(model, grid):
