@@ -40,7 +40,7 @@ RASTERS = "paths, rasterio datasets, xarray objects or ipsm.Raster; alone, in a 
 
 # An estimator sets some options of `fit` itself, and has its own defaults for others.
 SET_BY_ESTIMATORS = {"columns", "target", "classes", "probabilities"}
-ESTIMATOR_DEFAULTS = {"method": "tuned", "interval": 0.9}
+ESTIMATOR_DEFAULTS = {"method": "kriging", "interval": 0.9}
 
 
 class Parameter:

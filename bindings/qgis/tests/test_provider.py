@@ -128,7 +128,7 @@ class Provider(unittest.TestCase):
         self.assertEqual(find("MIN_SIMILARITY").maximum(), 1)
 
     def test_example_makes_and_loads_the_programs_maps(self):
-        expected = programs_maps("--method", "tuned", "--transform", "log", "--interval", 0.9)
+        expected = programs_maps("--method", "kriging", "--transform", "log", "--interval", 0.9)
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(HOME.name)
         runpy.run_path(str(ROOT / "bindings/qgis/example.py"))
