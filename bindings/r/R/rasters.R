@@ -1,0 +1,116 @@
+# Turns a SpatRaster into paths. What is on disk stays there, and what is in memory is copied once.
+
+# So many values pass through R at a time.
+values_per_read <- 2^16
+
+memory_paths <- function(job, raster, names) {
+  layers <- lapply(names, function(name) .Call(c_layer_new, job$handle, terra::ncell(raster)))
+  size <- dim(raster)
+  step <- ceiling(values_per_read / (size[2] * size[3]))
+  terra::readStart(raster)
+  on.exit(terra::readStop(raster))
+  for (row in seq(1, size[1], by = step)) {
+    values <- terra::readValues(raster, row, min(step, size[1] - row + 1), 1, size[2])
+    .Call(c_layers_fill, layers, (row - 1) * size[2], values)
+  }
+  transform <- c(terra::xmin(raster), terra::xres(raster), 0,
+                 terra::ymax(raster), 0, -terra::yres(raster))
+  unlist(Map(function(name, layer) {
+    checked(job, .Call(c_job_raster, job$handle, name, as.integer(size[2:1]), transform,
+                       terra::crs(raster), layer))
+  }, names, layers))
+}
+
+# terra can lay another extent, CRS, nodata value or scale over a file without changing the file.
+is_as_stored <- function(raster, stored) {
+  facts <- function(x) {
+    list(dim(x), as.vector(terra::ext(x)), terra::crs(x), terra::NAflag(x), terra::scoff(x))
+  }
+  identical(facts(raster), facts(stored))
+}
+
+stem_of <- function(file) sub("\\.[^.]*$", "", basename(file))
+
+# Links give a GeoTIFF and its side files another name, and cost nothing to read through.
+linked_path <- function(job, file, name) {
+  stem <- stem_of(file)
+  siblings <- list.files(dirname(file))
+  siblings <- siblings[startsWith(siblings, paste0(stem, "."))]
+  links <- input_file(job, name, substring(siblings, nchar(stem) + 1))
+  file.symlink(file.path(normalizePath(dirname(file)), siblings), links)
+  links[siblings == basename(file)]
+}
+
+# One VRT has all the bands, so that those which share a block are decoded together.
+vrt_path <- function(job, file, bands, names) {
+  path <- input_file(job, names[1], ".vrt")
+  terra::vrt(file, path, options = as.vector(rbind("-b", bands)))
+  lines <- grep("<Description>", readLines(path), fixed = TRUE, invert = TRUE, value = TRUE)
+  starts <- grep("<VRTRasterBand .*band=", lines)
+  escaped <- gsub("<", "&lt;", gsub("&", "&amp;", enc2utf8(names)))
+  lines[starts] <- paste0(lines[starts], "<Description>", escaped, "</Description>")
+  writeLines(lines, path, useBytes = TRUE)
+  path
+}
+
+written_paths <- function(job, raster, names) {
+  paths <- input_file(job, names, ".tif")
+  for (i in seq_along(paths)) {
+    # The sum has no categories, for which terra would choose another type.
+    terra::writeRaster(raster[[i]] + 0, paths[i], datatype = "FLT8S", progress = 0)
+  }
+  paths
+}
+
+# The layers of `raster` are the `bands` of one file.
+file_paths <- function(job, raster, names, file, bands) {
+  stored <- suppressWarnings(terra::rast(file))
+  if (max(bands) > terra::nlyr(stored) || !is_as_stored(raster, stored[[bands]])) {
+    return(written_paths(job, raster, names))
+  }
+  whole <- identical(bands, seq_len(terra::nlyr(stored)))
+  geotiff <- grepl("\\.tiff?$", file, ignore.case = TRUE) && file.exists(file)
+  # These are the names that the library gives, where they are sure.
+  own_names <- if (length(bands) == 1) stem_of(file) else if (geotiff) names(stored)
+  if (whole && identical(names, own_names)) {
+    file
+  } else if (whole && geotiff && length(bands) == 1) {
+    linked_path(job, file, names)
+  } else {
+    vrt_path(job, file, bands, names)
+  }
+}
+
+# The library will know the layers by `names`.
+raster_paths <- function(job, raster, names = base::names(raster)) {
+  if (!terra::hasValues(raster)) {
+    misuse("the raster ", names[1], " has no values")
+  }
+  unfit <- duplicated(names) | grepl("[/\\\\]", names)
+  if (any(unfit)) {
+    misuse("each layer needs a name of its own, without slashes: rename ", names[unfit][1])
+  }
+  sources <- terra::sources(raster, bands = TRUE)
+  files <- as.character(sources$source)
+  runs <- split(seq_along(files), cumsum(c(TRUE, files[-1] != files[-length(files)])))
+  unlist(lapply(runs, function(run) {
+    # Taking a subset copies what is in memory.
+    part <- if (length(runs) == 1) raster else raster[[run]]
+    if (nzchar(files[run[1]])) {
+      file_paths(job, part, names[run], files[run[1]], as.integer(sources$bands[run]))
+    } else {
+      memory_paths(job, part, names[run])
+    }
+  }), use.names = FALSE)
+}
+
+option_raster_path <- function(job, raster, name) {
+  if (name == "grid") {
+    raster <- if (terra::hasValues(raster)) raster[[1]] else terra::init(terra::rast(raster), 1)
+  }
+  if (terra::nlyr(raster) != 1) {
+    misuse("`", name, "` takes a raster of one layer, not ", terra::nlyr(raster))
+  }
+  # A covariate may well be called mask.
+  raster_paths(job, raster, paste0(name, "-raster"))
+}

@@ -1,0 +1,101 @@
+# What the function of every command does. tools/generate.R writes those functions.
+
+# do.call puts whole objects into a call, and they do not belong in a report.
+call_text <- function(call, command) {
+  parts <- lapply(as.list(call)[-1], function(part) {
+    short <- is.language(part) || is.null(part) || (is.atomic(part) && length(part) <= 100)
+    if (short) part else as.name(class(part)[1])
+  })
+  call <- as.call(c(as.name(paste0("ipsm_", command)), parts))
+  paste(trimws(deparse(call, width.cutoff = 500)), collapse = " ")
+}
+
+is_class <- function(column) is.factor(column) || is.character(column) || is.logical(column)
+
+factor_layers <- function(input) {
+  if (inherits(input, "SpatRaster")) {
+    return(names(input)[terra::is.factor(input)])
+  }
+  if (is.list(input)) unlist(lapply(input, factor_layers))
+}
+
+# In R, a factor says that its values are classes.
+with_factors <- function(values, input) {
+  samples <- values[["samples"]]
+  if (inherits(samples, "SpatVector")) {
+    samples <- as.data.frame(samples)
+  }
+  factors <- if (is.data.frame(samples)) names(samples)[vapply(samples, is.factor, TRUE)]
+  target <- values[["target"]]
+  if ("classes" %in% names(values) && length(target) > 0 && all(target %in% factors)) {
+    values$classes <- TRUE
+  }
+  if ("categorical" %in% names(values)) {
+    found <- c(factor_layers(input), intersect(values[["columns"]], factors))
+    values$categorical <- union(values$categorical, setdiff(found, values[["exclude"]]))
+  }
+  values
+}
+
+temporary_out <- function(option, ending) {
+  if (option$value == "DIR") {
+    return(tempfile("ipsm-"))
+  }
+  if (grepl(".", option$value, fixed = TRUE)) {
+    ending <- sub("^[^.]*(\\.\\w+).*", "\\1", option$value)
+  }
+  tempfile("ipsm-", fileext = ending)
+}
+
+# Only the library knows whether an expression is a number or a raster. Without `out` it prints the
+# first, and refuses the second as misuse.
+run_calc <- function(job, quiet) {
+  printed <- new.env()
+  keep <- function(text) printed$text <- paste0(printed$text, text)
+  status <- .Call(c_job_run, job$handle, listener(job, quiet, keep))
+  if (isTRUE(attr(status, "misused"))) {
+    return(run_job(job, temporary_out(job$options$out, ".tif"), quiet))
+  }
+  checked(job, status)
+  utils::type.convert(trimws(printed$text), as.is = TRUE, na.strings = "null")
+}
+
+run_job <- function(job, out, quiet) {
+  set_options(job, if (!is.null(out)) list(out = out))
+  checked(job, .Call(c_job_run, job$handle, listener(job, quiet)))
+  result_of(job$command, new_report(.Call(c_job_result, job$handle)), out)
+}
+
+# `arguments` are those of the command's function: its input, `variables`, the options and `quiet`.
+run_command <- function(command, arguments, call) {
+  job <- new_job(command, call_text(call, command))
+  on.exit(end_job(job))
+  is_option <- names(arguments) %in% names(job$options)
+  input <- arguments[!is_option & !names(arguments) %in% c("variables", "quiet")]
+  values <- with_factors(arguments[is_option], input)
+  set_options(job, values[names(values) != "out"])
+  variables <- arguments[["variables"]]
+  if (command == "calc" && inherits(variables, "SpatRaster")) {
+    words <- unlist(strsplit(as.character(input[[1]]), "\\W+"))
+    variables <- as_layers(variables)[names(variables) %in% words]
+  }
+  for (text in c(input_paths(job, input), variable_texts(job, variables))) {
+    checked(job, .Call(c_job_add, job$handle, text))
+  }
+
+  out <- values[["out"]]
+  quiet <- isTRUE(arguments$quiet)
+  explaining <- !isFALSE(values[["explain"]] %||% FALSE)
+  if (is.null(out) && "out" %in% names(job$options)) {
+    if (command == "calc" && !explaining) {
+      return(run_calc(job, quiet))
+    }
+    out <- temporary_out(job$options$out, if (command == "calc") ".tif" else ".csv")
+  }
+  if (explaining) {
+    set_options(job, if (!is.null(out)) list(out = out))
+    return(invisible(checked(job, .Call(c_job_run, job$handle, listener(job, quiet)))))
+  }
+  result <- run_job(job, out, quiet)
+  if (command == "run") invisible(result) else result
+}

@@ -1,0 +1,13 @@
+# Maps zinc in the topsoil of the Meuse flood plain, with a 90% prediction interval.
+library(ipsm)
+library(terra)
+
+meuse <- system.file("extdata", "meuse", package = "ipsm")
+covariates <- rast(list.files(file.path(meuse, "covariates"), "tif$", full.names = TRUE))
+samples <- read.csv(file.path(meuse, "samples.csv"))
+
+maps <- ipsm_predict(covariates, samples, target = "zinc", categorical = c("ffreq", "soil"),
+                     method = "kriging", transform = "log", interval = 0.9,
+                     out = "meuse-maps", overwrite = TRUE)
+
+plot(maps[[c("zinc_lower", "zinc", "zinc_upper")]], nc = 3, range = c(0, 3000))

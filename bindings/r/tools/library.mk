@@ -1,0 +1,7 @@
+# Adds one target to the library's Makefile: the flags with which R compiles and links the package.
+include Makefile
+
+Makevars: $(BUILD)/libipsm.a
+	echo 'PKG_CPPFLAGS = -I../tools/library/src/ipsm' >$@
+	echo 'PKG_CFLAGS = -fopenmp' >>$@
+	echo 'PKG_LIBS = libipsm.a -fopenmp -pthread $(LINKED)' >>$@
