@@ -11,7 +11,8 @@ IN_R_BUILD = mkdir -p $(BUILD)/r && cd $(BUILD)/r && unset MAKEFLAGS MFLAGS MAKE
 r-package:
 	@tools/install-packages build r
 	@$(MAKE) $(SUBMAKE) -s $(BUILD)/ipsm
-	@$(IN_R_BUILD) rm -f ipsm_*.tar.gz && R CMD build "$(CURDIR)/bindings/r"
+	@$(IN_R_BUILD) rm -rf ipsm ipsm_*.tar.gz && cp -pRL "$(CURDIR)/bindings/r" ipsm && \
+		(cd ipsm && ./cleanup) && R CMD build ipsm && rm -r ipsm
 
 test-r: r-package
 	@tools/install-packages r-test

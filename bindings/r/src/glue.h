@@ -2,9 +2,10 @@
 #ifndef GLUE_H
 #define GLUE_H
 
+#include "ipsm.h"
+
 #define R_NO_REMAP
 #include <Rinternals.h>
-#include <ipsm.h>
 
 ipsm_job *job_of(SEXP handle);
 const char *utf8_of(SEXP text);

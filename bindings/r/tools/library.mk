@@ -2,6 +2,5 @@
 include Makefile
 
 Makevars: $(BUILD)/libipsm.a
-	echo 'PKG_CPPFLAGS = -I../tools/library/src/ipsm' >$@
-	echo 'PKG_CFLAGS = -fopenmp' >>$@
+	echo 'PKG_CFLAGS = -fopenmp' >$@
 	echo 'PKG_LIBS = libipsm.a -fopenmp -pthread $(LINKED)' >>$@
