@@ -50,6 +50,8 @@ model_path <- function(job, model, name) {
 as_path <- function(job, value, name) {
   if (is.character(value) && length(value) == 1 && !is.na(value)) {
     path.expand(value)
+  } else if (name == "out") {
+    misuse("`out` takes one path")
   } else if (inherits(value, "SpatRaster")) {
     option_raster_path(job, value, name)
   } else if (inherits(value, c("sf", "sfc", "SpatVector"))) {

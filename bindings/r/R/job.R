@@ -30,6 +30,9 @@ end_job <- function(job) {
 reword <- function(job, text) {
   text <- gsub(paste0("\\Q", job$folder, "\\E/\\d+/"), "", text, perl = TRUE, useBytes = TRUE)
   text <- gsub("/vsimem/ipsm_\\w+/([^ ]+)\\.(csv|vrt)", "\\1", text, useBytes = TRUE)
+  if (job$command == "fit") {
+    text <- gsub("\\(line(s? \\d)", "(row\\1", sub("^the array", "the data", text))
+  }
   for (name in names(job$options)) {
     pattern <- sprintf("(?<![\\w-])--%s(?![\\w-])", job$options[[name]]$name)
     text <- gsub(pattern, sprintf("`%s`", name), text, perl = TRUE, useBytes = TRUE)
@@ -110,8 +113,8 @@ option_texts <- function(option, name, value) {
   if (option$kind %in% c("list", "repeated")) {
     return(repeated_texts(option, value))
   }
-  if (is.null(option$value) && is.logical(value) && length(value) == 1) {
-    return(if (value) option$choices[[1]] %||% "yes")
+  if (is.null(option$value) && is.logical(value)) {
+    return((option$choices[[1]] %||% "yes")[isTRUE(value)])
   }
   if (length(value) > 1 && is.null(separator_of(option))) {
     misuse("`", name, "` takes one value, not ", length(value))

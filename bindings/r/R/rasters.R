@@ -62,20 +62,28 @@ written_paths <- function(job, raster, names) {
   paths
 }
 
+# A path for the whole of a file, whose layers terra opens as `stored`.
+whole_file_path <- function(job, file, stored, names) {
+  single <- length(names) == 1
+  geotiff <- grepl("\\.tiff?$", file, ignore.case = TRUE) && file.exists(file)
+  # These are the names that the library gives, where they are sure.
+  own_names <- if (single) stem_of(file) else if (geotiff) names(stored)
+  if (identical(names, own_names)) {
+    file
+  } else if (geotiff && single) {
+    linked_path(job, file, names)
+  } else {
+    vrt_path(job, file, seq_along(names), names)
+  }
+}
+
 # The layers of `raster` are the `bands` of one file.
 file_paths <- function(job, raster, names, file, bands) {
   stored <- suppressWarnings(terra::rast(file))
   if (max(bands) > terra::nlyr(stored) || !is_as_stored(raster, stored[[bands]])) {
-    return(written_paths(job, raster, names))
-  }
-  whole <- identical(bands, seq_len(terra::nlyr(stored)))
-  geotiff <- grepl("\\.tiff?$", file, ignore.case = TRUE) && file.exists(file)
-  # These are the names that the library gives, where they are sure.
-  own_names <- if (length(bands) == 1) stem_of(file) else if (geotiff) names(stored)
-  if (whole && identical(names, own_names)) {
-    file
-  } else if (whole && geotiff && length(bands) == 1) {
-    linked_path(job, file, names)
+    written_paths(job, raster, names)
+  } else if (identical(bands, seq_len(terra::nlyr(stored)))) {
+    whole_file_path(job, file, stored, names)
   } else {
     vrt_path(job, file, bands, names)
   }
@@ -106,7 +114,8 @@ raster_paths <- function(job, raster, names = base::names(raster)) {
 
 option_raster_path <- function(job, raster, name) {
   if (name == "grid") {
-    raster <- if (terra::hasValues(raster)) raster[[1]] else terra::init(terra::rast(raster), 1)
+    raster <- raster[[1]]
+    raster <- if (terra::hasValues(raster)) raster else terra::init(raster, 1)
   }
   if (terra::nlyr(raster) != 1) {
     misuse("`", name, "` takes a raster of one layer, not ", terra::nlyr(raster))

@@ -37,33 +37,49 @@ with_factors <- function(values, input) {
   values
 }
 
-temporary_out <- function(option, ending) {
-  if (option$value == "DIR") {
-    return(tempfile("ipsm-"))
+# NULL for a command that has no `out`.
+temporary_out <- function(job) {
+  form <- job$options[["out"]]$value
+  if (is.null(form)) {
+    return(NULL)
   }
-  if (grepl(".", option$value, fixed = TRUE)) {
-    ending <- sub("^[^.]*(\\.\\w+).*", "\\1", option$value)
-  }
-  tempfile("ipsm-", fileext = ending)
-}
-
-# Only the library knows whether an expression is a number or a raster. Without `out` it prints the
-# first, and refuses the second as misuse.
-run_calc <- function(job, quiet) {
-  printed <- new.env()
-  keep <- function(text) printed$text <- paste0(printed$text, text)
-  status <- .Call(c_job_run, job$handle, listener(job, quiet, keep))
-  if (isTRUE(attr(status, "misused"))) {
-    return(run_job(job, temporary_out(job$options$out, ".tif"), quiet))
-  }
-  checked(job, status)
-  utils::type.convert(trimws(printed$text), as.is = TRUE, na.strings = "null")
+  named <- regmatches(form, regexpr("\\.\\w+", form))
+  usual <- if (form == "DIR") "" else if (job$command == "calc") ".tif" else ".csv"
+  tempfile("ipsm-", fileext = c(named, usual)[1])
 }
 
 run_job <- function(job, out, quiet) {
   set_options(job, if (!is.null(out)) list(out = out))
   checked(job, .Call(c_job_run, job$handle, listener(job, quiet)))
+}
+
+job_result <- function(job, out, quiet) {
+  run_job(job, out, quiet)
   result_of(job$command, new_report(.Call(c_job_result, job$handle)), out)
+}
+
+# Only the library knows whether an expression is a number or a raster. Without `out` it prints the
+# first, and refuses the second as misuse.
+calc_result <- function(job, quiet) {
+  printed <- new.env()
+  keep <- function(text) printed$text <- paste0(printed$text, text)
+  status <- .Call(c_job_run, job$handle, listener(job, quiet, keep))
+  if (isTRUE(attr(status, "misused"))) {
+    return(job_result(job, temporary_out(job), quiet))
+  }
+  checked(job, status)
+  utils::type.convert(trimws(printed$text), as.is = TRUE, na.strings = "null")
+}
+
+add_arguments <- function(job, input, variables) {
+  # An expression gets only the layers that it names.
+  if (job$command == "calc" && inherits(variables, "SpatRaster")) {
+    words <- unlist(strsplit(as.character(input[[1]]), "\\W+"))
+    variables <- as_layers(variables)[names(variables) %in% words]
+  }
+  for (text in c(input_paths(job, input), variable_texts(job, variables))) {
+    checked(job, .Call(c_job_add, job$handle, text))
+  }
 }
 
 # `arguments` are those of the command's function: its input, `variables`, the options and `quiet`.
@@ -74,28 +90,17 @@ run_command <- function(command, arguments, call) {
   input <- arguments[!is_option & !names(arguments) %in% c("variables", "quiet")]
   values <- with_factors(arguments[is_option], input)
   set_options(job, values[names(values) != "out"])
-  variables <- arguments[["variables"]]
-  if (command == "calc" && inherits(variables, "SpatRaster")) {
-    words <- unlist(strsplit(as.character(input[[1]]), "\\W+"))
-    variables <- as_layers(variables)[names(variables) %in% words]
-  }
-  for (text in c(input_paths(job, input), variable_texts(job, variables))) {
-    checked(job, .Call(c_job_add, job$handle, text))
-  }
+  add_arguments(job, input, arguments[["variables"]])
 
-  out <- values[["out"]]
+  out <- values[["out"]] %||% temporary_out(job)
   quiet <- isTRUE(arguments$quiet)
-  explaining <- !isFALSE(values[["explain"]] %||% FALSE)
-  if (is.null(out) && "out" %in% names(job$options)) {
-    if (command == "calc" && !explaining) {
-      return(run_calc(job, quiet))
-    }
-    out <- temporary_out(job$options$out, if (command == "calc") ".tif" else ".csv")
+  if (!isFALSE(values[["explain"]] %||% FALSE)) {
+    invisible(run_job(job, out, quiet))
+  } else if (command == "calc" && is.null(values[["out"]])) {
+    calc_result(job, quiet)
+  } else if (command == "run") {
+    invisible(job_result(job, out, quiet))
+  } else {
+    job_result(job, out, quiet)
   }
-  if (explaining) {
-    set_options(job, if (!is.null(out)) list(out = out))
-    return(invisible(checked(job, .Call(c_job_run, job$handle, listener(job, quiet)))))
-  }
-  result <- run_job(job, out, quiet)
-  if (command == "run") invisible(result) else result
 }

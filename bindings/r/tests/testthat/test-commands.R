@@ -20,7 +20,7 @@ test_that("R's values become the texts of options", {
   expect_identical(texts("bounds", c(0, 100)), "0:100")
   expect_identical(texts("bounds", list(om = c(0, 100), ph = "3:9")), c("om=0:100", "ph=3:9"))
   expect_identical(texts("composition", c("sand", "silt", "clay")), "sand,silt,clay")
-  expect_null(texts("overwrite", FALSE))
+  expect_length(texts("overwrite", FALSE), 0)
   expect_error(texts("interval", c(0.5, 0.9)), "one value")
   expect_error(texts("interval", NA), "NA")
 })
@@ -97,7 +97,8 @@ test_that("shards merge", {
 })
 
 test_that("reports print, and a plan makes no map", {
-  expect_output(print(ipsm_check(folder, samples, "zinc", categorical = classes)), "cells *: .*3103")
+  report <- ipsm_check(folder, samples, "zinc", categorical = classes)
+  expect_output(print(report), "cells *: .*3103")
   expect_gte(ipsm_devices()$threads, 1)
   out <- tempfile()
   expect_output(expect_null(zinc_maps(folder, explain = TRUE, out = out)), "[Ss]tage")

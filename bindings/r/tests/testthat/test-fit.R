@@ -29,6 +29,8 @@ test_that("formulas work as in lm", {
   dotted <- ipsm_fit(zinc ~ . - lead, few)
   expect_identical(dotted$description$covariates, c("dist", "soil"))
   expect_length(predict(dotted, few[c("x", "y", "dist", "soil")]), 155)
+  few$zinc[7] <- NA
+  expect_warning(ipsm_fit(zinc ~ dist, few), "(row 7)", fixed = TRUE)
   expect_error(ipsm_fit(zinc ~ dist * soil, few), "interactions")
   expect_error(ipsm_fit(zinc ~ dist, few, smoothing = 1), "no option `smoothing`")
 })
@@ -53,7 +55,10 @@ test_that("classes match by label, and gaps give NA", {
 test_that("coordinates are optional, and weights count", {
   unplaced <- sites[c("zinc", "dist", "soil")]
   expect_error(ipsm_fit(zinc ~ ., unplaced), "coords = NULL")
-  expect_gt(cor(predict(ipsm_fit(zinc ~ ., unplaced, coords = NULL)), sites$zinc), 0.6)
+  plain <- ipsm_fit(zinc ~ ., unplaced, coords = NULL)
+  expect_gt(cor(predict(plain), sites$zinc), 0.6)
+  expect_equal(as.data.frame(predict(plain, on_disk()))$prediction,
+               predict(plain, as.data.frame(on_disk())), tolerance = 1e-6)
   weighted <- ipsm_fit(zinc ~ dist, sites, weights = ifelse(zinc > 500, 20, 1))
   expect_gt(mean(predict(weighted)), mean(predict(ipsm_fit(zinc ~ dist, sites))))
 })

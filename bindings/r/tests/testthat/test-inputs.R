@@ -91,6 +91,19 @@ test_that("factors are classes", {
   expect_true(terra::is.factor(map))
 })
 
+test_that("a grid needs no values", {
+  fine <- terra::disagg(terra::rast(on_disk()), 2)
+  expect_equal(ipsm_stats(folder, categorical = classes, grid = fine)$cells, 4 * 3103)
+})
+
+test_that("statistics fit only the layers that they came from", {
+  covariates <- in_memory()
+  statistics <- ipsm_stats(covariates, categorical = classes)
+  expect_zinc(zinc_maps(covariates, stats = statistics))
+  covariates$dist <- 2 * covariates$dist
+  expect_error(zinc_maps(covariates, stats = statistics), "dist")
+})
+
 test_that("a mask is a raster or polygons", {
   north <- terra::ext(178440, 181560, 331000, 333760)
   expected <- sum(!is.na(cells(terra::crop(on_disk()$dist, north))))
