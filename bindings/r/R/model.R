@@ -91,7 +91,6 @@ summary.ipsm_model <- function(object, ...) {
     method = found[["method"]],
     samples = found[["samples"]],
     classes = object$classes,
-    left_out = unlist(found[["left_out"]]),
     importance = found[["importance"]]
   ))
 }
@@ -100,10 +99,6 @@ print.summary.ipsm_model <- function(x, digits = 3, ...) {
   cat("ipsm model: ", deparse1(x$formula), "\n", sep = "")
   cat("Method ", x$method, ", ", x$samples, " samples",
       if (!is.null(x$classes)) paste0(", ", length(x$classes), " classes"), "\n", sep = "")
-  if (length(x$left_out) > 0) {
-    scores <- vapply(x$left_out, format, "", digits = digits)
-    cat("Each site from the others: ", toString(paste(names(scores), scores)), "\n", sep = "")
-  }
   if (NROW(x$importance) > 0) {
     cat("\nImportance:\n")
     print(x$importance, digits = digits, row.names = FALSE)

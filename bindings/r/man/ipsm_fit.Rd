@@ -44,9 +44,8 @@ ipsm_fit(formula, data, coords = c("x", "y"), weights = NULL,
 \code{predict} gives a vector or a factor, or a data frame if there are several results. For a raster
 it gives a raster. A point that lacks a covariate gets \code{NA}.
 
-\code{summary} gives the scores of predicting each site from the others, and the importance of the
-covariates, which \code{plot} draws. The fit has seen those sites, so use \code{\link{ipsm_validate}}
-for the accuracy that you publish.
+\code{summary} gives the importance of the covariates, which \code{plot} draws. For accuracy, use
+\code{\link{ipsm_validate}} with \code{columns}.
 }
 \examples{
 meuse <- system.file("extdata", "meuse", package = "ipsm")
