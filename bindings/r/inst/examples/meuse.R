@@ -10,4 +10,5 @@ maps <- ipsm_predict(covariates, samples, target = "zinc", categorical = c("ffre
                      method = "kriging", transform = "log", interval = 0.9,
                      out = "meuse-maps", overwrite = TRUE)
 
-plot(maps[[c("zinc_lower", "zinc", "zinc_upper")]], nc = 3, range = c(0, 3000))
+zinc <- maps[[c("zinc_lower", "zinc", "zinc_upper")]]
+plot(zinc, nc = 3, range = range(minmax(zinc)))
