@@ -67,6 +67,14 @@ as_path <- function(job, value, name) {
   }
 }
 
+# An option that may be repeated also takes several paths, or a plain list.
+option_paths <- function(job, option, value, name) {
+  if (!isTRUE(option[["repeats"]]) || is.object(value) || length(value) == 1 && !is.list(value)) {
+    return(as_path(job, value, name))
+  }
+  unlist(Map(as_path, list(job), value, paste0(name, "-", seq_along(value))))
+}
+
 # The arguments of a command that are not options.
 input_paths <- function(job, input) {
   if (inherits(input, "SpatRaster")) {

@@ -130,7 +130,7 @@ set_options <- function(job, values) {
       next
     }
     texts <- if (option$kind == "path") {
-      as_path(job, value, name)
+      option_paths(job, option, value, name)
     } else {
       option_texts(option, name, value)
     }
