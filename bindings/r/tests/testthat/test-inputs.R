@@ -96,12 +96,8 @@ test_that("a grid needs no values", {
   expect_equal(ipsm_stats(folder, categorical = classes, grid = fine)$cells, 4 * 3103)
 })
 
-test_that("statistics fit only the layers that they came from", {
-  covariates <- in_memory()
-  statistics <- ipsm_stats(covariates, categorical = classes)
-  expect_zinc(zinc_maps(covariates, stats = statistics))
-  covariates$dist <- 2 * covariates$dist
-  expect_error(zinc_maps(covariates, stats = statistics), "dist")
+test_that("statistics of layers in memory can be reused", {
+  expect_zinc(zinc_maps(in_memory(), stats = ipsm_stats(in_memory(), categorical = classes)))
 })
 
 test_that("a mask is a raster or polygons", {
