@@ -48,4 +48,4 @@ const char *cli_text(const json_t *object, const char *key);
 // commands/NAME.c prints the result of a command, which was given these options.
 typedef void cli_printer(const json_t *result, const json_t *given);
 cli_printer cli_show_predict, cli_show_check, cli_show_validate, cli_show_tune, cli_show_stats,
-    cli_show_suggest, cli_show_patches, cli_show_devices;
+    cli_show_suggest, cli_show_trace, cli_show_patches, cli_show_devices;

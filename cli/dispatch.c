@@ -80,7 +80,7 @@ static const struct {
     {"check", cli_show_check, true}, {"devices", cli_show_devices, true},
     {"validate", cli_show_validate}, {"tune", cli_show_tune},
     {"stats", cli_show_stats},       {"suggest", cli_show_suggest},
-    {"patches", cli_show_patches},
+    {"patches", cli_show_patches},   {"trace", cli_show_trace, true},
 };
 
 static void print(void *context, const char *text)

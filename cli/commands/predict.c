@@ -86,6 +86,12 @@ void cli_show_predict(const json_t *report, const json_t *given)
         show_file("Skipped ", skipped, NULL, ": it is finished.");
         return;
     }
+    if (json_object_get(report, "points")) {
+        printf("Predicted %.0f of %.0f points: ", cli_number(report, "predicted"),
+               cli_number(report, "points"));
+        show_file("", folder, "points.csv", "");
+        return;
+    }
     if (json_object_get(report, "shard")) {
         show_shard(report, folder);
         return;

@@ -7,22 +7,28 @@ enum {
 
 static void show_sites(const json_t *report, const char *path)
 {
-    const json_t *sites = json_object_get(report, "sites"),
+    const json_t *sites = json_object_get(report, "sites"), *rmse = json_object_get(report, "rmse"),
                  *mean = json_object_get(report, "mean_uncertainty");
     size_t count = json_array_size(sites);
-    printf("%zu site%s the mean uncertainty from %.4f to %.4f: ", count,
-           count == 1 ? " lowers" : "s lower", cli_number(mean, "before"),
-           cli_number(mean, "after"));
+    printf("%zu site%s ", count, count == 1 ? " lowers" : "s lower");
+    if (rmse)
+        printf("the expected RMSE from %.4g to %.4g: ", cli_number(rmse, "before"),
+               cli_number(rmse, "after"));
+    else
+        printf("the mean uncertainty from %.4f to %.4f: ", cli_number(mean, "before"),
+               cli_number(mean, "after"));
     cli_put_text(stdout, path);
-    printf("\n%6s %14s %14s %12s %9s\n", "rank", "x", "y", "uncertainty", "fall");
+    const char *effect = rmse ? "gain" : "fall";
+    printf("\n%6s %14s %14s %12s %9s\n", "rank", "x", "y", "uncertainty", effect);
     for (size_t i = 0; i < TILE_MIN(count, SITES_SHOWN); i++) {
         const json_t *site = json_array_get(sites, i);
-        printf("%6zu %14.10g %14.10g %12.3f %9.5f\n", i + 1, cli_number(site, "x"),
-               cli_number(site, "y"), cli_number(site, "uncertainty"), cli_number(site, "fall"));
+        printf("%6zu %14.10g %14.10g %12.3f ", i + 1, cli_number(site, "x"), cli_number(site, "y"),
+               cli_number(site, "uncertainty"));
+        printf(rmse ? "%9.3g\n" : "%9.5f\n", cli_number(site, effect));
     }
     if (count > SITES_SHOWN)
         printf("   and %zu more\n", count - SITES_SHOWN);
-    if (cli_number(report, "subset") < cli_number(report, "cells"))
+    if (!rmse && cli_number(report, "subset") < cli_number(report, "cells"))
         printf("Each site's part in the fall is estimated from %.0f of %.0f cells.\n",
                cli_number(report, "subset"), cli_number(report, "cells"));
 }

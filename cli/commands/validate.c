@@ -94,28 +94,56 @@ static void show_details(const json_t *target, const column *columns)
     show_confusion(json_object_get(target, "confusion"));
 }
 
-static void show_target(const json_t *target, bool in_full)
+static void show_interval(const json_t *target, const char *method)
 {
+    const json_t *interval = json_object_get(target, "interval");
+    if (cli_number(interval, "n") > 0)
+        printf(
+            "  The %g%% interval%s%s covers %.1f%% of the samples, and is %.4g wide on average.\n",
+            100 * cli_number(interval, "level"), *method ? " of " : "", method,
+            100 * cli_number(interval, "coverage"), cli_number(interval, "width"));
+}
+
+static const json_t *target_of(const json_t *method, size_t index)
+{
+    return json_array_get(json_object_get(method, "targets"), index);
+}
+
+static void show_method(const json_t *method, size_t index, const column *columns)
+{
+    const json_t *target = target_of(method, index);
+    const char *name =
+        EQUAL(cli_text(method, "method"), "ipsm") ? "iPSM" : cli_text(method, "method");
+    show_scores(name, json_object_get(target, "metrics"), columns);
+    if (cli_number(target, "unpredicted") > 0)
+        show_scores(CPLSPrintf("%s, else baseline", name), json_object_get(target, "with_fallback"),
+                    columns);
+}
+
+// The result itself is about the first of its "methods".
+static void show_target(const json_t *result, size_t index, bool in_full)
+{
+    const json_t *target = target_of(result, index), *methods = json_object_get(result, "methods");
     bool classes = json_is_true(json_object_get(target, "classes"));
     const column *columns = classes ? class_columns : property_columns;
-    const json_t *interval = json_object_get(target, "interval");
     double unpredicted = cli_number(target, "unpredicted");
     putchar('\n');
     put_string(json_object_get(target, "name"));
     printf(": %.0f samples, %.0f (%.1f%%) unpredicted\n", cli_number(target, "n"), unpredicted,
            100 * cli_number(target, "unpredicted_share"));
     show_headings("", columns);
-    show_scores("iPSM", json_object_get(target, "metrics"), columns);
-    if (unpredicted > 0)
-        show_scores("iPSM, else baseline", json_object_get(target, "with_fallback"), columns);
+    show_method(result, index, columns);
+    for (size_t m = 1; m < json_array_size(methods); m++)
+        show_method(json_array_get(methods, m), index, columns);
     show_scores(classes ? "baseline: majority" : "baseline: mean",
                 json_object_get(target, "baseline"), columns);
-    if (in_full)
+    if (in_full && !methods)
         show_details(target, columns);
-    if (cli_number(interval, "n") > 0)
-        printf("  The %g%% interval covers %.1f%% of the samples, and is %.4g wide on average.\n",
-               100 * cli_number(interval, "level"), 100 * cli_number(interval, "coverage"),
-               cli_number(interval, "width"));
+    if (!methods)
+        show_interval(target, "");
+    for (size_t m = 0; m < json_array_size(methods); m++)
+        show_interval(target_of(json_array_get(methods, m), index),
+                      cli_text(json_array_get(methods, m), "method"));
 }
 
 void cli_show_validate(const json_t *result, const json_t *given)
@@ -124,8 +152,13 @@ void cli_show_validate(const json_t *result, const json_t *given)
     printf("Validated by ");
     put_string(json_object_get(json_object_get(result, "folds"), "description"));
     printf(" in %.2f s.\n", cli_number(json_object_get(result, "seconds"), "total"));
+    const json_t *medians = json_object_get(json_object_get(result, "folds"), "median_distance");
+    if (medians)
+        printf("The median distance to a training sample is %.0f m in the folds, and %.0f m in the "
+               "map.\n",
+               cli_number(medians, "folds"), cli_number(medians, "map"));
     for (size_t i = 0; i < json_array_size(targets); i++)
-        show_target(json_array_get(targets, i), json_array_size(targets) <= MOST_TARGETS_IN_FULL);
+        show_target(result, i, json_array_size(targets) <= MOST_TARGETS_IN_FULL);
     putchar('\n');
     if (!json_is_true(json_object_get(json_array_get(targets, 0), "classes")))
         printf("ME is predicted minus observed; CCC is Lin's concordance.\n");

@@ -29,7 +29,7 @@ static const ipsm_command commands[] = {
          "Writes DIR/TARGET.tif, DIR/TARGET_uncertainty.tif, DIR/report.json and DIR/report.html.\n"
          "A COVARIATE is a raster, of which every band is a layer, or a folder of rasters.",
      .example = "ipsm predict covariates/ --categorical soil --samples samples.csv --target zinc "
-                "--out maps",
+                "--method kriging --interval 0.9 --out maps",
      .options = ipsm_predict_options,
      .run = ipsm_predict_command},
     {.name = "check",
@@ -51,6 +51,16 @@ static const ipsm_command commands[] = {
      .example = "ipsm extract covariates/ --samples samples.csv --target zinc --out table.csv",
      .options = ipsm_extract_options,
      .run = ipsm_extract},
+    {.name = "trace",
+     .summary = "list the samples behind the prediction at one place",
+     .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --at X,Y",
+     .description =
+         "Lists the samples that weigh most, with their values, their distances and the covariate\n"
+         "in which each differs most. Their contributions and the rest add up to the map's value.",
+     .example = "ipsm trace covariates/ --samples samples.csv --target zinc --method kriging "
+                "--at 179500,331200",
+     .options = ipsm_trace_options,
+     .run = ipsm_trace},
     {.name = "validate",
      .summary = "measure accuracy by cross-validation or on independent samples",
      .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --out DIR",
@@ -88,7 +98,9 @@ static const ipsm_command commands[] = {
          "Chooses sites one by one, each to lower the area's mean uncertainty most. It also names\n"
          "the largest poorly covered patches, and the rectangle where one campaign would gain "
          "most.\n"
-         "With --target, only the samples that have a value count.",
+         "With --target, only the samples that have a value count. With --method kriging, the "
+         "sites\n"
+         "lower the map's expected error most, and each has its gain in the target's units.",
      .example = "ipsm suggest covariates/ --categorical soil --samples samples.csv --count 20 "
                 "--out next.csv",
      .options = ipsm_suggest_options,

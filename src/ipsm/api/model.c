@@ -166,7 +166,7 @@ static tile_status fit_arrays(ipsm_job *job, ma_engine *engine)
     if (inputs->arena.failed)
         return tile_no_memory(&job->error);
     if (!job->settings.method.name)
-        job->settings.method.name = "tuned";
+        job->settings.method.name = "kriging";
     TILE_TRY(ipsm_method_check(&job->settings, &job->error));
     TILE_TRY(ipsm_inputs_name_columns(inputs, names));
     TILE_TRY(take_samples(inputs, call));

@@ -41,6 +41,8 @@
     {"composition", REPEATED(composition), "A,B,C", "targets that add up to 100; may be repeated"}
 #define INTERVAL {"interval", NUMBER(method.interval), "LEVEL", "add calibrated prediction intervals, as with 0.9", 0.01, 0.9999}
 #define PROBABILITIES {"probabilities", FLAG(method.probabilities), "give the probability of each class"}
+#define HEADING {"title", TEXT(title), "TEXT", "the title of the report", .incidental = true}, \
+    {"author", TEXT(author), "TEXT", "who made it, for the report", .incidental = true}
 #define THREADS {"threads", INTEGER(threads), "N", "workers (default: one for each core)", 1, TILE_MAX_THREADS}
 
 GROUP(samples, "Samples", IPSM_OF_FIT,
@@ -121,8 +123,7 @@ GROUP(products, "Output", IPSM_OF_FILES,
     CREATION,
     REGIONS,
     {"at", PATH(at), "POINTS", "predict at these points, into points.csv, and make no map"},
-    {"title", TEXT(title), "TEXT", "the title of the report", .incidental = true},
-    {"author", TEXT(author), "TEXT", "who made it, for the report", .incidental = true},
+    HEADING,
     {"png", FLAG(png), "also write each map as a picture with its legend", .incidental = true},
     RESUME,
     SHARD,
@@ -147,7 +148,7 @@ const ipsm_option_group *const ipsm_check_options[] = {&samples, &limits, &covar
 GROUP(folds, "Validation", IPSM_OF_FIT,
     {"folds", TEXT(folds), "N|loo|spatial|knndm", "random folds, one site at a time, blocks, or folds as far apart as the map is from the samples (default: 10)"},
     {"buffer", NUMBER(buffer), "METRES", "train on no sample this close to one that is held out", 0, 1e8},
-    {"blocks", INTEGER(blocks), "N", "the number of spatial blocks (default: 10)", 2, 1e9},
+    {"blocks", INTEGER(blocks), "N", "the number of spatial blocks or knndm folds (default: 10)", 2, 1e9},
     {"seed", INTEGER(seed), "N", "another draw of the random folds (default: 1)", 0, 1e9},
     {"fold-column", TEXT(fold_column), "COL", "take each sample's fold from this column"},
     {"test", PATH(test), "FILE", "predict these independent samples instead"},
@@ -155,6 +156,7 @@ GROUP(folds, "Validation", IPSM_OF_FIT,
 GROUP(validation_files, "Output", IPSM_OF_FILES,
     OUT("DIR", "the folder for validation.csv and the report"),
     OVERWRITE,
+    HEADING,
 );
 const ipsm_option_group *const ipsm_validate_options[] = {&samples, &covariates, &columns, &folds, &methods, &method, &validation_files, &resources, &plan, NULL};
 
@@ -193,6 +195,7 @@ GROUP(sites, "Sites", IPSM_OF_FIT,
     {"count", INTEGER(count), "N", "how many sites to suggest", 1, 5000},
     {"access", PATH(access), "FILE", "suggest only inside these polygons, or non-zero cells"},
     METHOD("whose uncertainty to lower (default: ipsm)"),
+    TRANSFORM,
     MODEL("lower the uncertainty of a model from `ipsm tune`"),
     {"poor", NUMBER(poor), "U", "cover is poor above this uncertainty", 0, 1},
     {"subset", INTEGER(subset), "CELLS", "cells that sites are judged on (default: 32768)", 100, 1000000},

@@ -8,6 +8,10 @@ tile_status ipsm_predict_command(ipsm_job *job);
 // has "skipped" in it, and the report of a shard is of the kind "shard".
 tile_status ipsm_predict_together(const ipsm_request *request);
 
+// The work of `predict --at`.
+ipsm_work ipsm_predict_points;
+tile_status ipsm_trace(ipsm_job *job);
+
 // It has a report even if the inputs cannot be mapped.
 tile_status ipsm_check(ipsm_job *job);
 tile_status ipsm_extract(ipsm_job *job);

@@ -133,6 +133,9 @@ tile_status ipsm_predict_together(const ipsm_request *request)
                          .leads = !request->team || request->team->rank == 0};
     for (size_t j = 0; j < request->count; j++) {
         TILE_TRY(check_usage(&request->jobs[j]->settings, run.error));
+        if (request->jobs[j]->settings.at)
+            return tile_misuse(run.error,
+                               "--at is for `ipsm predict` alone, without a job file or MPI");
         json_decref(request->jobs[j]->report);
         request->jobs[j]->report = NULL;
     }
@@ -146,9 +149,24 @@ tile_status ipsm_predict_together(const ipsm_request *request)
     return status;
 }
 
+static tile_status predict_at_points(ipsm_job *job)
+{
+    const ipsm_settings *settings = &job->settings;
+    TILE_TRY(check_usage(settings, &job->error));
+    const char *for_maps = settings->regions ? "regions"
+                           : settings->shard ? "shard"
+                           : settings->png   ? "png"
+                                             : NULL;
+    if (for_maps)
+        return tile_misuse(&job->error, "--at makes no map, so it has no --%s", for_maps);
+    return ipsm_job_work(job, ipsm_predict_points);
+}
+
 tile_status ipsm_predict_command(ipsm_job *job)
 {
-    TILE_TRY(ipsm_predict_together(&(ipsm_request){&job, 1, job->team}));
+    TILE_TRY(job->settings.at && !job->team
+                 ? predict_at_points(job)
+                 : ipsm_predict_together(&(ipsm_request){&job, 1, job->team}));
     if (job->report)
         ipsm_job_announce(job, job->report);
     return TILE_OK;

@@ -23,8 +23,9 @@ static tile_status validate(ipsm_delivery *run, ipsm_product *product, ipsm_vali
     TILE_TRY(ipsm_relay(run, prediction,
                         ipsm_validation_quick(among, &prediction->inputs, targets, count,
                                               prediction->maps.left_out)));
-    *away = (ipsm_validation){0};
-    return TILE_OK;
+    return ipsm_relay(
+        run, prediction,
+        ipsm_validation_distant(away, &prediction->inputs, targets, count, prediction->maps.fit));
 }
 
 static tile_status write_page(ipsm_delivery *run, ipsm_product *product,

@@ -2,11 +2,14 @@
 #include "ipsm/commands/commands.h"
 
 #include "ipsm/data/json.h"
+
+#include "ipsm/methods/bounds.h"
 #include "ipsm/methods/fit.h"
 #include "ipsm/methods/validation/validation.h"
 #include "ipsm/report/report.h"
 
 #include <cpl_conv.h>
+#include <cpl_string.h>
 #include <math.h>
 #include <string.h>
 
@@ -18,13 +21,14 @@ enum {
 };
 
 enum {
-    MANY_TUNINGS = 200
+    MANY_TUNINGS = 200,
+    DRAWN_CELLS = 2000
 };
 
 typedef struct {
     ipsm_inputs inputs;
-    const ipsm_method *method;
-    ipsm_validation validation;
+    ipsm_validation *validations; // one for each method, with the same folds
+    size_t count;
     tile_draft files[FILES];
 } validation_run;
 
@@ -107,7 +111,7 @@ static tile_status screen_test(validation_run *work)
         tile_note(&job->observer,
                   "%s: %zu of its %zu samples lie at a training site, which flatters the result",
                   inputs->test.path, shared, inputs->test.count);
-    work->validation.held = &inputs->test;
+    work->validations->held = &inputs->test;
     return TILE_OK;
 }
 
@@ -125,18 +129,31 @@ static void note_caveats(const ipsm_validation *validation, const ipsm_method *m
                   validation->folds.count);
 }
 
+static json_t *methods_json(const validation_run *work)
+{
+    json_t *list = json_array();
+    for (size_t m = 0; m < work->count; m++) {
+        json_t *entry = ipsm_method_json(work->validations[m].method);
+        json_object_set_new(entry, "targets", ipsm_validation_json(&work->validations[m]));
+        json_array_append_new(list, entry);
+    }
+    return list;
+}
+
+// But for its "methods", it is about the first of them.
 static tile_status make_report(validation_run *work)
 {
     ipsm_inputs *inputs = &work->inputs;
     ipsm_job *job = inputs->job;
     job->report = ipsm_job_report(job, inputs->engine, "validation");
     json_t *parts = json_pack(
-        "{s:o, s:s, s:o, s:o, s:o, s:o*}", "folds", ipsm_folds_json(&work->validation.folds, job),
-        "error_sign", "predicted - observed", "targets", ipsm_validation_json(&work->validation),
-        "statistics", ipsm_inputs_statistics(inputs), "samples",
-        ipsm_samples_json(&inputs->samples), "test_samples",
-        inputs->test.path ? ipsm_samples_json(&inputs->test) : NULL);
-    json_object_update_new(job->report, ipsm_method_json(work->method));
+        "{s:o, s:s, s:o, s:o, s:o, s:o*, s:o*}", "folds",
+        ipsm_folds_json(&work->validations->folds, job), "error_sign", "predicted - observed",
+        "targets", ipsm_validation_json(work->validations), "statistics",
+        ipsm_inputs_statistics(inputs), "samples", ipsm_samples_json(&inputs->samples),
+        "test_samples", inputs->test.path ? ipsm_samples_json(&inputs->test) : NULL, "methods",
+        work->count > 1 ? methods_json(work) : NULL);
+    json_object_update_new(job->report, ipsm_method_json(work->validations->method));
     return json_object_update_new(job->report, parts) == 0 ? TILE_OK : tile_no_memory(&job->error);
 }
 
@@ -144,37 +161,84 @@ static tile_status publish(validation_run *work)
 {
     ipsm_job *job = work->inputs.job;
     TILE_TRY(make_report(work));
-    TILE_TRY(ipsm_validation_write(&work->validation, &work->files[TABLE]));
+    TILE_TRY(ipsm_validation_write(work->validations, work->count, &work->files[TABLE]));
     TILE_TRY(ipsm_json_write(&work->files[REPORT], job->report, &job->error));
-    TILE_TRY(ipsm_report_validation(&work->files[PAGE], &work->validation));
+    TILE_TRY(ipsm_report_validation(&work->files[PAGE], work->validations));
     for (int i = 0; i < FILES; i++)
         TILE_TRY(tile_draft_publish(&work->files[i], &job->error));
     return TILE_OK;
 }
 
+// Cells of the map, for folds that are to be as far from the samples as those are.
+static tile_status draw_cells(ipsm_folds *folds, ipsm_inputs *inputs)
+{
+    ma_node *draw = ipsm_subset_draw(&inputs->engine->graph, &inputs->area, 1, DRAWN_CELLS, 1);
+    TILE_TRY(ma_run(inputs->engine, &draw, 1, &inputs->job->error));
+    ipsm_subset drawn = ipsm_subset_of(draw);
+    folds->cell_count = drawn.count;
+    folds->unit = inputs->places.unit;
+    folds->cells = ipsm_subset_sites(inputs, drawn, 1);
+    return folds->cells ? TILE_OK : tile_no_memory(&inputs->job->error);
+}
+
+static size_t method_count(const ipsm_job *job)
+{
+    return (size_t)TILE_MAX(CSLCount(job->settings.methods), 1);
+}
+
+static void name_method(ipsm_job *job, size_t index)
+{
+    if (job->settings.methods)
+        job->settings.method.name = job->settings.methods[index];
+}
+
+// All that can be refused without reading a cell.
+static tile_status start(validation_run *work)
+{
+    ipsm_inputs *inputs = &work->inputs;
+    ipsm_job *job = inputs->job;
+    TILE_TRY(ipsm_inputs_open(inputs));
+    if (!(work->validations = TILE_NEW(&inputs->arena, ipsm_validation, method_count(job))))
+        return tile_no_memory(&job->error);
+    for (; work->count < method_count(job); work->count++) {
+        ipsm_validation *own = &work->validations[work->count];
+        *own = (ipsm_validation){inputs, &inputs->samples, &inputs->samples, .label = "validating"};
+        name_method(job, work->count);
+        TILE_TRY(ipsm_method_choose(inputs, &own->method));
+    }
+    TILE_TRY(ipsm_composition_check(&job->settings, inputs->samples.targets,
+                                    inputs->samples.target_count, &job->error));
+    TILE_TRY(ipsm_folds_choose(&work->validations->folds, job, &inputs->samples));
+    if (job->settings.buffer > 0 && inputs->unlocated)
+        return tile_fail(&job->error, "%s has no coordinates, which --buffer needs",
+                         inputs->samples.path);
+    return job->settings.test ? read_test(inputs, job->settings.test) : TILE_OK;
+}
+
 static tile_status validate(validation_run *work)
 {
     ipsm_inputs *inputs = &work->inputs;
-    ipsm_validation *validation = &work->validation;
     ipsm_job *job = inputs->job;
-    const char *test = job->settings.test;
-    *validation =
-        (ipsm_validation){inputs, &inputs->samples, &inputs->samples, .label = "validating"};
-    TILE_TRY(ipsm_inputs_open(inputs));
-    TILE_TRY(ipsm_method_choose(inputs, &work->method));
-    TILE_TRY(ipsm_folds_choose(&validation->folds, job, &inputs->samples));
-    if (test)
-        TILE_TRY(read_test(inputs, test));
+    TILE_TRY(start(work));
     if (job->explain)
         return ipsm_inputs_measure(inputs, false);
+    ipsm_validation *first = work->validations;
+    bool matched = first->folds.scheme == IPSM_MATCHED_FOLDS;
     TILE_TRY(open_files(work, job));
-    TILE_TRY(ipsm_inputs_measure(inputs, false));
-    if (test)
+    TILE_TRY(ipsm_inputs_measure(inputs, matched));
+    if (job->settings.test)
         TILE_TRY(screen_test(work));
-    TILE_TRY(ipsm_folds_assign(&validation->folds, job, validation->held,
-                               &inputs->engine->stack.grid, &inputs->arena));
-    note_caveats(validation, work->method, job);
-    TILE_TRY(ipsm_validation_run(validation));
+    if (matched)
+        TILE_TRY(draw_cells(&first->folds, inputs));
+    TILE_TRY(ipsm_folds_assign(&first->folds, job, first->held, &inputs->engine->stack.grid,
+                               &inputs->arena));
+    for (ipsm_validation *own = first; own < first + work->count; own++) {
+        own->held = first->held;
+        own->folds = first->folds;
+        name_method(job, (size_t)(own - first));
+        note_caveats(own, own->method, job);
+        TILE_TRY(ipsm_validation_run(own));
+    }
     return publish(work);
 }
 
@@ -184,7 +248,8 @@ static tile_status run(ipsm_job *job, ma_engine *engine)
     tile_status status = validate(&work);
     for (int i = 0; i < FILES; i++)
         tile_draft_close(&work.files[i]);
-    json_decref(work.validation.importance);
+    for (size_t m = 0; m < work.count; m++)
+        json_decref(work.validations[m].importance);
 
     ipsm_inputs_close(&work.inputs);
     return status;
@@ -195,8 +260,9 @@ tile_status ipsm_validate(ipsm_job *job)
     TILE_TRY(ipsm_require(job, job->settings.samples, "samples"));
     TILE_TRY(ipsm_require(job, job->settings.target, "target"));
     TILE_TRY(ipsm_require(job, job->settings.out, "out"));
-    if (job->settings.methods)
-        job->settings.method.name = job->settings.methods[0];
-    TILE_TRY(ipsm_method_check(&job->settings, &job->error));
+    for (size_t m = 0; m < method_count(job); m++) {
+        name_method(job, m);
+        TILE_TRY(ipsm_method_check(&job->settings, &job->error));
+    }
     return ipsm_job_work(job, run);
 }

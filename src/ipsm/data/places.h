@@ -26,3 +26,9 @@ void ipsm_place_cells(const ipsm_places *places, int64_t first_cell, int count, 
 
 // The place of a point in the grid's CRS, which need not lie on the grid.
 void ipsm_place_point(const ipsm_places *places, double x, double y, float place[3]);
+
+static inline float ipsm_squared_distance(const float a[3], const float b[3])
+{
+    return (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) +
+           (a[2] - b[2]) * (a[2] - b[2]);
+}

@@ -131,7 +131,12 @@ tile_status ipsm_delivery_compute(ipsm_delivery *run, const tile_row_partition *
         for (int i = 0; i < inputs->count && prediction->needed && whole; i++)
             if (inputs->covariates[i].categorical)
                 roots[count++] = inputs->covariates[i].tally;
-        ipsm_inputs_hold(inputs, false);
+        // The intervals of totals read the covariates once more.
+        bool again = false;
+        for (size_t p = 0; p < run->pending_count && whole; p++)
+            again = again || (run->pending[p]->prediction == prediction &&
+                              ipsm_product_has_limits(run->pending[p]));
+        ipsm_inputs_hold(inputs, again && inputs->held);
     }
     engine->label = "predicting";
     engine->pool.partition = partition;

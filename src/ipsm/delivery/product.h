@@ -127,6 +127,8 @@ tile_status ipsm_product_open_map(ipsm_delivery *run, const ipsm_product_file *f
 
 // totals.c: sums the finished maps up, into regions.csv in the work folder and `totals`.
 tile_status ipsm_product_total(ipsm_delivery *run, ipsm_product *product);
+// Whether its totals have intervals. It then has totals even without regions.
+bool ipsm_product_has_limits(const ipsm_product *product);
 
 // report.c
 tile_status ipsm_write_json(const char *path, const json_t *root, tile_error *error);

@@ -10,8 +10,7 @@ static const char *const companions[] = {"regions.csv", "report.html", "report.j
 
 static bool writes(const ipsm_product *product, size_t companion)
 {
-    return companion > 0 || product->job->settings.regions ||
-           product->job->settings.method.interval > 0;
+    return companion > 0 || product->job->settings.regions || ipsm_product_has_limits(product);
 }
 
 static tile_status check_name(ipsm_delivery *run, ipsm_product *product, const char *path)

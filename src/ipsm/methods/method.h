@@ -74,7 +74,7 @@ typedef struct {
 // What one sample has to do with a prediction.
 typedef struct {
     double weight; // of its value, after any transform
-    int limiting;  // the covariate in which it differs most, or -1 if it differs in none
+    int limiting;  // the inputs' covariate in which it differs most, or -1
 } ipsm_influence;
 
 // A part of the map, with some of its cells drawn at random.

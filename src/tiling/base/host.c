@@ -7,6 +7,7 @@
 #include <gdal.h>
 #include <locale.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 static const char *const gdal_settings[][2] = {
     // GDAL 3.6.0 to 3.7.2 can corrupt data with threads of their own.
@@ -39,6 +40,17 @@ static void start(void)
     uselocale(before);
 }
 
+// The files behind VRTs have a quarter of the handles. GDAL takes no number above 1000, and
+// asks whichever thread reads such a file first.
+static void limit_handles_of_vrts(void)
+{
+    static const char option[] = "GDAL_MAX_DATASET_POOL_SIZE";
+    struct rlimit limit;
+    if (!CPLGetConfigOption(option, NULL) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        CPLSetThreadLocalConfigOption(option,
+                                      CPLSPrintf("%d", (int)TILE_MIN(limit.rlim_cur / 4, 1000)));
+}
+
 void tile_gdal_enter(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -52,6 +64,7 @@ void tile_gdal_enter(void)
     host.settings = CPLGetThreadLocalConfigOptions();
     for (size_t i = 0; i < TILE_COUNT(gdal_settings); i++)
         CPLSetThreadLocalConfigOption(gdal_settings[i][0], gdal_settings[i][1]);
+    limit_handles_of_vrts();
 }
 
 void tile_gdal_leave(void)

@@ -56,6 +56,9 @@ static tile_status add_print(char **files, tile_evidence kind, char *text, tile_
             continue;
         size += (uint64_t)info.st_size;
         bool read = small || (kind == TILE_BY_CONTENTS && !tile_is_remote(*file));
+        // A file in memory has its time in whole seconds only, and a small one is soon replaced.
+        read = read || (kind == TILE_BY_STATUS && STARTS_WITH(*file, "/vsimem/") &&
+                        info.st_size <= SMALL_BYTES);
         if (!read)
             add_status(&info, kind, &checksum);
         if (!known || (read && !add_contents(*file, &checksum)))

@@ -6,19 +6,9 @@
 #include <string.h>
 #include <sys/resource.h>
 
-// The files behind VRTs have a quarter. GDAL takes no number above 1000.
-static void limit_handles_of_vrts(void)
-{
-    static const char option[] = "GDAL_MAX_DATASET_POOL_SIZE";
-    struct rlimit limit;
-    if (!CPLGetConfigOption(option, NULL) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        CPLSetThreadLocalConfigOption(option,
-                                      CPLSPrintf("%d", (int)TILE_MIN(limit.rlim_cur / 4, 1000)));
-}
-
 GDALDatasetH tile_open_raster(const char *source)
 {
-    limit_handles_of_vrts(); // in each thread, since the first to open such a file decides
+
     CPLErrorReset();
     return GDALOpenEx(source, GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
 }

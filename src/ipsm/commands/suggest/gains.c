@@ -49,18 +49,6 @@ tile_status ipsm_fit_sites(ipsm_fit **fit, ipsm_inputs *inputs, ipsm_sample *sit
         &(ipsm_samples){.items = sites, .count = count, .targets = target, .target_count = 1});
 }
 
-ipsm_sample *ipsm_subset_sites(ipsm_inputs *inputs, ipsm_subset subset)
-{
-    ipsm_sample *sites = TILE_NEW(&inputs->arena, ipsm_sample, subset.count);
-    for (size_t i = 0; sites && i < subset.count; i++) {
-        sites[i] = (ipsm_sample){.cell = subset.cells[i],
-                                 .covariates = subset.values + i * ((size_t)inputs->count + 1),
-                                 .site = i};
-        ipsm_inputs_place(inputs, &sites[i]);
-    }
-    return sites;
-}
-
 static float *prepared_block(const ipsm_gains *gains, size_t block)
 {
     return gains->prepared + block * gains->predictor->input_rows * IPSM_SITE_STRIDE;
@@ -72,7 +60,7 @@ tile_status ipsm_gains_start(ipsm_gains *gains, ipsm_inputs *inputs, const ipsm_
     tile_arena *arena = &inputs->arena;
     ipsm_source source = candidates->targets->sources[IPSM_UNCERTAINTY];
     const ipsm_predictor *predictor = source.predictor;
-    const ipsm_sample *sites = ipsm_subset_sites(inputs, subset),
+    const ipsm_sample *sites = ipsm_subset_sites(inputs, subset, inputs->count + 1),
                       **listed = TILE_NEW(arena, const ipsm_sample *, subset.count);
     for (size_t i = 0; sites && listed && i < subset.count; i++)
         listed[i] = &sites[i];

@@ -21,8 +21,7 @@ typedef struct {
     float *prepared, *uncertainties; // by block
 } ipsm_gains;
 
-// The drawn cells as sites. A row of the subset holds the covariates and then the uncertainty.
-ipsm_sample *ipsm_subset_sites(ipsm_inputs *inputs, ipsm_subset subset);
+// A row of the subset holds the covariates and then the uncertainty.
 tile_status ipsm_gains_start(ipsm_gains *gains, ipsm_inputs *inputs, const ipsm_fit *candidates,
                              ipsm_subset subset);
 // The sum of the falls in the cells' uncertainty. With `keep` they are also made. NaN without

@@ -46,10 +46,11 @@ static tile_status write_csv(const json_t *sites, const frames *crs, tile_draft 
                              tile_error *error)
 {
     tile_csv out;
+    bool by_error = json_object_get(json_array_get(sites, 0), "gain");
     TILE_TRY(tile_csv_open(&out, draft,
-                           crs->to_degrees
-                               ? "rank,x,y,longitude,latitude,uncertainty,fall,mean_uncertainty"
-                               : "rank,x,y,uncertainty,fall,mean_uncertainty",
+                           CPLSPrintf("rank,x,y,%suncertainty,%s",
+                                      crs->to_degrees ? "longitude,latitude," : "",
+                                      by_error ? "gain,rmse" : "fall,mean_uncertainty"),
                            error));
     tile_status status = TILE_OK;
     for (size_t i = 0; i < json_array_size(sites); i++) {
@@ -64,8 +65,11 @@ static tile_status write_csv(const json_t *sites, const frames *crs, tile_draft 
         for (int axis = 0; axis < 2 && crs->to_degrees; axis++)
             tile_csv_fixed(&out, placed ? point[axis] : NAN, 7);
         tile_csv_fixed(&out, ipsm_json_get(site, "uncertainty"), 6);
-        tile_csv_number(&out, ipsm_json_get(site, "fall"), 6);
-        tile_csv_fixed(&out, ipsm_json_get(site, "mean_uncertainty"), 6);
+        tile_csv_number(&out, ipsm_json_get(site, by_error ? "gain" : "fall"), 6);
+        if (by_error)
+            tile_csv_number(&out, ipsm_json_get(site, "rmse"), 6);
+        else
+            tile_csv_fixed(&out, ipsm_json_get(site, "mean_uncertainty"), 6);
         tile_csv_end_row(&out);
     }
     tile_status closed = tile_csv_close(&out, error);

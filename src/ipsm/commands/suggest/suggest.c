@@ -5,8 +5,6 @@
 #include "ipsm/data/json.h"
 
 #include <math.h>
-#include <string.h>
-#include <sys/stat.h>
 
 enum {
 
@@ -19,6 +17,8 @@ static const float SAMPLED = 1e-6f;
 typedef struct {
     ipsm_inputs inputs;
     ipsm_fit *of_samples, *of_candidates, *of_sites;
+    bool by_error;               // the method knows its errors, so the sites are to lower those
+    double rmse;                 // expected then, without the sites
     ma_node *access;             // null where no site may lie; NULL without --access
     ma_node *before, *reachable; // the uncertainty now, and the same where sites may lie
     const double *figures;       // of `before`, by ma_statistic
@@ -47,21 +47,26 @@ static tile_status open_inputs(suggestion *work)
 }
 
 // A method that learns is first fitted to the samples, as `ipsm tune` would.
-static tile_status learn(ipsm_inputs *inputs)
+static tile_status learn(suggestion *work)
 {
+    ipsm_inputs *inputs = &work->inputs;
     const ipsm_method *method;
     TILE_TRY(ipsm_method_choose(inputs, &method));
-    if (!method->learns || inputs->model_file)
+    work->by_error = method->error_covariance;
+    if (!method->learns || (inputs->model_file && !work->by_error))
         return TILE_OK;
     if (inputs->samples.target_count != 1)
-        return tile_misuse(&inputs->job->error, "--method %s needs --samples and one --target",
+        return tile_misuse(&inputs->job->error, "--method %s needs samples and one --target",
                            method->name);
-    ipsm_fit *fit;
-    tile_status status = ipsm_fit_train(&fit, inputs, &inputs->samples);
-    if (status == TILE_OK && !(inputs->model_file = ipsm_fit_save(fit, inputs, false)))
-        status = tile_no_memory(&inputs->job->error);
-    ipsm_fit_free(fit);
-    return status;
+    TILE_TRY(ipsm_fit_train(&work->of_samples, inputs, &inputs->samples));
+    if (!inputs->model_file &&
+        !(inputs->model_file = ipsm_fit_save(work->of_samples, inputs, false)))
+        return tile_no_memory(&inputs->job->error);
+    if (!work->by_error) {
+        ipsm_fit_free(work->of_samples);
+        work->of_samples = NULL;
+    }
+    return TILE_OK;
 }
 
 // The uncertainty with these sites alone, of which there may be none.
@@ -85,8 +90,11 @@ static tile_status draw_cells(suggestion *work)
     ma_node **rasters = TILE_NEW(&inputs->arena, ma_node *, inputs->count + 1);
     if (!rasters)
         return tile_no_memory(&job->error);
-    TILE_TRY(map_uncertainty(inputs, &work->of_samples, inputs->samples.items,
-                             inputs->samples.count, &work->before));
+    if (work->by_error)
+        work->before = ipsm_fit_raster(work->of_samples, inputs, 0, IPSM_UNCERTAINTY);
+    else
+        TILE_TRY(map_uncertainty(inputs, &work->of_samples, inputs->samples.items,
+                                 inputs->samples.count, &work->before));
     work->reachable =
         work->access ? ma_local(graph, MA_MASK, work->before, work->access, NULL) : work->before;
     ma_hold(work->before);
@@ -117,19 +125,28 @@ static tile_status draw_cells(suggestion *work)
     return tile_fail(&job->error, "no site can be suggested: every cell is just like a sample");
 }
 
+static tile_status choose_by_uncertainty(suggestion *work)
+{
+    ipsm_inputs *inputs = &work->inputs;
+    ipsm_sample *candidates = ipsm_subset_sites(inputs, work->candidates, inputs->count + 1);
+    if (!candidates)
+        return tile_no_memory(&inputs->job->error);
+    TILE_TRY(ipsm_fit_sites(&work->of_candidates, inputs, candidates, work->candidates.count));
+    ipsm_gains gains;
+    TILE_TRY(ipsm_gains_start(&gains, inputs, work->of_candidates, work->subset));
+    return ipsm_choose_sites(&gains, work->sites, &work->count);
+}
+
 static tile_status choose(suggestion *work)
 {
     ipsm_inputs *inputs = &work->inputs;
-    ipsm_subset drawn = work->candidates;
-    ipsm_sample *candidates = ipsm_subset_sites(inputs, drawn);
-    work->sites = TILE_NEW(&inputs->arena, ipsm_suggested_site, work->count);
-    if (inputs->arena.failed)
-        return tile_no_memory(&inputs->job->error);
-    TILE_TRY(ipsm_fit_sites(&work->of_candidates, inputs, candidates, drawn.count));
-    ipsm_gains gains;
-    TILE_TRY(ipsm_gains_start(&gains, inputs, work->of_candidates, work->subset));
     size_t wanted = work->count;
-    TILE_TRY(ipsm_choose_sites(&gains, work->sites, &work->count));
+    if (!(work->sites = TILE_NEW(&inputs->arena, ipsm_suggested_site, wanted)))
+        return tile_no_memory(&inputs->job->error);
+    TILE_TRY(work->by_error
+                 ? ipsm_choose_by_error(inputs, work->of_samples, work->candidates, work->subset,
+                                        work->sites, &work->count, &work->rmse)
+                 : choose_by_uncertainty(work));
     if (work->count < wanted)
         tile_note(&inputs->job->observer,
                   "only %zu of %zu sites were found: no other candidate lowers the uncertainty%s",
@@ -163,7 +180,7 @@ static json_t *sites_json(const suggestion *work)
 {
     const ipsm_inputs *inputs = &work->inputs;
     const tile_grid *grid = &inputs->engine->stack.grid;
-    double mean = work->figures[MA_MEAN], sum = 0;
+    double mean = work->figures[MA_MEAN], rmse = work->rmse, sum = 0;
     for (size_t i = 0; i < work->count; i++)
         sum += work->sites[i].fall;
     json_t *list = json_array();
@@ -173,10 +190,14 @@ static json_t *sites_json(const suggestion *work)
         double x, y, fall = work->sites[i].fall / sum * (work->figures[MA_MEAN] - work->after);
         tile_cell_centre(grid, site->cell, &x, &y);
         mean = fmax(0, mean - fall);
-        json_array_append_new(list,
-                              json_pack("{s:i, s:f, s:f, s:f, s:f, s:f}", "rank", (int)i + 1, "x",
-                                        x, "y", y, "uncertainty", site->covariates[inputs->count],
-                                        "fall", fall, "mean_uncertainty", mean));
+        json_t *entry = json_pack("{s:i, s:f, s:f, s:f}", "rank", (int)i + 1, "x", x, "y", y,
+                                  "uncertainty", site->covariates[inputs->count]);
+        rmse -= work->sites[i].fall;
+        json_object_update_new(
+            entry, work->by_error
+                       ? json_pack("{s:f, s:f}", "gain", work->sites[i].fall, "rmse", rmse)
+                       : json_pack("{s:f, s:f}", "fall", fall, "mean_uncertainty", mean));
+        json_array_append_new(list, entry);
     }
     return list;
 }
@@ -192,6 +213,12 @@ static tile_status describe(suggestion *work, json_t *findings)
                               sites_json(work), "samples", ipsm_samples_json(&inputs->samples));
     if (json_object_update_new(findings, facts) != 0)
         return tile_no_memory(&job->error);
+    if (work->by_error) {
+        const json_t *last = json_array_get(json_object_get(findings, "sites"), work->count - 1);
+        json_object_set_new(findings, "rmse",
+                            json_pack("{s:f, s:f}", "before", work->rmse, "after",
+                                      last ? ipsm_json_get(last, "rmse") : work->rmse));
+    }
     // Without samples every cell is as poorly covered as any other.
     if (inputs->samples.count > 0) {
         double halfway = (work->figures[MA_MEAN] + work->figures[MA_MAX]) / 2;
@@ -220,7 +247,7 @@ static tile_status suggest(suggestion *work, json_t *findings)
                          "samples, leave out --samples",
                          work->inputs.samples.rows, work->inputs.samples.path);
     ipsm_inputs_hold(&work->inputs, true);
-    TILE_TRY(learn(&work->inputs));
+    TILE_TRY(learn(work));
     TILE_TRY(draw_cells(work));
     TILE_TRY(choose(work));
     TILE_TRY(measure_outcome(work));
@@ -247,25 +274,6 @@ static tile_status run(ipsm_job *job, ma_engine *engine)
     return status;
 }
 
-static bool same_file(const char *path, const char *other)
-{
-    struct stat first, second;
-    return path && other &&
-           (strcmp(path, other) == 0 ||
-            (stat(path, &first) == 0 && stat(other, &second) == 0 &&
-             first.st_dev == second.st_dev && first.st_ino == second.st_ino));
-}
-
-// Inputs and outputs are of the same kinds here, so one slip could cost the user a survey.
-static tile_status protect_inputs(ipsm_job *job, const char *output, const char *path)
-{
-    for (const ipsm_given *other = job->given; other < job->given + job->given_count; other++)
-        if (other->is_path && strcmp(other->name, output) != 0 && same_file(path, other->texts[0]))
-            return tile_misuse(&job->error, "--%s would replace %s, the file of --%s", output,
-                               other->texts[0], other->name);
-    return TILE_OK;
-}
-
 tile_status ipsm_suggest(ipsm_job *job)
 {
     TILE_TRY(ipsm_require(job, job->settings.count, "count"));
@@ -273,7 +281,6 @@ tile_status ipsm_suggest(ipsm_job *job)
     if (job->settings.target && !job->settings.samples && !job->settings.method.model)
         return tile_misuse(&job->error, "--target needs --samples or --model");
     TILE_TRY(ipsm_sites_check_format(job->settings.out, &job->error));
-    TILE_TRY(protect_inputs(job, "out", job->settings.out));
-    TILE_TRY(protect_inputs(job, "report", job->settings.report));
+
     return ipsm_job_work(job, run);
 }

@@ -4,6 +4,7 @@
 
 #include "ipsm/data/places.h"
 #include "ipsm/data/samples/samples.h"
+#include "ipsm/data/subset.h"
 #include "mapalg/operations/zonal.h"
 #include "tiling/output/draft.h"
 
@@ -92,6 +93,9 @@ tile_status ipsm_inputs_read_area(ipsm_inputs *inputs, const float **rows, size_
 // Drops the samples that cannot be used, and gives the others their places and sites.
 tile_status ipsm_inputs_screen(ipsm_inputs *inputs, ipsm_samples *samples);
 void ipsm_inputs_place(const ipsm_inputs *inputs, ipsm_sample *sample);
+// Drawn cells as sites, whose covariates are their rows of `width` values. NULL if there is no
+// memory.
+ipsm_sample *ipsm_subset_sites(ipsm_inputs *inputs, ipsm_subset subset, int width);
 
 // Starts inputs without rasters.
 tile_status ipsm_inputs_name_columns(ipsm_inputs *inputs, char **names);

@@ -72,3 +72,14 @@ tile_status ipsm_inputs_number_sites(const ipsm_inputs *inputs, ipsm_samples *sa
     free(sorted);
     return TILE_OK;
 }
+
+ipsm_sample *ipsm_subset_sites(ipsm_inputs *inputs, ipsm_subset subset, int width)
+{
+    ipsm_sample *sites = TILE_NEW(&inputs->arena, ipsm_sample, subset.count);
+    for (size_t i = 0; sites && i < subset.count; i++) {
+        sites[i] = (ipsm_sample){
+            .cell = subset.cells[i], .covariates = subset.values + i * (size_t)width, .site = i};
+        ipsm_inputs_place(inputs, &sites[i]);
+    }
+    return sites;
+}

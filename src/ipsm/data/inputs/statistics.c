@@ -131,8 +131,9 @@ static tile_status record_source(void *context, tile_worker *worker, int64_t ind
         return TILE_OK;
     TILE_TRY(tile_fingerprint(file, TILE_BY_STATUS, stamp, error));
     TILE_TRY(tile_fingerprint(file, TILE_BY_CONTENTS, checksum, error));
-    all->entries[index] = json_pack("{s:o, s:s, s:s}", "path", ipsm_json_drop_secrets(ipsm_json_text(file->path)), "stamp",
-                                    stamp, "checksum", checksum);
+    all->entries[index] =
+        json_pack("{s:o, s:s, s:s}", "path", ipsm_json_drop_secrets(ipsm_json_text(file->path)),
+                  "stamp", stamp, "checksum", checksum);
     return TILE_OK;
 }
 

@@ -47,7 +47,7 @@ static size_t list_groups(const void *context, float zone, uint32_t *groups)
 
 // The drawn cells in which the raster has a value.
 static size_t list_cells(const interval_work *work, ipsm_subset drawn, int raster,
-                         ipsm_sample *cells)
+                         ipsm_sample *cells, double *mapped)
 {
     size_t count = 0;
     for (size_t i = 0; i < drawn.count; i++) {
@@ -59,7 +59,7 @@ static size_t list_cells(const interval_work *work, ipsm_subset drawn, int raste
                               .covariates = values,
                               .site = count,
                               .weight = values[work->raster_count - 2]};
-        count++;
+        mapped[count++] = values[raster];
         tile_cell_centre(&work->request->engine->stack.grid, cell->cell, &cell->x, &cell->y);
         ipsm_inputs_place(work->request->inputs, cell);
     }
@@ -79,16 +79,18 @@ static tile_status limit_region(void *context, tile_worker *worker, int64_t inde
     for (const ipsm_totalled *before = work->maps; before < map; before++)
         raster += before->limits != NULL;
     ipsm_subset drawn = ipsm_subset_of_group(work->draw, group);
-    ipsm_sample *cells = calloc(drawn.count + 1, sizeof *cells);
-    if (!cells)
-        return tile_no_memory(error);
-    size_t count = list_cells(work, drawn, raster, cells);
+    tile_arena arena = {0};
+    ipsm_sample *cells = TILE_NEW(&arena, ipsm_sample, drawn.count);
+    double *values = TILE_NEW(&arena, double, drawn.count);
+    size_t count = arena.failed ? 0 : list_cells(work, drawn, raster, cells, values);
     ipsm_region_sums *sums =
         &work->sums[m * (work->request->regions->count + 1) + work->first_region + group];
-    tile_status status = count ? map->limits(map->context, cells, count, (int64_t)sums->cells,
-                                             ipsm_region_mean(sums), sums->limits, error)
-                               : TILE_OK;
-    free(cells);
+    tile_status status = arena.failed ? tile_no_memory(error)
+                         : count
+                             ? map->limits(map->context, cells, values, count, (int64_t)sums->cells,
+                                           ipsm_region_mean(sums), sums->limits, error)
+                             : TILE_OK;
+    tile_arena_clear(&arena);
     return status;
 }
 

@@ -8,10 +8,10 @@
 
 // Sets the limits of a region's mean, or leaves them NaN. `cells` are a random subset of its
 // `region_cells` mapped cells, with their covariates and places, and with their areas in square
-// metres as weights. Many workers call it at once.
-typedef tile_status ipsm_mean_limits(const void *context, const ipsm_sample *cells, size_t count,
-                                     int64_t region_cells, double mean, double limits[2],
-                                     tile_error *error);
+// metres as weights. `values` are the map's there. Many workers call it at once.
+typedef tile_status ipsm_mean_limits(const void *context, const ipsm_sample *cells,
+                                     const double *values, size_t count, int64_t region_cells,
+                                     double mean, double limits[2], tile_error *error);
 
 typedef struct {
     const char *name;

@@ -43,4 +43,5 @@ const ipsm_method ipsm_paper_method = {
     .fit = fit_paper,
     .leave_out = leave_out,
     .describe = ipsm_weighing_describe,
+    .weigh_samples = ipsm_weighing_weigh_samples,
 };

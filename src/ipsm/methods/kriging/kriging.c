@@ -247,7 +247,8 @@ static void save(const ipsm_fit *fit, int index, json_t *entry)
     }
 }
 
-// A site's weight is shared among its samples.
+// The weight that is left for the mean goes to the sites that it is the mean of. A site's weight is
+// shared among its samples.
 static tile_status weigh_samples(const ipsm_fit *fit, int index, const ipsm_sample *site,
                                  ipsm_influence *influences, tile_error *error)
 {
@@ -265,6 +266,10 @@ static tile_status weigh_samples(const ipsm_fit *fit, int index, const ipsm_samp
             ? ipsm_process_weigh(process, &process->patterns[target->pattern], site, weights, error)
             : tile_no_memory(error);
     ipsm_algebra_leave();
+    double left = 1;
+    for (size_t i = 0; i < process->sites.count && status == TILE_OK; i++)
+        left -= weights[i];
+    left /= (double)process->patterns[target->pattern].count;
     for (size_t i = 0; i < training->count && status == TILE_OK; i++)
         if (process->site_of[i] != SIZE_MAX && !isnan(training->targets[index].values[i]))
             totals[process->site_of[i]] += training->samples[i].weight;
@@ -272,7 +277,7 @@ static tile_status weigh_samples(const ipsm_fit *fit, int index, const ipsm_samp
         size_t at = process->site_of[i];
         if (at == SIZE_MAX || isnan(training->targets[index].values[i]))
             continue;
-        influences[i].weight = weights[at] * training->samples[i].weight / totals[at];
+        influences[i].weight = (weights[at] + left) * training->samples[i].weight / totals[at];
         double worst = 0;
         for (int k = 0; k < kernel->covariates; k++) {
             double difference =
@@ -280,7 +285,8 @@ static tile_status weigh_samples(const ipsm_fit *fit, int index, const ipsm_samp
                 process->sites.features[at * (size_t)kernel->covariates + (size_t)k];
             double square = kernel->rates[k] * (k < kernel->quantities ? difference * difference
                                                                        : 2 * (difference != 0));
-            influences[i].limiting = square > worst ? process->order[k] : influences[i].limiting;
+            influences[i].limiting =
+                square > worst ? fit->columns[process->order[k]] : influences[i].limiting;
             worst = fmax(worst, square);
         }
     }

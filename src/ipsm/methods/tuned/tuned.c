@@ -121,4 +121,5 @@ const ipsm_method ipsm_tuned_method = {
     .leave_out = ipsm_weighing_leave_out,
     .describe = describe,
     .save = save,
+    .weigh_samples = ipsm_weighing_weigh_samples,
 };

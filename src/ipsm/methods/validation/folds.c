@@ -19,8 +19,8 @@ static tile_status parse_folds(ipsm_folds *folds, ipsm_job *job, const char *tex
 {
     if (EQUAL(text, "loo")) {
         folds->scheme = IPSM_LEAVE_ONE_OUT;
-    } else if (EQUAL(text, "spatial")) {
-        folds->scheme = IPSM_SPATIAL_BLOCKS;
+    } else if (EQUAL(text, "spatial") || EQUAL(text, "knndm")) {
+        folds->scheme = EQUAL(text, "knndm") ? IPSM_MATCHED_FOLDS : IPSM_SPATIAL_BLOCKS;
         if (job->settings.blocks != IPSM_UNSET)
             folds->count = (size_t)job->settings.blocks;
     } else {
@@ -28,7 +28,8 @@ static tile_status parse_folds(ipsm_folds *folds, ipsm_job *job, const char *tex
         long long count = strtoll(text, &end, 10);
         if (*end || count < 2)
             return tile_misuse(
-                &job->error, "--folds takes a whole number from 2, loo or spatial, not '%s'", text);
+                &job->error, "--folds takes a whole number from 2, loo, spatial or knndm, not '%s'",
+                text);
         folds->count = (size_t)count;
     }
     return TILE_OK;
@@ -46,16 +47,15 @@ tile_status ipsm_folds_choose(ipsm_folds *folds, ipsm_job *job, const ipsm_sampl
         return tile_misuse(&job->error, "give only one of --folds, --fold-column and --test");
     if (text)
         TILE_TRY(parse_folds(folds, job, text));
-    if (job->settings.blocks != IPSM_UNSET && folds->scheme != IPSM_SPATIAL_BLOCKS)
-        return tile_misuse(&job->error, "--blocks goes with --folds spatial");
+    if (job->settings.blocks != IPSM_UNSET && folds->scheme != IPSM_SPATIAL_BLOCKS &&
+        folds->scheme != IPSM_MATCHED_FOLDS)
+        return tile_misuse(&job->error, "--blocks goes with --folds spatial or knndm");
+    if (folds->scheme == IPSM_MATCHED_FOLDS && job->settings.columns)
+        return tile_misuse(&job->error,
+                           "--folds knndm needs the rasters, to know where the map is");
     return column ? ipsm_table_column(samples->table, column, &folds->column, &job->error)
                   : TILE_OK;
 }
-
-typedef struct {
-    double x, y;
-    size_t fold;
-} site;
 
 static int compare(double a, double b)
 {
@@ -64,49 +64,61 @@ static int compare(double a, double b)
 
 static int west_to_east(const void *a, const void *b)
 {
-    const site *first = a, *second = b;
+    const ipsm_fold_site *first = a, *second = b;
     return first->x != second->x ? compare(first->x, second->x) : compare(first->y, second->y);
 }
 
 static int south_to_north(const void *a, const void *b)
 {
-    const site *first = a, *second = b;
+    const ipsm_fold_site *first = a, *second = b;
     return first->y != second->y ? compare(first->y, second->y) : compare(first->x, second->x);
 }
 
-// From west to east, each once.
-static site *list_sites(const ipsm_samples *samples, size_t *count, tile_arena *arena)
+static int by_number(const void *a, const void *b)
 {
-    site *sites = TILE_NEW(arena, site, samples->count);
+    return compare((double)((const ipsm_fold_site *)a)->number,
+                   (double)((const ipsm_fold_site *)b)->number);
+}
+
+// In the order of their numbers, which is from west to east.
+static ipsm_fold_site *list_sites(const ipsm_samples *samples, size_t *count, tile_arena *arena)
+{
+    ipsm_fold_site *sites = TILE_NEW(arena, ipsm_fold_site, samples->count);
     *count = 0;
-    if (!sites)
-        return NULL;
-    for (size_t i = 0; i < samples->count; i++)
-        sites[i] = (site){samples->items[i].x, samples->items[i].y, SIZE_MAX};
-    qsort(sites, samples->count, sizeof *sites, west_to_east);
-    for (size_t i = 0; i < samples->count; i++)
-        if (*count == 0 || west_to_east(&sites[i], &sites[*count - 1]) != 0)
-            sites[(*count)++] = sites[i];
+    for (const ipsm_sample *s = samples->items; sites && s < samples->items + samples->count; s++) {
+        ipsm_fold_site own = {s->x, s->y, s->place, s->site, SIZE_MAX};
+        if (!sites[s->site].place || west_to_east(&own, &sites[s->site]) < 0)
+            sites[s->site] = own;
+        *count = TILE_MAX(*count, s->site + 1);
+    }
     return sites;
 }
 
-static site *find_site(site *sites, size_t count, const ipsm_sample *sample)
+static int by_place(const void *a, const void *b)
 {
-    return bsearch(&(site){sample->x, sample->y, 0}, sites, count, sizeof *sites, west_to_east);
+    const float *first = ((const ipsm_fold_site *)a)->place,
+                *second = ((const ipsm_fold_site *)b)->place;
+    int axis = 0;
+    while (axis < 2 && first[axis] == second[axis])
+        axis++;
+    return compare(first[axis], second[axis]);
 }
 
 bool ipsm_shared_sites(const ipsm_samples *training, const ipsm_samples *test, size_t *count,
                        tile_arena *arena)
 {
     size_t known;
-    site *sites = list_sites(training, &known, arena);
+    ipsm_fold_site *sites = list_sites(training, &known, arena);
     *count = 0;
+    if (sites)
+        qsort(sites, known, sizeof *sites, by_place);
     for (size_t i = 0; sites && i < test->count; i++)
-        *count += find_site(sites, known, &test->items[i]) != NULL;
+        *count += bsearch(&(ipsm_fold_site){.place = test->items[i].place}, sites, known,
+                          sizeof *sites, by_place) != NULL;
     return sites != NULL;
 }
 
-static void assign_at_random(site *sites, size_t count, size_t folds, uint64_t seed)
+static void assign_at_random(ipsm_fold_site *sites, size_t count, size_t folds, uint64_t seed)
 {
     for (size_t i = 0; i < count; i++) {
         size_t other = tile_next_random(&seed) % (i + 1);
@@ -116,7 +128,8 @@ static void assign_at_random(site *sites, size_t count, size_t folds, uint64_t s
 }
 
 // Cuts across the longer side, again and again, into blocks with equal numbers of sites.
-static void cut_blocks(site *sites, size_t count, size_t first, size_t blocks, bool degrees)
+static void cut_blocks(ipsm_fold_site *sites, size_t count, size_t first, size_t blocks,
+                       bool degrees)
 {
     double west = INFINITY, east = -INFINITY, south = INFINITY, north = -INFINITY;
     for (size_t i = 0; i < count; i++) {
@@ -144,7 +157,7 @@ static bool in_degrees(const tile_grid *grid)
 }
 
 static tile_status assign_sites(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
-                                site *sites, const tile_grid *grid, tile_arena *arena)
+                                ipsm_fold_site *sites, const tile_grid *grid, tile_arena *arena)
 {
     if (folds->sites < 2)
         return tile_fail(&job->error, "%s has one usable site, and validation needs at least two",
@@ -154,16 +167,18 @@ static tile_status assign_sites(ipsm_folds *folds, ipsm_job *job, const ipsm_sam
                   folds->sites, folds->count);
         folds->scheme = IPSM_LEAVE_ONE_OUT;
     }
-    if (folds->scheme == IPSM_RANDOM_FOLDS) {
+    if (folds->scheme == IPSM_RANDOM_FOLDS || folds->scheme == IPSM_MATCHED_FOLDS) {
         assign_at_random(sites, folds->sites, folds->count, (uint64_t)job->settings.seed);
+        if (folds->scheme == IPSM_MATCHED_FOLDS && !ipsm_folds_match(folds, sites))
+            return tile_no_memory(&job->error);
     } else if (folds->scheme == IPSM_SPATIAL_BLOCKS) {
         cut_blocks(sites, folds->sites, 0, folds->count, in_degrees(grid));
-        qsort(sites, folds->sites, sizeof *sites, west_to_east);
+        qsort(sites, folds->sites, sizeof *sites, by_number);
     } else {
         folds->count = 0;
     }
     for (size_t i = 0; i < samples->count; i++) {
-        site *at = find_site(sites, folds->sites, &samples->items[i]);
+        ipsm_fold_site *at = &sites[samples->items[i].site];
         if (at->fold == SIZE_MAX)
             at->fold = folds->count++;
         folds->of[i] = at->fold;
@@ -232,11 +247,11 @@ static tile_status read_column(ipsm_folds *folds, ipsm_job *job, const ipsm_samp
 }
 
 static void note_split_sites(const ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
-                             site *sites)
+                             ipsm_fold_site *sites)
 {
     size_t strays = 0;
     for (size_t i = 0; i < samples->count; i++) {
-        site *at = find_site(sites, folds->sites, &samples->items[i]);
+        ipsm_fold_site *at = &sites[samples->items[i].site];
         at->fold = at->fold == SIZE_MAX ? folds->of[i] : at->fold;
         strays += at->fold != folds->of[i];
     }
@@ -250,7 +265,7 @@ static void note_split_sites(const ipsm_folds *folds, ipsm_job *job, const ipsm_
 tile_status ipsm_folds_assign(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
                               const tile_grid *grid, tile_arena *arena)
 {
-    site *sites = list_sites(samples, &folds->sites, arena);
+    ipsm_fold_site *sites = list_sites(samples, &folds->sites, arena);
     folds->of = TILE_NEW(arena, size_t, samples->count);
     folds->names = TILE_NEW(arena, const char *, samples->count);
     if (!sites || arena->failed)
@@ -276,6 +291,9 @@ static json_t *describe(const ipsm_folds *folds, const ipsm_job *job)
         return json_string("leaving out one site at a time");
     case IPSM_SPATIAL_BLOCKS:
         return json_sprintf("%zu spatial blocks", folds->count);
+    case IPSM_MATCHED_FOLDS:
+        return json_sprintf("%zu folds as far from their training samples as the map is (kNNDM)",
+                            folds->count);
     case IPSM_FOLD_COLUMN:
         return ipsm_json_text(CPLSPrintf("the %zu folds of the column %.200s", folds->count,
                                          job->settings.fold_column));
@@ -286,11 +304,22 @@ static json_t *describe(const ipsm_folds *folds, const ipsm_job *job)
 
 json_t *ipsm_folds_json(const ipsm_folds *folds, const ipsm_job *job)
 {
-    static const char *const schemes[] = {"random", "loo", "spatial", "column", "test"};
+    static const char *const schemes[] = {"random", "loo", "spatial", "column", "test", "knndm"};
+    json_t *description = describe(folds, job);
+    if (description && job->settings.buffer > 0) {
+        json_t *plain = description;
+        description = json_sprintf("%s, with a buffer of %g m", json_string_value(plain),
+                                   job->settings.buffer);
+        json_decref(plain);
+    }
     json_t *section = json_pack("{s:s, s:o, s:I, s:I}", "scheme", schemes[folds->scheme],
-                                "description", describe(folds, job), "count",
-                                (json_int_t)folds->count, "sites", (json_int_t)folds->sites);
+                                "description", description, "count", (json_int_t)folds->count,
+                                "sites", (json_int_t)folds->sites);
     if (folds->scheme == IPSM_RANDOM_FOLDS)
         json_object_set_new(section, "seed", json_integer((json_int_t)job->settings.seed));
+    if (folds->scheme == IPSM_MATCHED_FOLDS)
+        json_object_set_new(
+            section, "median_distance",
+            json_pack("{s:f, s:f}", "map", folds->map_median, "folds", folds->fold_median));
     return section;
 }

@@ -1,6 +1,7 @@
 // Which samples are held out together.
 #pragma once
 
+#include "ipsm/data/places.h"
 #include "ipsm/data/samples/samples.h"
 
 typedef enum {
@@ -9,6 +10,7 @@ typedef enum {
     IPSM_SPATIAL_BLOCKS,
     IPSM_FOLD_COLUMN,
     IPSM_TEST_FILE,
+    IPSM_MATCHED_FOLDS, // kNNDM
 } ipsm_scheme;
 
 typedef struct {
@@ -16,9 +18,22 @@ typedef struct {
     size_t count;
     size_t *of;         // by sample: its fold, from 0
     const char **names; // by fold
-    size_t sites;       // distinct pairs of coordinates among the samples
+    size_t sites;       // among the samples; those in one cell are one site
     size_t column;      // of the samples' table, for IPSM_FOLD_COLUMN
+
+    // For IPSM_MATCHED_FOLDS. The caller draws the cells; the medians are distances in metres to
+    // the nearest training site.
+    const ipsm_sample *cells;
+    size_t cell_count;
+    double unit; // of places, in metres
+    double map_median, fold_median;
 } ipsm_folds;
+
+typedef struct {
+    double x, y; // of its westernmost sample
+    const float *place;
+    size_t number, fold;
+} ipsm_fold_site;
 
 // Settles the scheme from the job's options. It needs no cell, so that a mistake shows at once.
 tile_status ipsm_folds_choose(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples);
@@ -33,3 +48,7 @@ bool ipsm_shared_sites(const ipsm_samples *training, const ipsm_samples *test, s
 
 // The scheme as a section of the report.
 json_t *ipsm_folds_json(const ipsm_folds *folds, const ipsm_job *job);
+
+// matching.c: replaces the sites' random folds where others match the map better. False if there is
+// no memory.
+bool ipsm_folds_match(ipsm_folds *folds, ipsm_fold_site *sites);

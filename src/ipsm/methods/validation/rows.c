@@ -13,7 +13,7 @@ static void put_value(tile_csv *out, double value, int digits, const ipsm_target
 }
 
 static void put_row(tile_csv *out, const ipsm_validation *validation, const ipsm_held_out *held_out,
-                    size_t index)
+                    size_t index, bool named)
 {
     const ipsm_sample *sample = &validation->held->items[index];
     const ipsm_outcome *outcome = &held_out->outcomes[index];
@@ -26,18 +26,22 @@ static void put_row(tile_csv *out, const ipsm_validation *validation, const ipsm
     tile_csv_number(out, outcome->lower, 9);
     tile_csv_number(out, outcome->upper, 9);
     tile_csv_number(out, outcome->uncertainty, 7);
+    if (named)
+        tile_csv_text(out, validation->method->name);
     tile_csv_end_row(out);
 }
 
-tile_status ipsm_validation_write(const ipsm_validation *validation, tile_draft *draft)
+tile_status ipsm_validation_write(const ipsm_validation *validations, size_t count,
+                                  tile_draft *draft)
 {
-    tile_error *error = &validation->inputs->job->error;
+#define COLUMNS "target,x,y,fold,observed,predicted,lower,upper,uncertainty"
+    tile_error *error = &validations->inputs->job->error;
     tile_csv out;
-    TILE_TRY(tile_csv_open(&out, draft,
-                           "target,x,y,fold,observed,predicted,lower,upper,uncertainty", error));
-    for (int t = 0; t < validation->held->target_count; t++)
-        for (size_t i = 0; i < validation->held->count; i++)
-            if (!isnan(validation->targets[t].outcomes[i].observed))
-                put_row(&out, validation, &validation->targets[t], i);
+    TILE_TRY(tile_csv_open(&out, draft, count > 1 ? COLUMNS ",method" : COLUMNS, error));
+    for (const ipsm_validation *own = validations; own < validations + count; own++)
+        for (int t = 0; t < own->held->target_count; t++)
+            for (size_t i = 0; i < own->held->count; i++)
+                if (!isnan(own->targets[t].outcomes[i].observed))
+                    put_row(&out, own, &own->targets[t], i, count > 1);
     return tile_csv_close(&out, error);
 }

@@ -2,9 +2,14 @@
 #include "ipsm/methods/validation/validation.h"
 
 #include "ipsm/data/json.h"
+#include "ipsm/methods/bounds.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+enum {
+    MOST_LEFT_OUT_AT_ONCE = 70000 // of more samples, a fit leaves out only some
+};
 
 typedef struct {
     ipsm_samples training; // with only the targets that it has values for
@@ -34,6 +39,22 @@ double ipsm_validation_baseline(const ipsm_samples *samples, const ipsm_target *
     return total == 0 ? NAN : target->categories ? (double)best : mean;
 }
 
+// Takes the samples within --buffer of the fold out of its training.
+static bool keep_buffer(const ipsm_inputs *inputs, const ipsm_samples *all, fold *part,
+                        bool *chosen)
+{
+    float reach = (float)(inputs->job->settings.buffer / inputs->places.unit), place[3];
+    float *held = TILE_NEW(&part->arena, float, 3 * part->count);
+    for (size_t j = 0; held && j < part->count; j++)
+        ipsm_place_point(&inputs->places, part->sites[j].x, part->sites[j].y, held + 3 * j);
+    for (size_t i = 0; held && i < all->count; i++) {
+        ipsm_place_point(&inputs->places, all->items[i].x, all->items[i].y, place);
+        for (size_t j = 0; chosen[i] && j < part->count; j++)
+            chosen[i] = ipsm_squared_distance(place, held + 3 * j) > reach * reach;
+    }
+    return held;
+}
+
 static bool split(const ipsm_validation *validation, size_t number, fold *part)
 {
     const ipsm_samples *all = validation->training, *held = validation->held;
@@ -52,6 +73,9 @@ static bool split(const ipsm_validation *validation, size_t number, fold *part)
         }
     for (size_t i = 0; i < all->count; i++)
         chosen[i] = held != all || validation->folds.of[i] != number;
+    if (validation->inputs->job->settings.buffer > 0 &&
+        !keep_buffer(validation->inputs, all, part, chosen))
+        return false;
     if (!ipsm_samples_select(&part->training, all, chosen, &part->arena))
         return false;
 
@@ -102,6 +126,8 @@ static tile_status predict_fold(ipsm_validation *validation, fold *part)
     if (status == TILE_OK)
         add_importance(validation, ipsm_fit_describe(fit));
     ipsm_fit_free(fit);
+    ipsm_constrain_estimates(&validation->inputs->job->settings, part->training.targets,
+                             (int)targets, estimates, part->count);
     for (size_t t = 0; t < targets; t++)
         for (size_t i = 0; i < part->count; i++) {
             ipsm_outcome *outcome =
@@ -147,9 +173,84 @@ static tile_status prepare(ipsm_validation *validation)
     return inputs->arena.failed ? tile_no_memory(&inputs->job->error) : TILE_OK;
 }
 
+// Each fold's baseline is that of all samples, less its own.
+static bool find_baselines(ipsm_validation *validation, const ipsm_held_out *held_out,
+                           tile_arena *arena)
+{
+    const ipsm_target *target = held_out->target;
+    size_t width = target->categories ? target->category_count + 1 : 2,
+           folds = validation->folds.count;
+    // By fold and then for all: the weight, and the weighted sum or each class's weight.
+    double *sums = TILE_NEW(arena, double, (folds + 1) * width);
+    for (size_t i = 0; sums && i < 2 * held_out->count; i++) {
+        double value = target->values[i / 2], weight = validation->held->items[i / 2].weight,
+               *row = sums + (i % 2 ? folds : validation->folds.of[i / 2]) * width;
+        if (isnan(value))
+            continue;
+        row[0] += weight;
+        row[target->categories ? 1 + (size_t)value : 1] +=
+            weight * (target->categories ? 1 : value);
+    }
+    for (size_t i = 0; sums && i < held_out->count; i++) {
+        const double *all = sums + folds * width, *own = sums + validation->folds.of[i] * width;
+        size_t best = 1;
+        for (size_t c = 2; c < width; c++)
+            best = all[c] - own[c] > all[best] - own[best] ? c : best;
+        held_out->outcomes[i].baseline = all[0] == own[0] ? NAN
+                                         : target->categories
+                                             ? (double)(best - 1)
+                                             : (all[1] - own[1]) / (all[0] - own[0]);
+    }
+    return sums;
+}
+
+static tile_status leave_out_at_once(ipsm_validation *validation, ipsm_fit **fit, tile_arena *arena)
+{
+    const ipsm_samples *all = validation->held;
+    ipsm_job *job = validation->inputs->job;
+    ipsm_estimate *made = TILE_NEW(arena, ipsm_estimate, (size_t)all->target_count * all->count);
+    if (!made)
+        return tile_no_memory(&job->error);
+    // The fast kernel cannot leave a site out. The general one, which diagnostics ask for, can.
+    job->settings.method.diagnostics = true;
+    tile_status status = ipsm_fit_train(fit, validation->inputs, all);
+    job->settings.method.diagnostics = false;
+    TILE_TRY(status);
+    TILE_TRY(ipsm_fit_leave_out(*fit, made));
+    ipsm_constrain_estimates(&job->settings, all->targets, all->target_count, made, all->count);
+    for (const ipsm_held_out *own = validation->targets;
+         own < validation->targets + all->target_count; own++) {
+        for (size_t i = 0; i < all->count; i++, made++)
+            own->outcomes[i] = (ipsm_outcome){own->outcomes[i].observed, made->predicted, NAN, NAN,
+                                              made->uncertainty};
+        if (!find_baselines(validation, own, arena))
+            return tile_no_memory(&job->error);
+    }
+    return TILE_OK;
+}
+
+// Where nothing is learnt or calibrated, one fit predicts every site from the others.
+static bool needs_no_refit(const ipsm_validation *validation, const ipsm_method *method)
+{
+    const ipsm_settings *settings = &validation->inputs->job->settings;
+    return validation->folds.scheme == IPSM_LEAVE_ONE_OUT && !method->learns && method->leave_out &&
+           settings->buffer == 0 && settings->method.interval == 0 &&
+           settings->method.kernel == IPSM_FAST_KERNEL && !settings->method.diagnostics &&
+           validation->held->count <= MOST_LEFT_OUT_AT_ONCE;
+}
+
 tile_status ipsm_validation_run(ipsm_validation *validation)
 {
     TILE_TRY(prepare(validation));
+    TILE_TRY(ipsm_method_choose(validation->inputs, &validation->method));
+    if (needs_no_refit(validation, validation->method)) {
+        ipsm_fit *fit = NULL;
+        tile_arena arena = {0};
+        tile_status status = leave_out_at_once(validation, &fit, &arena);
+        ipsm_fit_free(fit);
+        tile_arena_clear(&arena);
+        return status;
+    }
     // One bar for all folds, in place of one for each fit.
     tile_observer *observer = &validation->inputs->job->observer;
     void (*progress)(void *, const char *, double) = observer->progress;

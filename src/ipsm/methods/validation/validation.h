@@ -14,6 +14,7 @@ typedef struct {
     ipsm_folds folds;  // of `held`
     const char *label; // for progress; may be NULL
 
+    const ipsm_method *method;
     ipsm_held_out *targets; // by target, with an outcome for each of `held`
     json_t *importance;     // by target, then covariate: the mean share over the folds. Free it.
 } ipsm_validation;
@@ -31,8 +32,14 @@ double ipsm_validation_baseline(const ipsm_samples *samples, const ipsm_target *
 tile_status ipsm_validation_quick(ipsm_validation *validation, ipsm_inputs *inputs,
                                   const int *targets, int count, const ipsm_estimate *left_out);
 
+// The same away from the samples: ten spatial blocks of at most a thousand of them. The settings
+// that `fit` has learnt are kept.
+tile_status ipsm_validation_distant(ipsm_validation *validation, ipsm_inputs *inputs,
+                                    const int *targets, int count, const ipsm_fit *fit);
+
 // The "targets" of a validation's report; NULL without memory.
 json_t *ipsm_validation_json(const ipsm_validation *validation);
 
-// Writes validation.csv.
-tile_status ipsm_validation_write(const ipsm_validation *validation, tile_draft *draft);
+// Writes validation.csv. With several validations, a last column names their methods.
+tile_status ipsm_validation_write(const ipsm_validation *validations, size_t count,
+                                  tile_draft *draft);

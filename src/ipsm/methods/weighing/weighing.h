@@ -60,6 +60,7 @@ typedef struct ipsm_weighing {
 tile_status ipsm_weighing_fit(ipsm_fit *fit, tile_status (*find_rule)(ipsm_fit *fit, int target,
                                                                       ipsm_weighing *weighing));
 tile_status ipsm_weighing_leave_out(ipsm_fit *fit, int target, ipsm_estimate *estimates);
+// The fit must have diagnostics.
 tile_status ipsm_weighing_weigh_samples(const ipsm_fit *fit, int target, const ipsm_sample *site,
                                         ipsm_influence *influences, tile_error *error);
 void ipsm_weighing_describe(const ipsm_fit *fit, int target, json_t *entry);

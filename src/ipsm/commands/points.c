@@ -1,0 +1,234 @@
+// Predicts at points, by the same predictors and under the same bounds as a map.
+#include "ipsm/commands/points.h"
+
+#include "ipsm/commands/commands.h"
+#include "ipsm/data/json.h"
+#include "ipsm/delivery/texture.h"
+#include "ipsm/methods/bounds.h"
+#include "tiling/output/csv.h"
+
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <math.h>
+
+static bool has_column(const ipsm_table *table, const char *name)
+{
+    size_t column;
+    tile_error absent;
+    return name && ipsm_table_column(table, name, &column, &absent) == TILE_OK;
+}
+
+// The options for samples serve the points too, as far as their table does not say otherwise.
+static tile_status read_points(ipsm_point_prediction *points, const char *text,
+                               const ipsm_settings *given)
+{
+    ipsm_inputs *inputs = &points->inputs;
+    ipsm_job *job = inputs->job;
+    ipsm_table *table = &points->table;
+    TILE_TRY(text ? ipsm_table_parse(table, job, "--at", text, strlen(text), NULL, &inputs->arena)
+                  : ipsm_table_read(table, job, given->at,
+                                    (const char *[]){given->x, given->y, NULL}, &inputs->arena));
+    if (!table->has_points && has_column(table, given->x) && has_column(table, given->y)) {
+        job->settings.x = given->x;
+        job->settings.y = given->y;
+    }
+    job->settings.samples_crs = table->crs ? NULL : given->samples_crs;
+    return ipsm_samples_take_sites(&inputs->test, job, table, &inputs->engine->stack.grid,
+                                   &inputs->arena);
+}
+
+tile_status ipsm_points_open(ipsm_point_prediction *points, const char *text)
+{
+    ipsm_job *job = points->inputs.job;
+    TILE_TRY(ipsm_inputs_open(&points->inputs));
+    TILE_TRY(ipsm_maps_list(&points->maps, &points->inputs));
+    ipsm_settings given = job->settings;
+    job->settings = ipsm_default_settings;
+    job->settings.decimal = text ? "point" : given.decimal;
+    job->settings.encoding = given.encoding;
+    tile_status status = read_points(points, text, &given);
+    job->settings = given;
+    return status;
+}
+
+static bool is_mapped(const ipsm_inputs *inputs, const ipsm_sample *point)
+{
+    int present = 0;
+    for (int k = 0; k < inputs->count && point->cell >= 0; k++)
+        present += !isnan(point->covariates[k]);
+    return present >= (inputs->job->settings.method.fill_gaps ? 1 : inputs->count) &&
+           !(inputs->mask && isnan(point->covariates[inputs->count]));
+}
+
+static bool list_sites(ipsm_point_prediction *points)
+{
+    ipsm_inputs *inputs = &points->inputs;
+    const ipsm_samples *all = &inputs->test;
+    if (!(points->sites = TILE_NEW(&inputs->arena, ipsm_sample, all->count)))
+        return false;
+    ipsm_lines blank = {0};
+    for (ipsm_sample *point = all->items; point < all->items + all->count; point++)
+        if (is_mapped(inputs, point)) {
+            ipsm_inputs_place(inputs, point);
+            points->sites[points->count++] = *point;
+        } else {
+            ipsm_lines_add(&blank, point->line);
+        }
+    if (blank.count > 0 && all->count > 1)
+        tile_note(&inputs->job->observer,
+                  "%s: no prediction for %zu point%s outside the mapping area (%s)", all->path,
+                  blank.count, blank.count == 1 ? "" : "s", blank.text);
+    return true;
+}
+
+// The limits go with the prediction, and not with the mean of a logged target.
+static bool constrain(ipsm_point_prediction *points, size_t result)
+{
+    ipsm_inputs *inputs = &points->inputs;
+    size_t count = points->count, all = (size_t)inputs->samples.target_count * count;
+    ipsm_estimate *estimates = TILE_NEW(&inputs->arena, ipsm_estimate, all);
+    if (!estimates)
+        return false;
+    bool limits = result == IPSM_PREDICTION && points->values[0][IPSM_LOWER];
+    for (size_t i = 0; i < all; i++) {
+        double **values = points->values[i / count];
+        estimates[i] =
+            (ipsm_estimate){values[result][i % count], limits ? values[IPSM_LOWER][i % count] : NAN,
+                            limits ? values[IPSM_UPPER][i % count] : NAN};
+    }
+    ipsm_constrain_estimates(&inputs->job->settings, inputs->samples.targets,
+                             inputs->samples.target_count, estimates, count);
+    for (size_t i = 0; i < all; i++) {
+        double **values = points->values[i / count];
+        values[result][i % count] = estimates[i].predicted;
+        if (limits) {
+            values[IPSM_LOWER][i % count] = estimates[i].lower;
+            values[IPSM_UPPER][i % count] = estimates[i].upper;
+        }
+    }
+    return true;
+}
+
+tile_status ipsm_points_predict(ipsm_point_prediction *points)
+{
+    ipsm_inputs *inputs = &points->inputs;
+    tile_arena *arena = &inputs->arena;
+    tile_error *error = &inputs->job->error;
+    TILE_TRY(ipsm_inputs_measure(inputs, false));
+    TILE_TRY(ipsm_fit_train(&points->maps.fit, inputs, &inputs->samples));
+    if (!list_sites(points) ||
+        !(points->values = TILE_NEW(arena, double **, inputs->samples.target_count)))
+        return tile_no_memory(error);
+    for (int t = 0; t < inputs->samples.target_count; t++)
+        points->values[t] =
+            TILE_NEW(arena, double *, ipsm_result_count(&inputs->samples.targets[t]));
+    const ipsm_maps *maps = &points->maps;
+    for (const ipsm_map *map = maps->items; map < maps->items + maps->count && !arena->failed;
+         map++)
+        points->values[map->source][map->result] = TILE_NEW(arena, double, points->count);
+    if (arena->failed)
+        return tile_no_memory(error);
+    TILE_TRY(ipsm_fit_results(maps->fit, &inputs->engine->pool, points->sites, points->count,
+                              points->values, error));
+    return constrain(points, IPSM_PREDICTION) &&
+                   (!points->values[0][IPSM_MEAN] || constrain(points, IPSM_MEAN))
+               ? TILE_OK
+               : tile_no_memory(error);
+}
+
+double ipsm_points_value(const ipsm_point_prediction *points, const ipsm_map *map, size_t site)
+{
+    const ipsm_inputs *inputs = &points->inputs;
+    int parts[3];
+    if (map->texture && ipsm_texture_parts(&inputs->job->settings, inputs->samples.targets,
+                                           inputs->samples.target_count, map->source, parts))
+        return ipsm_texture_class(points->values[parts[0]][IPSM_PREDICTION][site],
+                                  points->values[parts[1]][IPSM_PREDICTION][site],
+                                  points->values[parts[2]][IPSM_PREDICTION][site]);
+    return points->values[map->source][map->result][site];
+}
+
+void ipsm_points_close(ipsm_point_prediction *points)
+{
+    ipsm_maps_close(&points->maps);
+    ipsm_inputs_close(&points->inputs);
+}
+
+// A layer's geometry becomes x and y, unless the layer has columns with those names.
+static bool adds_coordinates(const ipsm_table *table)
+{
+    return table->has_points && !table->point_column && !has_column(table, "x") &&
+           !has_column(table, "y");
+}
+
+// A result is named like its map, and never like one of the points' own columns.
+static void write_header(tile_csv *csv, const ipsm_point_prediction *points)
+{
+    const ipsm_table *table = &points->table;
+    for (size_t column = 0; column < table->columns; column++)
+        tile_csv_text(csv, table->names[column]);
+    for (int axis = 0; axis < 2 && adds_coordinates(table); axis++)
+        tile_csv_text(csv, axis ? "y" : "x");
+    for (const ipsm_map *map = points->maps.items; map < points->maps.items + points->maps.count;
+         map++) {
+        const char *name = CPLSPrintf("%s%s", map->target->name, map->suffix);
+        tile_csv_text(csv, has_column(table, name) ? CPLSPrintf("%s_predicted", name) : name);
+    }
+    tile_csv_end_row(csv);
+}
+
+static void write_rows(tile_csv *csv, const ipsm_point_prediction *points)
+{
+    const ipsm_table *table = &points->table;
+    for (size_t row = 0, site = 0; row < table->rows; row++) {
+        for (size_t column = 0; column < table->columns; column++)
+            tile_csv_text(csv, ipsm_table_field(table, row, column));
+        for (int axis = 0; axis < 2 && adds_coordinates(table); axis++)
+            tile_csv_number(csv, axis ? table->records[row].y : table->records[row].x, 15);
+        bool mapped = site < points->count && points->sites[site].row == row;
+        for (const ipsm_map *map = points->maps.items;
+             map < points->maps.items + points->maps.count; map++) {
+            double value = mapped ? ipsm_points_value(points, map, site) : NAN;
+            if (map->kind == IPSM_CLASSES && !isnan(value))
+                tile_csv_text(csv, map->target->categories[(size_t)value].name);
+            else
+                tile_csv_number(csv, value, 9);
+        }
+        site += mapped;
+        tile_csv_end_row(csv);
+    }
+}
+
+static tile_status write_points(ipsm_point_prediction *points, tile_draft *draft)
+{
+    ipsm_inputs *inputs = &points->inputs;
+    ipsm_job *job = inputs->job;
+    TILE_TRY(ipsm_points_open(points, NULL));
+    if (job->explain)
+        return ipsm_inputs_measure(inputs, false);
+    TILE_TRY(tile_draft_open(draft, CPLFormFilename(job->settings.out, "points.csv", NULL),
+                             job->settings.overwrite, &job->error));
+    TILE_TRY(ipsm_points_predict(points));
+    tile_csv csv;
+    TILE_TRY(tile_csv_open(&csv, draft, NULL, &job->error));
+    write_header(&csv, points);
+    write_rows(&csv, points);
+    TILE_TRY(tile_csv_close(&csv, &job->error));
+    job->report = ipsm_job_report(job, inputs->engine, "points");
+    json_object_update_new(job->report, ipsm_method_json(points->maps.method));
+    json_object_update_new(job->report,
+                           json_pack("{s:I, s:I, s:o}", "points", (json_int_t)points->table.rows,
+                                     "predicted", (json_int_t)points->count, "samples",
+                                     ipsm_samples_json(&inputs->samples)));
+    return tile_draft_publish(draft, &job->error);
+}
+
+tile_status ipsm_predict_points(ipsm_job *job, ma_engine *engine)
+{
+    ipsm_point_prediction points = {.inputs = {.job = job, .engine = engine}};
+    tile_draft draft = {0};
+    tile_status status = write_points(&points, &draft);
+    tile_draft_close(&draft);
+    ipsm_points_close(&points);
+    return status;
+}
