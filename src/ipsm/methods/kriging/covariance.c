@@ -1,16 +1,9 @@
-// Builds covariance matrices, and calls BLAS and LAPACK on them.
+// Builds covariance matrices.
 #include "ipsm/methods/kriging/covariance.h"
 
 #include <cblas.h>
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
-
-// LAPACK has matrices column by column, so our lower triangle is its upper one. The last arguments
-// are the lengths of the texts.
-void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
-void dpotri_(const char *, const int *, double *, const int *, int *, size_t);
-void dtrtri_(const char *, const char *, const int *, double *, const int *, int *, size_t, size_t);
 
 bool ipsm_sites_pick(ipsm_sites *some, const ipsm_sites *all, int covariates, const size_t *indices,
                      size_t count, tile_arena *arena)
@@ -102,64 +95,4 @@ double *ipsm_covariance(const ipsm_kernel *kernel, const ipsm_sites *a, const ip
     }
     tile_arena_clear(&scratch);
     return done ? matrix : NULL;
-}
-
-bool ipsm_factor(double *matrix, size_t size)
-{
-    int n = (int)size, info = 0;
-    if (n > 0)
-        dpotrf_("U", &n, matrix, &n, &info, 1);
-    return info == 0;
-}
-
-static void substitute(const double *factor, size_t size, double *rows, size_t count,
-                       enum CBLAS_TRANSPOSE way)
-{
-    if (size > 0 && count > 0)
-        cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, way, CblasNonUnit, (int)count, (int)size,
-                    1, factor, (int)size, rows, (int)size);
-}
-
-void ipsm_forward(const double *factor, size_t size, double *rows, size_t count)
-{
-    substitute(factor, size, rows, count, CblasTrans);
-}
-
-void ipsm_backward(const double *factor, size_t size, double *rows, size_t count)
-{
-    substitute(factor, size, rows, count, CblasNoTrans);
-}
-
-// A factor has a positive diagonal, so these cannot fail.
-void ipsm_invert_factor(double *factor, size_t size)
-{
-    int n = (int)size, info;
-    if (n > 0)
-        dtrtri_("U", "N", &n, factor, &n, &info, 1, 1);
-}
-
-void ipsm_invert(double *factor, size_t size)
-{
-    int n = (int)size, info;
-    if (n > 0)
-        dpotri_("U", &n, factor, &n, &info, 1);
-}
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int users, host_threads;
-
-void ipsm_algebra_enter(void)
-{
-    pthread_mutex_lock(&lock);
-    if (users++ == 0 && (host_threads = openblas_get_num_threads()) > 1)
-        openblas_set_num_threads(1);
-    pthread_mutex_unlock(&lock);
-}
-
-void ipsm_algebra_leave(void)
-{
-    pthread_mutex_lock(&lock);
-    if (--users == 0 && host_threads > 1)
-        openblas_set_num_threads(host_threads);
-    pthread_mutex_unlock(&lock);
 }

@@ -1,7 +1,7 @@
-// The covariance of sites, and the linear algebra on it, in double. Matrices lie row by row, and
-// of a symmetric or triangular one only the lower triangle counts.
+// The covariance of sites, in double.
 #pragma once
 
+#include "ipsm/methods/kriging/algebra.h"
 #include "tiling/base/memory.h"
 #include "tiling/base/tier.h"
 
@@ -36,7 +36,7 @@ typedef struct {
     double *places;   // by axis, then site
 } ipsm_sites;
 
-// Each of these is false if there is no memory, or for a factor if the matrix is not positive.
+// Each of these is false or NULL if there is no memory.
 bool ipsm_sites_pick(ipsm_sites *some, const ipsm_sites *all, int covariates, const size_t *indices,
                      size_t count, tile_arena *arena);
 // The products of the weighted features of two lists of sites, or with `b` NULL the lower triangle
@@ -47,19 +47,6 @@ bool ipsm_products(const ipsm_kernel *kernel, const ipsm_sites *a, const ipsm_si
 // A new matrix with a row for each of `a`, without the nugget; `b` may be NULL as above.
 double *ipsm_covariance(const ipsm_kernel *kernel, const ipsm_sites *a, const ipsm_sites *b,
                         tile_arena *arena);
-
-// Replaces a symmetric matrix by its Cholesky factor L.
-bool ipsm_factor(double *matrix, size_t size);
-// Replace each of `count` rows x by L^-1 x, or by L'^-1 x.
-void ipsm_forward(const double *factor, size_t size, double *rows, size_t count);
-void ipsm_backward(const double *factor, size_t size, double *rows, size_t count);
-// Replace the factor by L^-1, or by the inverse of L L'.
-void ipsm_invert_factor(double *factor, size_t size);
-void ipsm_invert(double *factor, size_t size);
-
-// OpenBLAS's own threads would change the order of sums. Between these two it has none.
-void ipsm_algebra_enter(void);
-void ipsm_algebra_leave(void);
 
 // One site against a run of others.
 typedef struct {
