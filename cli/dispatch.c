@@ -225,7 +225,8 @@ static void add_flag(json_t *command, const char *name, const char *help)
 
 void cli_add_command(json_t *commands, json_t *command)
 {
-    if (strcmp(cli_text(command, "name"), "check") == 0)
+    if (strcmp(cli_text(command, "name"), "check") == 0 ||
+        strcmp(cli_text(command, "name"), "trace") == 0)
         add_flag(command, "json", "print the findings as JSON");
     add_flag(command, "quiet", "show no progress and no summary; warnings remain");
     add_flag(command, "help", "show this help");

@@ -8,4 +8,4 @@ out=${2:-meuse-maps}
 
 "${1:-ipsm}" predict "$data/covariates" --categorical ffreq,soil \
     --samples "$data/samples.csv" --target zinc --units mg/kg \
-    --tune --transform log --interval 0.9 --out "$out" --overwrite
+    --method kriging --transform log --interval 0.9 --out "$out" --overwrite

@@ -16,6 +16,8 @@ $build -C clone dist
 mkdir archive
 tar -xzf clone/build/ipsm-*.tar.gz -C archive --strip-components=1
 $build -C clone install PREFIX="$here/cloned"
+# The same sources need not be compiled twice. A file that the archive lacks still stops make.
+cp -pR clone/build archive/build
 $build -C archive install PREFIX=/opt/ipsm DESTDIR="$here/staged"
 rm -rf clone archive
 

@@ -70,7 +70,9 @@ static void other_files_are_refused(void **state)
     test_refuses(1, "broken.json: row 1 lacks", "ipsm bench --compare broken.json");
     test_refuses(1, "newer ipsm", "ipsm bench --compare newer.json");
     test_refuses(2, "--compare takes", "ipsm bench --compare");
-    test_refuses(2, ".html", "ipsm bench --compare laptop.json --out laptop.json --overwrite");
+    test_refuses(2, ".html", "ipsm bench --compare laptop.json --out page.json");
+    test_refuses(2, "would replace",
+                 "ipsm bench --compare laptop.json --out laptop.json --overwrite");
     test_refuses(2, "--cell does not go with", "ipsm bench --compare laptop.json --cell 90");
 }
 

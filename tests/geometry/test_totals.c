@@ -30,8 +30,8 @@ static int write_inputs(void **state)
 }
 
 // The lower limit tells how many cells it got, and the upper one which.
-static tile_status mock_limits(const void *context, const ipsm_sample *cells, size_t count,
-                               int64_t region_cells, double mean, double limits[2],
+static tile_status mock_limits(const void *context, const ipsm_sample *cells, const double *values,
+                               size_t count, int64_t region_cells, double mean, double limits[2],
                                tile_error *error)
 {
     limits[0] = (double)count;
@@ -126,8 +126,10 @@ static void predict_sums_up_the_whole_area(void **state)
     test_write_text("samples.csv", samples);
     test_result result =
         test_succeeds("ipsm predict numbers.tif --samples samples.csv --target carbon "
-                      "--interval 0.9 --transform log --out maps");
+                      "--regions regions.gpkg --transform log --out medians");
     assert_contains(result.err, "sums of medians");
+    test_succeeds("ipsm predict numbers.tif --samples samples.csv --target carbon --method kriging "
+                  "--interval 0.9 --out maps");
     double sum = 0;
     const double *cells = test_read_raster("maps/carbon.tif").cells;
     for (int i = 0; i < CELLS; i++)

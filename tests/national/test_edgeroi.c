@@ -1,5 +1,5 @@
 // One job file takes a real survey, as it was published, to a carbon stock and to texture.
-#include "tests/support/support.h"
+#include "tests/support/survey.h"
 
 #include <stdlib.h>
 
@@ -66,13 +66,34 @@ static void stocks_of_profiles_agree_with_slices(void **state)
     assert_true(count > 200);
 }
 
+static void check_texture(const char *depth)
+{
+    const char *const parts[] = {"SNDPPT", "SLTPPT", "CLYPPT"};
+    double *sums = NULL;
+    for (int p = 0; p < 3; p++) {
+        const char *stem = test_format("maps/texture/%s_%scm", parts[p], depth);
+        test_raster map = test_read_raster(test_format("%s.tif", stem));
+        const double *lower = test_read_raster(test_format("%s_lower.tif", stem)).cells,
+                     *upper = test_read_raster(test_format("%s_upper.tif", stem)).cells;
+        int count = map.width * map.height;
+        sums = sums ? sums : test_memory(count, sizeof *sums);
+        for (int i = 0; i < count; i++) {
+            sums[i] += map.cells[i];
+            assert_false(lower[i] < 0 || lower[i] > map.cells[i] || map.cells[i] > upper[i] ||
+                         upper[i] > 100);
+            assert_false(p == 2 && fabs(sums[i] - 100) > 0.01);
+        }
+        assert_false(isnan(sums[count / 2 + map.width / 2]));
+    }
+}
+
 static void one_job_file_makes_it_all(void **state)
 {
     test_succeeds("ln -s '%s' in", test_data("edgeroi"));
     test_write_text("edgeroi.ini",
                     "covariates = in/covariates\ncategorical = PMTGEO5\nsamples = in/horizons.csv\n"
                     "sites = in/sites.csv\nsamples-crs = EPSG:4283\nprofile = SOURCEID\n"
-                    "top = UHDICM\nbottom = LHDICM\ninterval = 0.9\nout = maps\n"
+                    "top = UHDICM\nbottom = LHDICM\nmethod = kriging\ninterval = 0.9\nout = maps\n"
                     "[stock]\nderive = " DENSITY "\nstock = " STOCK "\ntarget = stock\n"
                     "depths = 0, 30\nunits = t/ha\nregions = in/covariates/PMTGEO5.tif\n"
                     "[texture]\ntarget = SNDPPT, SLTPPT, CLYPPT\n"
@@ -91,7 +112,12 @@ static void one_job_file_makes_it_all(void **state)
         test_succeeds("grep '^1,stock_0-30cm,' maps/stock/regions.csv | cut -d, -f10").out;
     assert_true(tonnes > 0);
     assert_near(strtod(total, NULL), tonnes, 0.005 * tonnes);
-    assert_true(test_exists("maps/texture/CLYPPT_100-200cm.tif"));
+    const char *row = test_succeeds("grep '^1,stock_0-30cm,' maps/stock/regions.csv").out;
+    assert_true(field_of(row, 0, 12) > 0.5 * tonnes && field_of(row, 0, 12) < tonnes &&
+                tonnes < field_of(row, 0, 13));
+    const char *const depths[] = {"0-5", "5-15", "15-30", "30-60", "60-100", "100-200"};
+    for (size_t d = 0; d < TILE_COUNT(depths); d++)
+        check_texture(depths[d]);
 }
 
 int main(void)

@@ -77,7 +77,8 @@ static void weighs_training_samples_but_not_test_samples(void **state)
     assert_near(rows[0].predicted, (10 + 3 * 20 + 60) / 5.0, 1e-4);
     assert_near(rows[1].predicted, 6, 1e-4);
     assert_contains(run.err, "test.csv: dropped 1 sample off the grid");
-    assert_contains(run.err, "1 of its 2 samples lie at a training site");
+    // The first is a metre from a training sample, and in the same cell.
+    assert_contains(run.err, "2 of its 2 samples lie at a training site");
 }
 
 static void matches_the_classes_of_a_test_file_by_name(void **state)
