@@ -10,7 +10,7 @@
 #include <time.h>
 
 // As a share of a map's largest value.
-static const double TOLERANCE = 1e-4;
+static const double TOLERANCE = 1e-4, KRIGING_TOLERANCE = 1e-3;
 
 static const char *const phases[] = {"total",   "read",  "statistics", "transfer",
                                      "compute", "write", "floor"};
@@ -69,7 +69,7 @@ static tile_status check_maps(const benchmark *bench, const bench_trial *first,
 {
     ipsm_job *job = bench->workloads.job;
     TILE_TRY(bench_maps_difference(job, bench->reference, bench->maps, difference));
-    if (*difference <= TOLERANCE)
+    if (*difference <= (trial->kriging ? KRIGING_TOLERANCE : TOLERANCE))
         return TILE_OK;
     return tile_fail(&job->error, "in the experiment %s, the maps of %s%s%s and of %s %s",
                      trial->experiment, ma_backend_names[trial->backend], trial->variant ? " " : "",
@@ -174,7 +174,9 @@ static tile_status prepare(benchmark *bench)
     }
     if (arena->failed)
         return tile_no_memory(&workloads->job->error);
-    TILE_TRY(bench_workloads_check_room(workloads, cell_sizes, trials->count));
+    TILE_TRY(
+        bench_workloads_check_room(workloads, cell_sizes, trials->count,
+                                   TILE_MAX(trials->items->covariates, BENCH_LANDSCAPE_LAYERS)));
     for (size_t i = 0; i < trials->count; i++)
         TILE_TRY(bench_trial_prepare(&trials->items[i], workloads));
     return TILE_OK;

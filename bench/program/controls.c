@@ -4,6 +4,7 @@
 #include "mapalg/operations/zonal.h"
 
 #include <math.h>
+#include <string.h>
 
 // The workers stay busy to the end with several shares of each layer.
 enum {
@@ -72,6 +73,9 @@ static tile_status subtract(ma_engine *engine, const char *first, const char *se
     *difference = stack->count == 2 * maps ? 0 : INFINITY;
     engine->label = NULL;
     for (int i = 0; i < maps && isfinite(*difference); i++) {
+        // Rounding may put a cell on either side of its threshold.
+        if (strstr(stack->layers[i]->name, "_applicable"))
+            continue;
         ma_node *a = ma_read(graph, stack->layers[i]), *b = ma_read(graph, stack->layers[maps + i]);
         ma_node *roots[] = {ma_summary(graph, a, NULL), ma_summary(graph, b, NULL),
                             ma_summary(graph, ma_local(graph, MA_SUBTRACT, a, b, NULL), NULL)};

@@ -11,12 +11,13 @@ enum {
     FINEST_CELL = 10,
     COARSEST_CELL = 50000,
     USUAL_CELL = 250,
+    NATIONAL_CELL = 270,
     NAIVE_CELL = 10000, // its time grows with the square of the cells
     MOST_SAMPLES = 1000000,
     MOST_VALUES = 16,
 };
 
-const char *const bench_suite_names[] = {"default", "paper", "mapalg", NULL};
+const char *const bench_suite_names[] = {"default", "paper", "mapalg", "national", NULL};
 
 typedef struct {
     int values[MOST_VALUES], count;
@@ -66,7 +67,8 @@ static void add_on_each_backend(const design *plan, bench_trial trial)
 static void vary_backend(const design *plan, bench_trial trial)
 {
     series cells = given_or(plan->cells, (series){{USUAL_CELL}, 1}), threads = given_threads(plan);
-    series samples = given_or(plan->samples, (series){{BENCH_USUAL_SAMPLES, IPSM_MANY_SAMPLES}, 2});
+    series samples =
+        given_or(plan->samples, (series){{BENCH_USUAL_SAMPLES, BENCH_MANY_SAMPLES}, 2});
     trial.with_floor = true;
     for (int c = 0; c < cells.count; c++)
         for (int s = 0; s < samples.count; s++)
@@ -76,6 +78,17 @@ static void vary_backend(const design *plan, bench_trial trial)
                 trial.threads = threads.values[t];
                 add_on_each_backend(plan, trial);
             }
+}
+
+// The job of a national mapper.
+static void vary_national(const design *plan, bench_trial trial)
+{
+    design national = *plan;
+    national.cells = given_or(plan->cells, (series){{NATIONAL_CELL}, 1});
+    national.samples = given_or(plan->samples, (series){{BENCH_MANY_SAMPLES}, 1});
+    trial.covariates = BENCH_MOST_LAYERS;
+    trial.kriging = true;
+    vary_backend(&national, trial);
 }
 
 // The baselines underflow below this, where their maps could not be compared.
@@ -200,6 +213,7 @@ static const experiment experiments[] = {
     {"paper", "processors", vary_processor},  {"paper", "samples", vary_samples},
     {"paper", "covariates", vary_covariates}, {"paper", "resolution", vary_resolution},
     {"paper", "tiles", vary_tiles},           {"paper", "chunks", vary_chunks},
+    {"national", "kriging", vary_national},
 };
 
 // Steps through the suite's experiments. `index` starts at 0.
@@ -252,6 +266,10 @@ static tile_status choose_backends(design *plan)
         return TILE_OK;
     static const ma_backend order[] = {MA_OPENMP, MA_OPENCL_CPU, MA_OPENCL_GPU, MA_HYBRID, MA_AUTO};
     const char *suite = plan->trials->suite;
+    if (EQUAL(suite, "national")) {
+        *chosen = (series){{MA_AUTO}, 1};
+        return TILE_OK;
+    }
     size_t count = EQUAL(suite, "default") ? TILE_COUNT(order) : EQUAL(suite, "paper") ? 3 : 1;
     for (size_t i = 0; i < count; i++)
         if (present[order[i]])

@@ -49,6 +49,9 @@ static tile_status predict(ipsm_job *job, const bench_trial *trial, bench_worklo
         {"target", "som"},
         {"out", folder},
         {"kernel", trial->kernel},
+        {"method", trial->kriging ? "kriging" : NULL},
+        {"interval", trial->kriging ? "0.9" : NULL},
+        {"format", trial->kriging ? "cog" : NULL},
         {"tile", trial->tile},
         {"chunk", trial->chunk},
         {"min-similarity", trial->min_similarity},
@@ -73,7 +76,7 @@ static tile_status run(ipsm_job *job, const bench_trial *trial, bench_workloads 
 
 tile_status bench_trial_prepare(const bench_trial *trial, bench_workloads *workloads)
 {
-    TILE_TRY(bench_workload_make(workloads, trial->cell_size, trial->samples));
+    TILE_TRY(bench_workload_make(workloads, trial->cell_size, trial->samples, trial->covariates));
     if (!trial->script)
         return TILE_OK;
     jobs both = {workloads->job};

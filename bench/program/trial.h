@@ -12,8 +12,9 @@ typedef struct {
     ma_backend backend;
     int threads;
     const char *kernel, *tile, *chunk, *min_similarity; // options of `ipsm predict`; may be NULL
-    const bench_script *script;                         // in place of a prediction
-    const char *disabled; // the optimisation that the script runs without
+    bool kriging;               // with intervals, into cloud-optimised files
+    const bench_script *script; // in place of a prediction
+    const char *disabled;       // the optimisation that the script runs without
     bool with_floor;
 } bench_trial;
 

@@ -187,9 +187,18 @@ static void a_workload_that_does_not_fit_the_disk_is_refused(void **state)
     test_succeeds("rmdir large");
 }
 
+static void the_national_suite_maps_a_hundred_layers(void **state)
+{
+    json_t *rows = bench("--suite national --samples 60 --backend openmp,auto");
+    assert_string_equal(column(rows, "kriging", "covariates"), "100 100");
+    assert_near(test_number(rows, "1.difference"), 0, 0);
+    assert_true(test_number(rows, "0.seconds.floor.median") > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_national_suite_maps_a_hundred_layers),
         cmocka_unit_test(the_workload_is_like_the_papers),
         cmocka_unit_test(a_workload_is_seeded_and_made_once),
         cmocka_unit_test(times_every_back_end_and_leaves_nothing_behind),

@@ -63,7 +63,8 @@ static void a_wide_map_stays_exact(void **state)
         enum {
             WIDTH = 70001
         };
-        static double cells[2 * WIDTH] = {[3] = 1, [WIDTH + 69990] = 1};
+        static double cells[2 * WIDTH];
+        cells[3] = cells[WIDTH + 69990] = 1;
         test_write_raster("wide.tif", (test_raster){WIDTH, 2, .cells = cells});
         test_succeeds("ipsm calc 'distance(x, metres=false)' x=wide.tif --out far.tif --overwrite "
                       "--backend %s",

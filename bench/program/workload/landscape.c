@@ -13,6 +13,7 @@ enum {
     CLASSES = 15,
     OUTLINE_SEED = BENCH_LANDSCAPE_LAYERS,
     SITE_SEED,
+    MIXTURE_SEED = 1000,
 };
 
 // Each class is this share of the one before, which puts 13% of all pairs of cells in one class.
@@ -191,6 +192,23 @@ static void fill_row(const bench_landscape *landscape, const tile_grid *grid, co
     }
 }
 
+// Like the indices that are derived from a few sources, each depends on three layers.
+static void mix_row(const tile_grid *grid, const ma_tile *tile, int layer, int row)
+{
+    const float *sources[3];
+    for (int i = 0; i < 3; i++)
+        sources[i] =
+            tile_row(&tile->outputs[1 + tile_nth_random((uint64_t)layer * 3 + (uint64_t)i) %
+                                            (BENCH_LANDSCAPE_LAYERS - 1)],
+                     row);
+    uint64_t first =
+        (uint64_t)(tile->window.row + row) * (uint64_t)grid->width + (uint64_t)tile->window.column;
+    float *cells = tile_row(&tile->outputs[layer], row);
+    for (int i = 0; i < tile->window.width; i++)
+        cells[i] = sources[0][i] + sources[1][i] * sources[2][i] / 2 +
+                   draw(MIXTURE_SEED + layer, first + (uint64_t)i) / 2;
+}
+
 static tile_status fill_tile(ma_call *call, ma_tile *tile, tile_error *error)
 {
     const tile_grid *grid = &call->engine->stack.grid;
@@ -200,19 +218,21 @@ static tile_status fill_tile(ma_call *call, ma_tile *tile, tile_error *error)
         return tile_no_memory(error);
     for (int i = 0; i < tile->window.width; i++)
         columns[i] = locate(grid, tile->window.column + i, EAST);
-    for (int row = 0; row < tile->window.height; row++)
+    for (int row = 0; row < tile->window.height; row++) {
         fill_row(call->parameters, grid, tile, columns, row);
+        for (int layer = BENCH_LANDSCAPE_LAYERS; layer < call->signature.rasters; layer++)
+            mix_row(grid, tile, layer, row);
+    }
     return TILE_OK;
 }
 
-ma_node *bench_landscape_apply(const bench_landscape *landscape, ma_graph *graph)
+ma_node *bench_landscape_apply(const bench_landscape *landscape, ma_graph *graph, int count)
 {
     static const ma_operation operation = {.name = "landscape",
                                            .class = MA_GLOBAL,
                                            .parameter_size = sizeof(bench_landscape),
                                            .tile = fill_tile};
-    return ma_apply(graph, &operation, (ma_signature){.rasters = BENCH_LANDSCAPE_LAYERS}, landscape,
-                    NULL, 0);
+    return ma_apply(graph, &operation, (ma_signature){.rasters = count}, landscape, NULL, 0);
 }
 
 void bench_landscape_site(const bench_landscape *landscape, const tile_grid *grid, uint64_t *draws,

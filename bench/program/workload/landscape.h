@@ -5,6 +5,8 @@
 
 enum {
     BENCH_LANDSCAPE_LAYERS = 12,
+    BENCH_MOST_LAYERS = 100, // with mixtures of those
+
     BENCH_LANDSCAPE_EAST_KM = 450,
     BENCH_LANDSCAPE_SOUTH_KM = 582,
 };
@@ -23,8 +25,8 @@ tile_grid bench_landscape_grid(int cell_metres);
 tile_status bench_landscape_build(bench_landscape *landscape, tile_pool *pool, tile_arena *arena,
                                   tile_error *error);
 
-// A call whose results are the layers on the engine's grid.
-ma_node *bench_landscape_apply(const bench_landscape *landscape, ma_graph *graph);
+// A call whose results are so many layers on the engine's grid, and at least the landscape's own.
+ma_node *bench_landscape_apply(const bench_landscape *landscape, ma_graph *graph, int count);
 
 // The next of a seeded series of sites in the province: x, y and its soil organic matter.
 // `draws` starts at 0.

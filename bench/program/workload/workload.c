@@ -22,7 +22,7 @@ enum {
 };
 
 // The usual counts are always written, for timing `ipsm predict` by hand.
-static const int usual_samples[] = {BENCH_USUAL_SAMPLES, IPSM_MANY_SAMPLES};
+static const int usual_samples[] = {BENCH_USUAL_SAMPLES, BENCH_MANY_SAMPLES};
 
 tile_status bench_workloads_open(bench_workloads *workloads)
 {
@@ -51,6 +51,9 @@ void bench_workloads_close(bench_workloads *workloads)
 
 const char *bench_workload_layer(bench_workloads *workloads, int cell_size, int layer)
 {
+    if (layer >= BENCH_LANDSCAPE_LAYERS)
+        return tile_arena_format(&workloads->arena, "%s/%dm/mixtures/mix%d.tif", workloads->folder,
+                                 cell_size, layer);
     return tile_arena_format(&workloads->arena, "%s/%dm/covariates/%s.tif", workloads->folder,
                              cell_size, bench_landscape_name(layer));
 }
@@ -67,16 +70,16 @@ static bool exists(const char *path)
     return path && access(path, F_OK) == 0;
 }
 
-static bool has_covariates(bench_workloads *workloads, int cell_size)
+static bool has_covariates(bench_workloads *workloads, int cell_size, int layers)
 {
-    for (int i = 0; i < BENCH_LANDSCAPE_LAYERS; i++)
+    for (int i = 0; i < layers; i++)
         if (!exists(bench_workload_layer(workloads, cell_size, i)))
             return false;
     return true;
 }
 
 tile_status bench_workloads_check_room(bench_workloads *workloads, const int *cell_sizes,
-                                       size_t count)
+                                       size_t count, int layers)
 {
     double needed = 0, largest = 0, room = (double)VSIGetDiskFreeSpace(workloads->scratch);
     for (size_t i = 0; i < count; i++) {
@@ -86,8 +89,8 @@ tile_status bench_workloads_check_room(bench_workloads *workloads, const int *ce
         tile_grid grid = bench_landscape_grid(cell_sizes[i]);
         double cells = (double)grid.width * grid.height;
         largest = TILE_MAX(largest, cells);
-        if (first == i && !has_covariates(workloads, cell_sizes[i]))
-            needed += cells * COVARIATE_BYTES;
+        if (first == i && !has_covariates(workloads, cell_sizes[i], layers))
+            needed += cells * COVARIATE_BYTES * layers / BENCH_LANDSCAPE_LAYERS;
     }
     needed += largest * MAP_BYTES;
     char needed_text[32], room_text[32];
@@ -109,14 +112,14 @@ static tile_status build_landscape(bench_workloads *workloads, ma_engine *engine
 }
 
 static tile_status write_covariates(bench_workloads *workloads, ma_engine *engine, int cell_size,
-                                    tile_writer **writers)
+                                    int layers, tile_writer **writers)
 {
     static char *options[] = {"COMPRESS=LZW", "TILED=NO", NULL};
     tile_error *error = &workloads->job->error;
     TILE_TRY(build_landscape(workloads, engine));
-    ma_node *call = bench_landscape_apply(&workloads->landscape, &engine->graph);
-    ma_node *roots[BENCH_LANDSCAPE_LAYERS];
-    for (int i = 0; i < BENCH_LANDSCAPE_LAYERS; i++) {
+    ma_node *call = bench_landscape_apply(&workloads->landscape, &engine->graph, layers);
+    ma_node *roots[BENCH_MOST_LAYERS];
+    for (int i = 0; i < layers; i++) {
         tile_output output = {.path = bench_workload_layer(workloads, cell_size, i),
                               .options = options,
                               .overwrite = true};
@@ -127,26 +130,27 @@ static tile_status write_covariates(bench_workloads *workloads, ma_engine *engin
             ma_write(&engine->graph, ma_result(&engine->graph, call, i), writers[i], output.path);
     }
     engine->label = "workload";
-    TILE_TRY(ma_run(engine, roots, TILE_COUNT(roots), error));
-    for (int i = 0; i < BENCH_LANDSCAPE_LAYERS; i++)
+    TILE_TRY(ma_run(engine, roots, (size_t)layers, error));
+    for (int i = 0; i < layers; i++)
         TILE_TRY(tile_writer_finish(writers[i], error));
-    for (int i = 0; i < BENCH_LANDSCAPE_LAYERS; i++)
+    for (int i = 0; i < layers; i++)
         TILE_TRY(tile_writer_publish(writers[i], error));
     return TILE_OK;
 }
 
-static tile_status make_covariates(bench_workloads *workloads, ma_engine *engine, int cell_size)
+static tile_status make_covariates(bench_workloads *workloads, ma_engine *engine, int cell_size,
+                                   int layers)
 {
-    if (has_covariates(workloads, cell_size))
+    if (has_covariates(workloads, cell_size, layers))
         return TILE_OK;
     char *crs = NULL;
     OGRSpatialReferenceH reference = tile_crs_new(CPLSPrintf("EPSG:%d", UTM_50_NORTH));
     OSRExportToWkt(reference, &crs);
     tile_crs_free(reference);
     engine->stack.grid.crs = crs ? crs : "";
-    tile_writer *writers[BENCH_LANDSCAPE_LAYERS] = {0};
-    tile_status status = write_covariates(workloads, engine, cell_size, writers);
-    for (int i = 0; i < BENCH_LANDSCAPE_LAYERS; i++)
+    tile_writer *writers[BENCH_MOST_LAYERS] = {0};
+    tile_status status = write_covariates(workloads, engine, cell_size, layers, writers);
+    for (int i = 0; i < layers; i++)
         tile_writer_close(writers[i]);
     engine->stack.grid.crs = "";
     CPLFree(crs);
@@ -188,7 +192,7 @@ static tile_status make_samples(bench_workloads *workloads, ma_engine *engine, i
     return bench_workload_save(path, text, error);
 }
 
-tile_status bench_workload_make(bench_workloads *workloads, int cell_size, int samples)
+tile_status bench_workload_make(bench_workloads *workloads, int cell_size, int samples, int layers)
 {
     tile_grid grid = bench_landscape_grid(cell_size);
     ma_settings settings = {.backend = MA_OPENMP,
@@ -198,7 +202,8 @@ tile_status bench_workload_make(bench_workloads *workloads, int cell_size, int s
         ma_engine_start(&engine, &settings, &workloads->job->observer, &workloads->job->error);
     engine.stack.grid = grid;
     if (status == TILE_OK)
-        status = make_covariates(workloads, &engine, cell_size);
+        status = make_covariates(workloads, &engine, cell_size,
+                                 TILE_MAX(layers, BENCH_LANDSCAPE_LAYERS));
     for (size_t i = 0; i < TILE_COUNT(usual_samples) && status == TILE_OK; i++)
         status = make_samples(workloads, &engine, cell_size, usual_samples[i]);
     if (status == TILE_OK && samples > 0)

@@ -1,4 +1,6 @@
-// The benchmark's files: FOLDER/90m/covariates/NAME.tif and FOLDER/90m/samples_282.csv.
+// The benchmark's files: FOLDER/90m/covariates/NAME.tif and FOLDER/90m/samples_282.csv. Any further
+// layers are in FOLDER/90m/mixtures.
+
 #pragma once
 
 #include "bench/program/settings.h"
@@ -6,7 +8,7 @@
 
 enum {
     BENCH_USUAL_SAMPLES = 282,
-    IPSM_MANY_SAMPLES = 5000
+    BENCH_MANY_SAMPLES = 5000
 };
 
 // Starts zeroed but for `job`, which takes the errors.
@@ -24,11 +26,10 @@ void bench_workloads_close(bench_workloads *workloads);
 // Fails unless the disk has room for the covariates that are missing at these cell sizes, which
 // may repeat, and for the maps made from them.
 tile_status bench_workloads_check_room(bench_workloads *workloads, const int *cell_sizes,
-                                       size_t count);
+                                       size_t count, int layers);
 
 // Makes the files that are not there yet.
-tile_status bench_workload_make(bench_workloads *workloads, int cell_size, int samples);
-
+tile_status bench_workload_make(bench_workloads *workloads, int cell_size, int samples, int layers);
 tile_status bench_workload_save(const char *path, const char *text, tile_error *error);
 
 // NULL if there is no memory.

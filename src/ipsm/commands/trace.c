@@ -74,7 +74,7 @@ static json_t *sample_json(const tracing *own, int target, size_t index, double 
         influence->weight, "value",
         value_json(&inputs->samples.targets[target], inputs->samples.targets[target].values[index]),
         "contribution", contribution, "distance",
-        sqrt(ipsm_squared_distance(here, there)) * inputs->places.unit, "differs_most_in",
+        sqrtf(ipsm_squared_distance(here, there)) * inputs->places.unit, "differs_most_in",
         influence->limiting < 0 ? NULL
                                 : ipsm_json_text(inputs->covariates[influence->limiting].name));
 }

@@ -108,7 +108,7 @@ tile_status ipsm_delivery_compute(ipsm_delivery *run, const tile_row_partition *
     ma_engine *engine = run->engine;
     size_t room = run->prediction_count * (size_t)run->predictions[0].inputs.count, count = 0;
     for (size_t p = 0; p < run->pending_count; p++)
-        room += run->pending[p]->count + 2;
+        room += 2 * run->pending[p]->count + 3;
     ma_node **roots = TILE_NEW(&run->arena, ma_node *, room);
     if (!roots)
         return tile_no_memory(run->error);
@@ -122,8 +122,10 @@ tile_status ipsm_delivery_compute(ipsm_delivery *run, const tile_row_partition *
         }
     for (size_t p = 0; p < run->pending_count; p++) {
         roots[count++] = ipsm_journal_keep(&run->pending[p]->journal, &engine->graph);
-        if (whole && !run->shards && !engine->settings.explain)
+        if (whole && !run->shards && !engine->settings.explain) {
             roots[count++] = watch(run, run->pending[p]);
+            TILE_TRY(ipsm_product_sum_in_pass(run, run->pending[p], roots, &count));
+        }
     }
     for (ipsm_prediction *prediction = run->predictions;
          prediction < run->predictions + run->prediction_count; prediction++) {
@@ -131,11 +133,12 @@ tile_status ipsm_delivery_compute(ipsm_delivery *run, const tile_row_partition *
         for (int i = 0; i < inputs->count && prediction->needed && whole; i++)
             if (inputs->covariates[i].categorical)
                 roots[count++] = inputs->covariates[i].tally;
-        // The intervals of totals read the covariates once more.
+        // The intervals of later totals read the covariates once more.
         bool again = false;
         for (size_t p = 0; p < run->pending_count && whole; p++)
-            again = again || (run->pending[p]->prediction == prediction &&
-                              ipsm_product_has_limits(run->pending[p]));
+            again = again ||
+                    (run->pending[p]->prediction == prediction &&
+                     ipsm_product_has_limits(run->pending[p]) && !run->pending[p]->summed_in_pass);
         ipsm_inputs_hold(inputs, again && inputs->held);
     }
     engine->label = "predicting";

@@ -46,6 +46,7 @@ typedef struct {
     int64_t resumed;      // bands that were there already
     bool begun;           // by this run
     bool loaded;          // the journal knows of all earlier work
+    bool summed_in_pass;  // its totals come from the pass that makes its maps
     bool finished;
 } ipsm_product;
 
@@ -127,6 +128,9 @@ tile_status ipsm_product_open_map(ipsm_delivery *run, const ipsm_product_file *f
 
 // totals.c: sums the finished maps up, into regions.csv in the work folder and `totals`.
 tile_status ipsm_product_total(ipsm_delivery *run, ipsm_product *product);
+// Adds the calls for its totals to the roots of a whole pass, where that can serve them.
+tile_status ipsm_product_sum_in_pass(ipsm_delivery *run, ipsm_product *product, ma_node **roots,
+                                     size_t *count);
 // Whether its totals have intervals. It then has totals even without regions.
 bool ipsm_product_has_limits(const ipsm_product *product);
 

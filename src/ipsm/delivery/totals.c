@@ -52,7 +52,8 @@ static const ipsm_product_file *file_to_sum(const ipsm_product *product,
     return file;
 }
 
-// They are of the finished files, so that anybody can get the same figures from those.
+// They are of the cells as the files hold them, so that anybody can get the same figures from
+// those.
 static tile_status describe_map(ipsm_delivery *run, const ipsm_product *product,
                                 const ipsm_product_file *file, ipsm_totalled *map)
 {
@@ -71,23 +72,52 @@ static tile_status describe_map(ipsm_delivery *run, const ipsm_product *product,
         map->limits = find_limits;
         map->context = own;
     }
-    return ipsm_product_open_map(run, summed, &map->node);
+    map->node = summed->map->node;
+    return product->summed_in_pass ? TILE_OK : ipsm_product_open_map(run, summed, &map->node);
+}
+
+// Without regions, only the estimates are summed.
+static tile_status describe_totals(ipsm_delivery *run, ipsm_product *product,
+                                   ipsm_totals_request *request)
+{
+    ipsm_totalled *maps = TILE_NEW(&run->arena, ipsm_totalled, product->count);
+    if (!maps)
+        return tile_no_memory(run->error);
+    *request = (ipsm_totals_request){&product->regions, run->engine, &product->prediction->inputs,
+                                     maps, .overwrite = true};
+    for (const ipsm_product_file *file = product->files; file < product->files + product->count;
+         file++) {
+        size_t result = file->map->result;
+        if (file->map->kind != IPSM_CLASSES &&
+            (product->regions.path ? result != IPSM_NEAREST && result != IPSM_MEAN
+                                   : result == IPSM_PREDICTION))
+            TILE_TRY(describe_map(run, product, file, &maps[request->count++]));
+    }
+    return TILE_OK;
+}
+
+// Files of floats hold just what the pass computes.
+tile_status ipsm_product_sum_in_pass(ipsm_delivery *run, ipsm_product *product, ma_node **roots,
+                                     size_t *count)
+{
+    const ipsm_settings *settings = &product->job->settings;
+    product->summed_in_pass = !product->regions.path && ipsm_product_has_limits(product) &&
+                              !run->request->team && settings->type == 0 && settings->scale == 1;
+    if (!product->summed_in_pass)
+        return TILE_OK;
+    ipsm_totals_request request;
+    TILE_TRY(describe_totals(run, product, &request));
+    ipsm_whole_area_calls(&request, roots + *count);
+    *count += request.count + 1;
+    return TILE_OK;
 }
 
 tile_status ipsm_product_total(ipsm_delivery *run, ipsm_product *product)
 {
     if (!product->regions.path && !ipsm_product_has_limits(product))
         return TILE_OK;
-    ipsm_totalled *maps = TILE_NEW(&run->arena, ipsm_totalled, product->count);
-    if (!maps)
-        return tile_no_memory(run->error);
-    ipsm_totals_request request = {&product->regions, run->engine, &product->prediction->inputs,
-                                   maps, .overwrite = true};
-    for (const ipsm_product_file *file = product->files; file < product->files + product->count;
-         file++)
-        if (file->map->kind != IPSM_CLASSES && file->map->result != IPSM_NEAREST &&
-            file->map->result != IPSM_MEAN)
-            TILE_TRY(describe_map(run, product, file, &maps[request.count++]));
+    ipsm_totals_request request;
+    TILE_TRY(describe_totals(run, product, &request));
     request.path = ipsm_folder_work(&product->folder, "regions.csv");
     return ipsm_regions_total(&request, &product->totals, run->error);
 }

@@ -11,7 +11,7 @@ static json_t *target_json(const ipsm_target *target, size_t count)
     json_t *values = json_array(), *classes = target->categories ? json_array() : NULL;
     for (size_t i = 0; i < count; i++)
         json_array_append_new(values, ipsm_json_number(target->values[i]));
-    for (size_t c = 0; c < target->category_count; c++)
+    for (size_t c = 0; target->categories && c < target->category_count; c++)
         json_array_append_new(classes,
                               json_pack("{s:f, s:o}", "code", target->categories[c].code, "label",
                                         ipsm_json_text(target->categories[c].name)));

@@ -126,8 +126,10 @@ static tile_status draw_and_limit(interval_work *work, size_t *sizes, tile_error
         for (size_t r = work->first_region; r <= regions->count && cells <= room; r++)
             cells += sizes[work->region_count++] = size_of_draw(regions, r);
         ipsm_subset_groups groups = {work->region_count, sizes, list_groups, work};
-        work->draw = ipsm_subset_draw_groups(&engine->graph, work->rasters, work->raster_count,
-                                             &groups, SEED);
+        work->draw = regions->path ? ipsm_subset_draw_groups(&engine->graph, work->rasters,
+                                                             work->raster_count, &groups, SEED)
+                                   : ipsm_subset_draw(&engine->graph, work->rasters,
+                                                      work->raster_count, MOST_DRAWN, SEED);
         TILE_TRY(ma_run(engine, &work->draw, 1, error));
         TILE_TRY(tile_pool_run(&engine->pool, "intervals",
                                (int64_t)(work->region_count * work->map_count), limit_region, work,
@@ -151,4 +153,19 @@ tile_status ipsm_regions_find_limits(const ipsm_totals_request *request, ma_node
         work.rasters && sizes ? draw_and_limit(&work, sizes, error) : tile_no_memory(error);
     tile_arena_clear(&arena);
     return status;
+}
+
+ma_node *ipsm_whole_area_draw(const ipsm_totals_request *request, ma_node *zones)
+{
+    tile_arena arena = {0};
+    interval_work work = {request, request->maps, request->count,
+                          .rasters = TILE_NEW(&arena, ma_node *,
+                                              (size_t)request->inputs->count + request->count + 2)};
+    if (work.rasters) {
+        list_rasters(&work, zones);
+        work.draw = ipsm_subset_draw(&request->engine->graph, work.rasters, work.raster_count,
+                                     MOST_DRAWN, SEED);
+    }
+    tile_arena_clear(&arena);
+    return work.draw;
 }

@@ -246,3 +246,14 @@ tile_status ipsm_regions_total(const ipsm_totals_request *request, json_t **summ
     tile_arena_clear(&table.arena);
     return status;
 }
+
+void ipsm_whole_area_calls(const ipsm_totals_request *request, ma_node **roots)
+{
+    ma_engine *engine = request->engine;
+    ma_node *zones;
+    tile_error none; // only regions can fail
+    ipsm_regions_burn(request->regions, engine, &zones, &none);
+    for (size_t i = 0; i < request->count; i++)
+        roots[i] = ma_zone_table(&engine->graph, &engine->stack.grid, request->maps[i].node, zones);
+    roots[request->count] = ipsm_whole_area_draw(request, zones);
+}

@@ -38,6 +38,11 @@ typedef struct {
 tile_status ipsm_regions_total(const ipsm_totals_request *request, json_t **summary,
                                tile_error *error);
 
+// Without regions, all that the table needs of the rasters is in `count` + 1 calls, which this puts
+// into `roots`. If they run with the pass that makes the rasters, the table takes no pass of its
+// own.
+void ipsm_whole_area_calls(const ipsm_totals_request *request, ma_node **roots);
+
 // For the files of this folder. All is over the cells of a region that have a value.
 typedef struct {
     double cells, area, total; // in square metres
@@ -53,3 +58,5 @@ double ipsm_region_mean(const ipsm_region_sums *sums);
 tile_status ipsm_regions_find_limits(const ipsm_totals_request *request, ma_node *zones,
                                      size_t first, size_t count, ipsm_region_sums *sums,
                                      tile_error *error);
+// The draw for the whole area, where there are no regions. NULL if there is no memory.
+ma_node *ipsm_whole_area_draw(const ipsm_totals_request *request, ma_node *zones);

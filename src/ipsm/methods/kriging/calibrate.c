@@ -78,7 +78,7 @@ static void mark_errors(ipsm_process *process, int target)
         process->marks[i * ipsm_mark_count(process) + (size_t)(process->pattern_count + target)] =
             pattern->variances[i] > 0 && mean > 0
                 ? (float)(fabs(errors[i]) / sqrt(pattern->variances[i]) / mean)
-                : pattern->noise[i] > 0;
+                : (float)(pattern->noise[i] > 0);
 }
 
 // The upper whisker of the held-out sites' distances in environment (Meyer and Pebesma 2021).

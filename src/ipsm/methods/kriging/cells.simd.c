@@ -12,6 +12,10 @@
 #define RESULT(result) OWN(IPSM_FIRST_RESULT + (result))
 #define EACH_VECTOR for (size_t at = 0; at < batch->count; at += LANES)
 
+enum {
+    CACHED_CELLS = 1024 // whose sums stay in the cache from one covariate to the next
+};
+
 // In sites of a similarity of 1: how strongly the local scale of errors is held to the overall one.
 static const float SHRINKAGE = 1;
 static const float FARTHEST = 1e6f; // beyond the knots, in SDs
@@ -30,8 +34,12 @@ void TILE_TIERED(ipsm_kriging_locate)(const ipsm_lattice *lattice, const float *
         vector square = splat(0);
         for (int axis = 0; axis < 2; axis++) {
             vector at = splat(0), step = splat(axis ? (float)lattice->squares[0] : 1);
-            for (size_t i = 0; i < some; i++)
-                at[i] = along(lattice->axes[axis], places + first + i, stride);
+            const float *way = lattice->axes[axis];
+            if (some == LANES)
+                at = way[0] * load(places + first) + way[1] * load(places + stride + first) +
+                     way[2] * load(places + 2 * stride + first);
+            for (size_t i = 0; some < LANES && i < some; i++)
+                at[i] = along(way, places + first + i, stride);
             for (int line = 1; line < lattice->squares[axis]; line++)
                 square += (vector)((at >= lattice->lines[axis][line]) & (vector_mask)step);
         }
@@ -93,7 +101,7 @@ static void add_quantity(const ipsm_process *process, const ipsm_batch *batch, i
     }
 }
 
-void TILE_TIERED(ipsm_kriging_prepare)(const ipsm_process *process, const ipsm_batch *batch)
+static void find_features(const ipsm_process *process, const ipsm_batch *batch)
 {
     const ipsm_kernel *kernel = &process->kernel;
     double classes = 0;
@@ -116,6 +124,13 @@ void TILE_TIERED(ipsm_kriging_prepare)(const ipsm_process *process, const ipsm_b
     }
     for (int k = 0; k < kernel->quantities; k++)
         add_quantity(process, batch, k);
+}
+
+void TILE_TIERED(ipsm_kriging_prepare)(const ipsm_process *process, const ipsm_batch *batch)
+{
+    for (size_t first = 0; first < batch->count; first += CACHED_CELLS)
+        find_features(process, &(ipsm_batch){batch->inputs + first, .stride = batch->stride,
+                                             TILE_MIN(batch->count - first, CACHED_CELLS)});
     for (size_t s = 0; s < batch->span_count; s++)
         share_corners(&process->lattice, batch, &batch->spans[s]);
 }
@@ -165,13 +180,15 @@ INLINE vector find_spread(const ipsm_process *process, const ipsm_batch *batch, 
                                                thin,     square_root(thin), load(IN(IPSM_IN_NORM))};
     vector variance = 1 - load(IN(ipsm_host_row(process, IPSM_IN_PRESENT)));
     for (int k = 0; k < IPSM_VARIANCE_TERMS; k++) {
-        store(OWN(k), terms[k]);
+        if (batch->leaves_out)
+            store(OWN(k), terms[k]);
         variance = multiply_add(terms[k], splat(spread->terms[k]), variance);
     }
     vector scale =
         (SUM(process->column_count + index) + SHRINKAGE) /
         (SUM(ipsm_pattern_row(process, target->pattern, IPSM_FOURTH_POWERS)) + SHRINKAGE);
-    store(OWN(IPSM_LOCAL_SCALE), scale);
+    if (batch->leaves_out)
+        store(OWN(IPSM_LOCAL_SCALE), scale);
     return square_root(variance) * scale * (float)target->sd;
 }
 
@@ -229,7 +246,8 @@ void TILE_TIERED(ipsm_kriging_conclude)(const ipsm_process *process, const ipsm_
         EACH_VECTOR
         {
             vector environment = environment_of(process, batch, at, target->pattern);
-            store(OWN(IPSM_ENVIRONMENT_ROW), environment);
+            if (batch->leaves_out)
+                store(OWN(IPSM_ENVIRONMENT_ROW), environment);
             store(RESULT(IPSM_UNCERTAINTY), 1 - environment);
             store(RESULT(IPSM_APPLICABLE),
                   choose(environment >= target->least_similarity, splat(1), splat(0)));

@@ -120,7 +120,7 @@ static void choose_inducing(ipsm_process *process, size_t *order)
     for (size_t i = 0; i < lattice->inducing_count; i++) {
         size_t first = i * count / lattice->inducing_count,
                end = (i + 1) * count / lattice->inducing_count;
-        lattice->inducing[i] = order[first + tile_nth_random(i + 1) % (end - first)];
+        lattice->inducing[i] = order[first + tile_nth_random(i + 1) % TILE_MAX(end - first, 1)];
         lattice->slots[lattice->inducing[i]] = (int32_t)i;
     }
 }

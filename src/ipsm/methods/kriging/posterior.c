@@ -8,10 +8,11 @@
 #include <string.h>
 
 enum {
-    FEWEST_CONDITIONS = 200, // sites that a region's variance is conditioned on
-    MOST_CONDITIONS = 5000,  // the same for the covariance of candidates
-    SINGLE_CELLS = 64,       // whose own variances stand for those of a region
-    ANCHORS = 64             // cells that the nearness of a site to a region is measured from
+    FEWEST_CONDITIONS = 200,     // sites that a region's variance is conditioned on
+    MOST_BESIDE_INDUCING = 1000, // of those, where the inducing values speak for the rest
+    MOST_CONDITIONS = 5000,      // sites that the covariance of candidates is conditioned on
+    SINGLE_CELLS = 64,           // whose own variances stand for those of a region
+    ANCHORS = 64                 // cells that the nearness of a site to a region is measured from
 };
 
 // The variance of a weighted mean of cells, in parts.
@@ -83,7 +84,8 @@ static tile_status given_near_sites(region_work *work, mean_variance *variance, 
     double *distances = TILE_NEW(&work->arena, double, sites->count);
     if (!order || !distances)
         return tile_no_memory(error);
-    size_t most = TILE_MIN(TILE_MAX(2 * cells->count, FEWEST_CONDITIONS), IPSM_MOST_EXACT);
+    size_t most = TILE_MIN(TILE_MAX(2 * cells->count, FEWEST_CONDITIONS),
+                           work->pattern->factor ? MOST_BESIDE_INDUCING : IPSM_MOST_EXACT);
     for (size_t i = 0; count > most && i < sites->count; i++) {
         distances[i] = INFINITY;
         for (size_t j = 0; j < TILE_MIN(cells->count, ANCHORS); j++) {

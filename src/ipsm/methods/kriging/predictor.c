@@ -84,7 +84,7 @@ static void lay_out_sites(ipsm_process *process)
         record[IPSM_SITE_NORM] = (float)norm;
         for (int p = 0; p < process->pattern_count; p++)
             process->marks[i * ipsm_mark_count(process) + (size_t)p] =
-                process->patterns[p].noise[i] > 0;
+                (float)(process->patterns[p].noise[i] > 0);
     }
 }
 

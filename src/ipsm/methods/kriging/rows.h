@@ -84,6 +84,7 @@ static inline size_t ipsm_pattern_row(const ipsm_process *process, int pattern, 
 }
 
 // Each target's results come after the terms of its variance and its local scale of errors.
+// Those are for calibrating, so only a batch that leaves sites out gets them.
 enum {
     IPSM_LOCAL_SCALE = IPSM_VARIANCE_TERMS,
     IPSM_ENVIRONMENT_ROW,

@@ -86,7 +86,7 @@ static bool share_out(matching *own)
     const ipsm_folds *folds = own->folds;
     for (size_t i = 0, turn = 0; i < folds->sites; i++)
         if (own->centres[own->clusters[i]] == i)
-            own->order[own->clusters[i]] = turn++ % folds->count;
+            own->order[own->clusters[i]] = turn = turn + 1 < folds->count ? turn + 1 : 0;
     for (size_t fold = 0; fold < folds->count; fold++)
         own->sizes[fold] = 0;
     for (size_t i = 0; i < folds->sites; i++)

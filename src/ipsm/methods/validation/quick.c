@@ -11,6 +11,8 @@ enum {
     MOST_IN_FOLDS = 3000,
     HELD_OUT = 1000,
     MOST_IN_BLOCKS = 1000,
+    MOST_IN_TEN_BLOCKS = 500, // more get five, which take half the time
+
     MOST_SAMPLES = 100000,
     MOST_VALUES = 12 * MOST_SAMPLES
 };
@@ -133,8 +135,11 @@ static bool thin(ipsm_samples *some, ipsm_inputs *inputs)
 tile_status ipsm_validation_distant(ipsm_validation *validation, ipsm_inputs *inputs,
                                     const int *targets, int count, const ipsm_fit *fit)
 {
-    *validation = (ipsm_validation){
-        .inputs = inputs, .folds = {IPSM_SPATIAL_BLOCKS, FOLDS}, .label = "validating"};
+    *validation =
+        (ipsm_validation){.inputs = inputs,
+                          .folds = {IPSM_SPATIAL_BLOCKS,
+                                    inputs->samples.count > MOST_IN_TEN_BLOCKS ? FOLDS / 2 : FOLDS},
+                          .label = "validating"};
     ipsm_samples *some = choose_targets(validation, targets, count);
     if (!some || inputs->unlocated || !thin(some, inputs) || some->count < 2 * FOLDS)
         return TILE_OK;

@@ -32,7 +32,7 @@ double ipsm_validation_baseline(const ipsm_samples *samples, const ipsm_target *
 tile_status ipsm_validation_quick(ipsm_validation *validation, ipsm_inputs *inputs,
                                   const int *targets, int count, const ipsm_estimate *left_out);
 
-// The same away from the samples: ten spatial blocks of at most a thousand of them. The settings
+// The same away from the samples: spatial blocks of at most a thousand of them. The settings
 // that `fit` has learnt are kept.
 tile_status ipsm_validation_distant(ipsm_validation *validation, ipsm_inputs *inputs,
                                     const int *targets, int count, const ipsm_fit *fit);
