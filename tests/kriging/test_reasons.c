@@ -94,11 +94,11 @@ static void a_trace_has_the_kriging_weights(void **state)
     assert_near(test_number(first, "distance"), 10 * hypot(at.rem - 20, at.quot - 3), 1e-3);
 }
 
-// Of the mean over the columns from `west` up to `east`, in the kernel's units.
-static double variance_of_mean(int west, int east)
+// Of the mean over the columns from `west` up to `east`, in the kernel's units. `solved` gets the
+// samples' weights in it.
+static double variance_of_mean(int west, int east, double *solved)
 {
-    double count = (east - west) * HEIGHT, variance = own.nugget / count, means[SAMPLES] = {0},
-           solved[SAMPLES];
+    double count = (east - west) * HEIGHT, variance = own.nugget / count, means[SAMPLES] = {0};
     for (int a = 0; a < CELLS; a++) {
         if (a % WIDTH < west || a % WIDTH >= east)
             continue;
@@ -125,6 +125,45 @@ static double sample_sd(void)
     return sqrt(squares - mean * mean);
 }
 
+// By integrating Student's density up to 95%.
+static double t_quantile(double freedom)
+{
+    double t = 0, sum = 0.5,
+           norm = exp(lgamma((freedom + 1) / 2) - lgamma(freedom / 2)) / sqrt(freedom * M_PI);
+    for (int step = 0; sum < 0.95; step++) {
+        t = (step + 0.5) * 1e-4;
+        sum += 1e-4 * norm * pow(1 + t * t / freedom, -(freedom + 1) / 2);
+    }
+    return t;
+}
+
+static double half_width(int west, int east, double inflation)
+{
+    double weights[SAMPLES], variance = variance_of_mean(west, east, weights), errors[SAMPLES],
+                             mean = 0;
+    for (int i = 0; i < SAMPLES; i++)
+        mean += land.values[i] / SAMPLES;
+    for (int i = 0; i < SAMPLES; i++)
+        errors[i] = land.values[i] - mean;
+    solve(&own, errors);
+    double usual = 0, squares = 0, total = 0, total_squares = 0, local = 0;
+    for (int i = 0; i < SAMPLES; i++) {
+        double column[SAMPLES] = {0};
+        column[i] = 1;
+        solve(&own, column);
+        double surprise = errors[i] * errors[i] / column[i],
+               share = weights[i] * weights[i] / column[i];
+        usual += surprise / SAMPLES;
+        squares += surprise * surprise / SAMPLES;
+        total += share;
+        total_squares += share * share;
+        local += share * surprise;
+    }
+    double evidence = total * total / total_squares * 2 / fmax(squares / usual / usual - 1, 2);
+    return t_quantile(5 + evidence) * inflation *
+           sqrt(variance * (5 * usual + evidence * local / total) / (5 + evidence));
+}
+
 static void regions_have_the_intervals_of_their_means(void **state)
 {
     double zones[CELLS];
@@ -136,16 +175,14 @@ static void regions_have_the_intervals_of_their_means(void **state)
     const char *table = test_succeeds("grep -E '^region|,v,' totals/regions.csv").out;
     assert_contains(table, "\n(whole area),v,");
     const int spans[3][2] = {{0, 5}, {5, WIDTH}, {0, WIDTH}};
-    double factors[3]; // calibration widens all alike
+    double inflation =
+        test_number(test_read_json("totals/report.json"), "model.0.interval.inflation");
     for (int r = 0; r < 3; r++) {
         double mean = field_of(table, r + 1, 5), half = field_of(table, r + 1, 11) - mean;
-        factors[r] =
-            half / (1.644854 * sample_sd() * sqrt(variance_of_mean(spans[r][0], spans[r][1])));
-        assert_near(factors[r], factors[0], 1e-3);
+        assert_near(half, half_width(spans[r][0], spans[r][1], inflation), 2e-3 * half);
         assert_near(field_of(table, r + 1, 10), mean - half, 1e-6);
         assert_near(field_of(table, r + 1, 13), (mean + half) * field_of(table, r + 1, 4), 1e-5);
     }
-    assert_near(factors[0], 1, 0.3);
 }
 
 static void logged_totals_are_of_means(void **state)

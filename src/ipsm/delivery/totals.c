@@ -9,6 +9,7 @@
 typedef struct {
     const ipsm_fit *fit;
     int target;
+    int64_t all_cells;
     double range[2];
 } limited_map;
 
@@ -22,7 +23,9 @@ static tile_status find_limits(const void *context, const ipsm_sample *cells, co
                       **listed = TILE_NEW(&arena, const ipsm_sample *, count);
     for (size_t i = 0; narrowed && listed && i < count; i++)
         listed[i] = &narrowed[i];
-    ipsm_region region = {listed, values, count, region_cells, mean};
+    ipsm_region region = {listed, values,
+                          count,  region_cells,
+                          mean,   fmin((double)region_cells / (double)map->all_cells, 1)};
     tile_status status = arena.failed ? tile_no_memory(error)
                                       : map->fit->method->region_limits(map->fit, map->target,
                                                                         &region, limits, error);
@@ -67,7 +70,7 @@ static tile_status describe_map(ipsm_delivery *run, const ipsm_product *product,
         limited_map *own = TILE_NEW(&run->arena, limited_map, 1);
         if (!own)
             return tile_no_memory(run->error);
-        *own = (limited_map){fit, file->map->source};
+        *own = (limited_map){fit, file->map->source, product->prediction->inputs.cells};
         ipsm_target_range(&product->job->settings, file->map->target, own->range);
         map->limits = find_limits;
         map->context = own;

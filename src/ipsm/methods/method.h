@@ -84,6 +84,7 @@ typedef struct {
     size_t count;
     int64_t cell_count; // of the whole region
     double mean;        // of the map over it
+    double share;       // of the mapped area
 } ipsm_region;
 
 typedef struct ipsm_method ipsm_method;

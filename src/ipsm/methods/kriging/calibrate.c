@@ -16,6 +16,7 @@ enum {
 
 // In errors: how strongly the quantiles are held to those of a normal distribution.
 static const double NORMALITY = 20;
+static const double MOST_RETRANSFORM = 2;
 
 typedef struct {
     ipsm_process *process;
@@ -153,6 +154,34 @@ static double optimism(const ipsm_process *process, const ipsm_pattern *pattern)
         fmin((IPSM_WEIGHTS + 4 * sqrt(process->kernel.covariates)) / (double)pattern->count, 1));
 }
 
+// By how much the left-out means exceed the samples, in all.
+static double excess_of_means(const calibration *own, int index, double retransform)
+{
+    const ipsm_process *process = own->process;
+    const ipsm_kriged_target *target = &process->targets[index];
+    const double *values = own->fit->training.targets[target->index].values;
+    double excess = 0;
+    for (size_t i = 0; i < own->fit->training.count; i++) {
+        size_t site = process->site_of[i];
+        if (!isnan(values[i]) && is_tried(own, index, site))
+            excess +=
+                exp(fmin(left_out_value(process, target, 0, site) +
+                             retransform * pow(spread_at(own, index, site) * target->spread.sd, 2),
+                         target->highest)) -
+                values[i];
+    }
+    return excess;
+}
+
+// For normal errors the factor would be a half.
+static void find_retransform(calibration *own, int index)
+{
+    double low = -MOST_RETRANSFORM, high = MOST_RETRANSFORM;
+    while (high - low > 1e-4)
+        *(excess_of_means(own, index, (low + high) / 2) < 0 ? &low : &high) = (low + high) / 2;
+    own->process->targets[index].spread.retransform = (float)low;
+}
+
 static void find_limits(calibration *own, int index)
 {
     const ipsm_process *process = own->process;
@@ -190,17 +219,8 @@ static void find_limits(calibration *own, int index)
     spread->lowest = keeps_range ? target->lowest : logged || target->lowest < 0 ? -FLT_MAX : 0;
     spread->highest = keeps_range ? target->highest : FLT_MAX;
 
-    double observed = 0, expected = 0;
-    for (size_t i = 0; logged && i < training->count; i++) {
-        size_t site = process->site_of[i];
-        if (isnan(values[i]) || !is_tried(own, index, site))
-            continue;
-        observed += values[i];
-        expected += exp(fmin(left_out_value(process, target, 0, site) +
-                                 pow(spread_at(own, index, site) * spread->sd, 2) / 2,
-                             target->highest));
-    }
-    spread->retransform = expected > 0 ? (float)(observed / expected) : 1;
+    if (logged)
+        find_retransform(own, index);
 }
 
 static ipsm_estimate estimate_at(const calibration *own, int index, size_t site)

@@ -212,7 +212,7 @@ INLINE void conclude_value(const ipsm_process *process, const ipsm_batch *batch,
     store(RESULT(IPSM_SD), logged ? (exponential(value + sd) - exponential(value - sd)) / 2 : sd);
     if (logged)
         store(RESULT(IPSM_MEAN),
-              exponential(least(value + sd * sd / 2, splat(target->highest))) * own->retransform);
+              exponential(least(value + sd * sd * own->retransform, splat(target->highest))));
 }
 
 static void diagnose(const ipsm_process *process, const ipsm_batch *batch, size_t at, int index)

@@ -35,7 +35,7 @@ typedef struct {
     float sd;           // turns a spread into the SD
     float below, above; // turn a spread into the distances to the limits
     float lowest, highest;
-    float retransform; // makes the means of a logged target add up to the samples'
+    float retransform; // times the variance, it turns the logarithm of a median into that of a mean
     float optimism;    // by which new errors exceed the left-out ones
 } ipsm_spread;
 

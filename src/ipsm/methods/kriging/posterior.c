@@ -15,6 +15,9 @@ enum {
     ANCHORS = 64                 // cells that the nearness of a site to a region is measured from
 };
 
+// In left-out errors: how strongly a region's scale of errors is held to that of all sites.
+static const double USUAL_ERRORS = 5;
+
 // The variance of a weighted mean of cells, in parts.
 typedef struct {
     double all;    // as if the drawn cells were the whole region
@@ -24,6 +27,9 @@ typedef struct {
 typedef struct {
     const ipsm_process *process;
     const ipsm_pattern *pattern;
+    const ipsm_kriged_target *target;
+    double usual_scale;    // of the variance, by all left-out errors
+    double scale, freedom; // the same by those that bear on the region
     ipsm_sites cells;
     double *weights; // of the cells, adding up to 1
     mean_variance prior;
@@ -75,6 +81,51 @@ static int compare_distances(const void *a, const void *b, void *distances)
     return first != second ? (first > second) - (first < second) : (i > j) - (i < j);
 }
 
+// A site's squared left-out error, over what the kernel expects.
+static double surprise_at(const region_work *work, size_t site)
+{
+    double error =
+        work->process
+            ->errors[(size_t)work->target->first_column * work->process->sites.count + site];
+    return error * error / work->pattern->variances[site];
+}
+
+// Errors are larger in some regions than in others. The sites say so as far as they weigh in the
+// region's mean, and the less the heavier the tails of all errors are.
+static void find_scale(region_work *work, const ipsm_residuals *near, const double *weights)
+{
+    double count = 0, mean = 0, squares = 0;
+    for (size_t site = 0; site < work->process->sites.count; site++)
+        if (work->pattern->variances[site] > 0) {
+            count++;
+            mean += surprise_at(work, site);
+            squares += pow(surprise_at(work, site), 2);
+        }
+    double total = 0, total_squares = 0, own = 0;
+    for (size_t i = 0; i < near->sites.count; i++) {
+        double share = weights[i] * weights[i] * work->pattern->variances[near->indices[i]];
+        total += share;
+        total_squares += share * share;
+        own += share > 0 ? share * surprise_at(work, near->indices[i]) : 0;
+    }
+    work->freedom = USUAL_ERRORS;
+    work->scale = work->usual_scale = count > 0 ? mean / count : 1;
+    if (!(mean > 0 && total_squares > 0))
+        return;
+    double evidence =
+        total * total / total_squares * 2 / fmax(squares * count / (mean * mean) - 1, 2);
+    work->freedom += evidence;
+    work->scale = (USUAL_ERRORS * work->usual_scale + evidence * own / total) / work->freedom;
+}
+
+// Student's, by its series in the normal quantile.
+static double t_quantile(double probability, double freedom)
+{
+    double z = ipsm_normal_quantile(probability), square = z * z;
+    return z * (1 + (square + 1) / (4 * freedom) +
+                (5 * square * square + 16 * square + 3) / (96 * freedom * freedom));
+}
+
 // Exact, given the sites nearest to the region. More sites could only lower it.
 static tile_status given_near_sites(region_work *work, mean_variance *variance, tile_error *error)
 {
@@ -107,6 +158,8 @@ static tile_status given_near_sites(region_work *work, mean_variance *variance, 
     ipsm_forward(near.factor, near.sites.count, rows, singles + 1);
     *variance = work->prior;
     add_squares(variance, -1, rows, near.sites.count, singles);
+    ipsm_backward(near.factor, near.sites.count, rows, 1);
+    find_scale(work, &near, rows);
     return TILE_OK;
 }
 
@@ -160,14 +213,18 @@ static tile_status find_limits(region_work *work, const ipsm_kriged_target *targ
         TILE_TRY(given_inducing_values(work, &parts, error));
         variance = fmin(variance, of_region(work, parts, region->cell_count));
     }
-    variance *= pow(target->sd * target->spread.sd, 2);
+    double unit = work->scale * pow(target->sd * target->spread.optimism, 2);
+    variance *= unit;
     if (logged) {
         // The factor from medians to means rests on the samples too.
-        double single =
-            (parts.single + process->kernel.nugget) * pow(target->sd * target->spread.sd, 2);
+        double single = (parts.single + process->kernel.nugget) * unit;
         variance += (expm1(single) - single) / (double)work->pattern->count;
+        // It is right for the whole area, but a part may need a larger or a smaller one.
+        single *= fmax(work->usual_scale / work->scale, 1);
+        variance += (1 - region->share) * single * single / work->freedom;
     }
-    double half = ipsm_normal_quantile((1 + process->fit->settings.interval) / 2) * sqrt(variance);
+    double half =
+        t_quantile((1 + process->fit->settings.interval) / 2, work->freedom) * sqrt(variance);
     limits[0] = logged ? region->mean * exp(-half)
                        : fmax(region->mean - half, target->lowest < 0 ? -INFINITY : 0);
     limits[1] = logged ? region->mean * exp(half) : region->mean + half;
@@ -177,7 +234,7 @@ static tile_status find_limits(region_work *work, const ipsm_kriged_target *targ
 tile_status ipsm_process_limits(const ipsm_process *process, const ipsm_kriged_target *target,
                                 const ipsm_region *region, double limits[2], tile_error *error)
 {
-    region_work work = {process, &process->patterns[target->pattern]};
+    region_work work = {process, &process->patterns[target->pattern], target};
     tile_status status = find_limits(&work, target, region, limits, error);
     tile_arena_clear(&work.arena);
     return status;
