@@ -3,6 +3,7 @@
 
 #include "bench/program/scripts/scripts.h"
 #include "ipsm/data/json.h"
+#include "tiling/base/sort.h"
 
 #include <cpl_string.h>
 #include <math.h>
@@ -109,15 +110,9 @@ static tile_status run_once(benchmark *bench, size_t first, size_t index, int re
                : check_maps(bench, &bench->trials->items[first], trial, &own->difference);
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
 static json_t *spread_json(double *values, int count)
 {
-    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+    tile_sort_doubles(values, (size_t)count);
     return json_pack("{s:f, s:f, s:f}", "median", (values[(count - 1) / 2] + values[count / 2]) / 2,
                      "min", values[0], "max", values[count - 1]);
 }

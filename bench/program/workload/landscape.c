@@ -2,9 +2,9 @@
 // on another machine.
 #include "bench/program/workload/landscape.h"
 #include "tiling/base/random.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     EAST = BENCH_LANDSCAPE_EAST_KM,
@@ -100,12 +100,6 @@ static tile_status build_row(void *context, tile_worker *worker, int64_t index, 
     return TILE_OK;
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
-}
-
 // Sorts a field's values at every seventh node where `filter`, if given, is below 0.
 static size_t sort_values(const float *field, const float *filter, float *sorted)
 {
@@ -113,7 +107,7 @@ static size_t sort_values(const float *field, const float *filter, float *sorted
     for (int node = 0; node < NODES; node += 7)
         if (!filter || filter[node] < 0)
             sorted[count++] = field[node];
-    qsort(sorted, count, sizeof *sorted, compare_floats);
+    tile_sort_floats(sorted, count);
     return count;
 }
 

@@ -3,10 +3,10 @@
 // The exact variance at a cell would cost a solve. It is regressed instead on a few sums of
 // similarities, at the sites, where the left-out variance is known exactly.
 #include "ipsm/methods/kriging/rows.h"
+#include "tiling/base/sort.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     MOST_CALIBRATING = 10000, // sites
@@ -32,12 +32,6 @@ double ipsm_normal_quantile(double probability)
     while (high - low > 1e-12)
         *(erfc(-(low + high) / 2 / M_SQRT2) / 2 < probability ? &low : &high) = (low + high) / 2;
     return low;
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
 }
 
 // The value that a new one stays below with this probability.
@@ -92,7 +86,7 @@ static void find_applicability(calibration *own, int target)
                 -log(fmax(result_at(own, target, IPSM_ENVIRONMENT_ROW, i), 1e-30));
     if (count < 2)
         return;
-    qsort(own->sorted, count, sizeof *own->sorted, compare_numbers);
+    tile_sort_doubles(own->sorted, count);
     double upper = quantile(own->sorted, count, 0.75),
            whisker = upper + 1.5 * (upper - quantile(own->sorted, count, 0.25));
     own->process->targets[target].least_similarity =
@@ -208,7 +202,7 @@ static void find_limits(calibration *own, int index)
            normal = sd * ipsm_normal_quantile(1 - tail);
     // Errors say little about a tail that holds few of them.
     double trust = (double)count / ((double)count + NORMALITY * 0.05 / tail);
-    qsort(own->sorted, count, sizeof *own->sorted, compare_numbers);
+    tile_sort_doubles(own->sorted, count);
     double below = count ? -quantile(own->sorted, count, tail) : 0,
            above = count ? quantile(own->sorted, count, 1 - tail) : 0;
     spread->sd = (float)sd * spread->optimism;

@@ -2,6 +2,7 @@
 // numbers of them.
 #include "ipsm/methods/kriging/rows.h"
 #include "tiling/base/random.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -74,12 +75,6 @@ static void find_axes(ipsm_lattice *lattice, const ipsm_sites *sites, double spr
     }
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
-}
-
 // The lines are quantiles, and at least a cell apart.
 static bool draw_lines(ipsm_process *process, tile_arena *arena, float *scratch)
 {
@@ -95,7 +90,7 @@ static bool draw_lines(ipsm_process *process, tile_arena *arena, float *scratch)
             return false;
         for (size_t i = 0; i < count; i++)
             scratch[i] = along(lattice, axis, process->samples[i]->place);
-        qsort(scratch, count, sizeof *scratch, compare_floats);
+        tile_sort_floats(scratch, count);
         int drawn = 0;
         lines[0] = scratch[0];
         for (size_t i = 1; i <= wanted; i++)

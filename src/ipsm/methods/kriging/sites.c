@@ -1,5 +1,6 @@
 // Turns samples into the sites of a process: their features, and their values as columns.
 #include "ipsm/methods/kriging/kriging.h"
+#include "tiling/base/sort.h"
 
 #include <float.h>
 #include <math.h>
@@ -188,12 +189,6 @@ static double feature_of(const ipsm_scaling *scaling, double x)
            (scaling->sd > 0 ? fmin(fmax((x - scaling->mean) / scaling->sd, -3), 3) / 2 : 0);
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
-}
-
 // The knots are evenly spaced quantiles, and ties share their middle rank.
 static void find_scaling(ipsm_scaling *scaling, const float *sorted, size_t count)
 {
@@ -234,7 +229,7 @@ void ipsm_scalings_find(ipsm_process *process, float *scratch)
     for (int k = 0; k < process->kernel.quantities; k++) {
         for (size_t i = 0; i < process->sites.count; i++)
             scratch[i] = process->samples[i]->covariates[process->order[k]];
-        qsort(scratch, process->sites.count, sizeof *scratch, compare_floats);
+        tile_sort_floats(scratch, process->sites.count);
         find_scaling(&process->scalings[k], scratch, process->sites.count);
     }
 }

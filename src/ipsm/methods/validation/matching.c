@@ -4,9 +4,9 @@
 // The sites are clustered ever more finely, and each clustering is shared out among the folds. The
 // one whose distances are distributed most like the map's wins, and random folds compete too.
 #include "ipsm/methods/validation/folds.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     MOST_CLUSTERS = 2000,
@@ -24,12 +24,6 @@ typedef struct {
     float *of_map, *of_folds;       // distances, sorted
     double least_mismatch;
 } matching;
-
-static int compare_floats(const void *a, const void *b)
-{
-    float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
-}
 
 // To the nearest site that is not in this fold.
 static float distance_from(const matching *own, const float *place, size_t fold)
@@ -51,7 +45,7 @@ static void try_candidate(matching *own)
         size_t site = i * folds->sites / tried;
         own->of_folds[i] = distance_from(own, own->sites[site].place, own->candidate[site]);
     }
-    qsort(own->of_folds, tried, sizeof(float), compare_floats);
+    tile_sort_floats(own->of_folds, tried);
     double mismatch = 0;
     for (size_t i = 0; i < folds->cell_count; i++)
         mismatch += fabsf(own->of_map[i] - own->of_folds[i * tried / folds->cell_count]);
@@ -104,7 +98,7 @@ static void match(matching *own)
         own->candidate[i] = own->sites[i].fold;
     for (size_t i = 0; i < folds->cell_count; i++)
         own->of_map[i] = distance_from(own, folds->cells[i].place, SIZE_MAX);
-    qsort(own->of_map, folds->cell_count, sizeof(float), compare_floats);
+    tile_sort_floats(own->of_map, folds->cell_count);
     folds->map_median = own->of_map[folds->cell_count / 2] * folds->unit;
     try_candidate(own);
     for (size_t wanted = folds->count; wanted <= TILE_MIN(folds->sites, MOST_CLUSTERS);

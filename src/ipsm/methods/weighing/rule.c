@@ -1,6 +1,8 @@
 // Collects the observations of a target, and ranks covariate values among them.
 #include "ipsm/methods/weighing/rule.h"
 
+#include "tiling/base/sort.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -39,19 +41,13 @@ tile_status ipsm_observations_collect(ipsm_observations *observations, ipsm_fit 
     return TILE_OK;
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
-}
-
 // Keeps every class, or the values at evenly spaced quantiles. Ties share their middle rank.
 static void choose_values(ipsm_layer_rule *layer, bool categorical, const float *sorted,
                           size_t count)
 {
     size_t knot = 0;
     for (size_t from = 0, to = 0; from < count; from = to) {
-        while (to < count && compare_floats(&sorted[to], &sorted[from]) == 0)
+        while (to < count && tile_compare_floats(&sorted[to], &sorted[from]) == 0)
             to++;
         size_t first = knot;
         while (knot < IPSM_MAX_KNOTS && knot * (count - 1) / (IPSM_MAX_KNOTS - 1) < to)
@@ -79,7 +75,7 @@ bool ipsm_rule_start(ipsm_rule *rule, const ipsm_training *training,
             break;
         for (size_t i = 0; i < observations->count; i++)
             sorted[i] = observations->samples[i]->covariates[k];
-        qsort(sorted, observations->count, sizeof *sorted, compare_floats);
+        tile_sort_floats(sorted, observations->count);
         choose_values(&rule->layers[k], categorical, sorted, observations->count);
     }
     return !arena->failed;
@@ -103,7 +99,8 @@ double ipsm_rule_rank(const ipsm_layer_rule *layer, float value)
 
 ptrdiff_t ipsm_rule_class(const ipsm_layer_rule *layer, float value)
 {
-    const float *found = bsearch(&value, layer->values, layer->count, sizeof value, compare_floats);
+    const float *found =
+        bsearch(&value, layer->values, layer->count, sizeof value, tile_compare_floats);
     return found ? found - layer->values : -1;
 }
 

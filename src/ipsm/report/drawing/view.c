@@ -2,6 +2,7 @@
 #include "ipsm/report/drawing/view.h"
 
 #include "ipsm/report/drawing/chart.h"
+#include "tiling/base/sort.h"
 #include "tiling/crs.h"
 
 #include <math.h>
@@ -14,12 +15,6 @@ enum {
 };
 
 static const double METRES_PER_DEGREE = 111195, COMMON_SHARE = 0.005;
-
-static int compare_floats(const void *a, const void *b)
-{
-    float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
-}
 
 void ipsm_map_stretch(ipsm_map_view *view, const float *values, size_t count)
 {
@@ -34,7 +29,7 @@ void ipsm_map_stretch(ipsm_map_view *view, const float *values, size_t count)
         }
     if (taken == 0)
         return;
-    qsort(some, taken, sizeof *some, compare_floats);
+    tile_sort_floats(some, taken);
     size_t cut = some[taken / 50] < some[taken - 1 - taken / 50] ? taken / 50 : 0;
     view->low = fmin(view->low, some[cut]);
     view->high = fmax(view->high, some[taken - 1 - cut]);
