@@ -64,7 +64,8 @@ class Area:
         rows, columns = np.divmod(cells, self.width)
         west, width, _, north, _, height = self.transform
         points = [west + (columns + 0.5) * width, north + (rows + 0.5) * height, truth[cells]]
-        np.savetxt(self.work / "s.csv", np.c_[*points], "%.10g", ",", header="x,y,v", comments="")
+        table = np.column_stack(points)
+        np.savetxt(self.work / "s.csv", table, "%.10g", ",", header="x,y,v", comments="")
         usual = ["--samples", "s.csv", "--target", "v", "--method", "kriging", "--overwrite"]
         words = [str(IPSM), command, *self.options, *usual, *more]
         subprocess.run(words, cwd=self.work, check=True, capture_output=True)

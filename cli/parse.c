@@ -30,6 +30,10 @@ static void add(json_t *given, json_t *steps, const json_t *option, const char *
     json_t *text = value ? json_string_nocheck(value) : json_null();
     const char *name = option ? cli_text(option, "name") : NULL;
     bool flag = strcmp(cli_text(option, "kind"), "flag") == 0;
+    const json_t *before = name ? json_object_get(given, name) : NULL;
+    if (before && !json_equal(before, text) && strcmp(cli_text(option, "kind"), "path") == 0 &&
+        !json_is_true(json_object_get(option, "repeats")))
+        fprintf(stderr, "ipsm: warning: --%s takes one path, so only the last counts\n", name);
     if (flag && value && is_off(value))
         json_object_del(given, name);
     else if (name)

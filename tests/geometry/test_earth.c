@@ -155,6 +155,35 @@ static void heights_in_feet(void **state)
     GDALSetRasterUnitType(GDALGetRasterBand(file, 1), "Meters");
     GDALClose(file);
     assert_near(calc("slope(x)", "")[4], 45, 1e-4);
+    write_grid("x.tif", (test_grid){"EPSG:32615", 5e5, 4e6, 30.48, 3, 3}, heights);
+    test_succeeds("gdal_translate -q -a_srs '+proj=utm +zone=15 +datum=WGS84 +units=ft' -a_ullr "
+                  "1640419.9475 13123359.5801 1640719.9475 13123059.5801 x.tif feet.tif");
+    // Heights without a unit stay metres, though the grid to warp to is in feet.
+    assert_near(calc("slope(x)", "--grid feet.tif")[4], atan(100 / 30.48) / DEGREE, 1e-3);
+    file = GDALOpen("x.tif", GA_Update);
+    GDALSetRasterUnitType(GDALGetRasterBand(file, 1), "ft NAVD88");
+    GDALClose(file);
+    assert_near(calc("slope(x)", "")[4], 45, 1e-4);
+}
+
+// Each cell of the layer holds the cosine of its longitude, which a mean over a few degrees keeps.
+static void means_stay_local_round_the_pole_and_the_date_line(void **state)
+{
+    double *cells = test_memory((size_t)720 * 80, sizeof *cells);
+    for (int i = 0; i < 720 * 80; i++)
+        cells[i] = cos((i % 720 * 0.5 - 179.75) * DEGREE);
+    write_grid("x.tif", (test_grid){"EPSG:4326", -180, 90, 0.5, 720, 80}, cells);
+    const test_grid grids[] = {{"EPSG:3995", -2e6, 2e6, 1e5, 40, 40},
+                               {"EPSG:3995", -1e6, 3e6, 1e5, 20, 10}};
+    for (size_t g = 0; g < TILE_COUNT(grids); g++) {
+        write_grid("polar.tif", grids[g], NULL);
+        const double *warped = calc("x", "--grid polar.tif --tile 16x8");
+        const double *longitudes = centres_in("EPSG:4326", grids[g]);
+        int count = grids[g].width * grids[g].height;
+        for (int i = 0; i < count; i++)
+            if (longitudes[count + i] < 85)
+                assert_near(warped[i], cos(longitudes[i] * DEGREE), 0.01);
+    }
 }
 
 static void degrees_without_a_crs(void **state)
@@ -191,13 +220,15 @@ static void resampling(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(areas_and_slopes),
-                                       cmocka_unit_test(utm_and_equal_area_grids_keep_their_areas),
-                                       cmocka_unit_test(distances),
-                                       cmocka_unit_test(places_of_cells_and_points),
-                                       cmocka_unit_test(heights_in_feet),
-                                       cmocka_unit_test(degrees_without_a_crs),
-                                       cmocka_unit_test(resampling)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(areas_and_slopes),
+        cmocka_unit_test(utm_and_equal_area_grids_keep_their_areas),
+        cmocka_unit_test(distances),
+        cmocka_unit_test(places_of_cells_and_points),
+        cmocka_unit_test(heights_in_feet),
+        cmocka_unit_test(means_stay_local_round_the_pole_and_the_date_line),
+        cmocka_unit_test(degrees_without_a_crs),
+        cmocka_unit_test(resampling)};
     GDALAllRegister();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

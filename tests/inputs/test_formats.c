@@ -21,6 +21,19 @@ static void write_saga(const char *bytes, const char *entries)
                                 entries));
 }
 
+static void zip(const char *archive, const char *file)
+{
+    GByte *bytes;
+    vsi_l_offset size;
+    assert_true(VSIIngestFile(NULL, file, &bytes, &size, -1));
+    void *out =
+        CPLCreateZip(archive, (char *[]){test_exists(archive) ? "APPEND=TRUE" : NULL, NULL});
+    assert_int_equal(CPLCreateFileInZip(out, file, NULL), CE_None);
+    assert_int_equal(CPLWriteFileInZip(out, bytes, (int)size), CE_None);
+    CPLCloseZip(out);
+    CPLFree(bytes);
+}
+
 static void saga_headers_are_honoured(void **state)
 {
     write_saga("\\374\\001\\006\\201",
@@ -31,6 +44,13 @@ static void saga_headers_are_honoured(void **state)
                "DATAFORMAT = BYTE_UNSIGNED\r\nNODATA_VALUE = 10.0;20.0\r\n");
     inputs_of("g.sdat");
     assert_cells(0, 0, 252, 9, NAN, NAN);
+    zip("g.sg-grd-z", "g.sgrd");
+    zip("g.sg-grd-z", "g.sdat");
+    inputs_of("g.sg-grd-z");
+    assert_cells(0, 0, 252, 9, NAN, NAN);
+    translate("g.sdat", "g.vrt", "");
+    inputs_of("g.vrt");
+    assert_contains(last.notes, "name that grid itself");
 }
 
 static void half_floats_keep_their_nodata(void **state)
@@ -74,6 +94,10 @@ static void short_files_are_refused(void **state)
         assert_contains(refusal_of(copies[i][0]), copies[i][0]);
         assert_contains(refusal_of("over.vrt"), copies[i][0]);
     }
+    translate("ramp.tif", "f.pix", "");
+    assert_int_equal(inputs_of("f.pix")->cells, TILE_COUNT(ramp));
+    test_succeeds("truncate -s 60000 f.pix");
+    assert_contains(refusal_of("f.pix"), "f.pix");
     GDALDatasetH erdas =
         GDALCreate(GDALGetDriverByName("HFA"), "a.img", 128, 128, 1, GDT_Byte, NULL);
     assert_int_equal(GDALFillRaster(GDALGetRasterBand(erdas, 1), 7, 0), CE_None);
@@ -107,6 +131,9 @@ static void large_whole_numbers_are_announced(void **state)
         test_succeeds("ipsm calc 'a * 1001' a=ramp.tif --type int32 --out x.tif").err, "");
     assert_contains(test_succeeds("ipsm calc 'a * 100001' a=ramp.tif --type int32 --out y.tif").err,
                     "16777216");
+    test_write_text("zones.ma",
+                    "a = read(\"ramp.tif\")\nzonal_table(a, a * 100001, \"zones.csv\")\n");
+    assert_contains(test_succeeds("ipsm run zones.ma").err, "16777216");
 }
 
 static void libraries_speak_through_ipsm(void **state)
@@ -142,6 +169,30 @@ static void changes_behind_a_vrt_are_noticed(void **state)
     assert_contains(refusal_of("warped.vrt --stats=w.json"), "out of date");
 }
 
+static void files_behind_other_names_are_watched_and_kept(void **state)
+{
+    assert_int_equal(inputs_of("vrt://ramp.tif?bands=1")->cells, TILE_COUNT(ramp));
+    zip("all.zip", "ramp.tif");
+    test_refuses(2, "which is an input",
+                 "ipsm stats /vsizip/all.zip/ramp.tif --out all.zip --overwrite");
+    test_refuses(
+        2, "which is an input",
+        "gdal_translate -q ramp.tif in.nc && gdalbuildvrt -q nc.vrt 'NETCDF:\"in.nc\":Band1' && "
+        "ipsm stats nc.vrt --out in.nc --overwrite");
+    test_write_text("t.csv", "x,y,z\n500015,3999995,1\n500315,3999905,5\n");
+    test_write_text("over.ma", "a = read(\"ramp.tif\")\nz, u = ipsm([a], samples(\"t.csv\"), "
+                               "\"z\")\nzonal_table(z, a, \"t.csv\")\n");
+    assert_contains(test_shell("ipsm run over.ma --overwrite").err, "which is an input");
+    test_refuses(
+        1, "out of date",
+        "cp ramp.tif packed.tif && gzip -k packed.tif && touch -t 202001010000 packed.tif.gz && "
+        "ipsm stats /vsigzip/packed.tif.gz --out packed.json && "
+        "printf 1234 | dd of=packed.tif bs=1 seek=9000 conv=notrunc && gzip -f packed.tif && "
+        "touch -t 202001010000 packed.tif.gz && ipsm predict /vsigzip/packed.tif.gz --stats "
+        "packed.json "
+        "--samples t.csv --target z --out packed");
+}
+
 static void earlier_maps_are_no_covariates(void **state)
 {
     test_write_text("s.csv", "x,y,z,w\n500015,3999995,1,4\n500315,3999905,5,2\n");
@@ -151,6 +202,8 @@ static void earlier_maps_are_no_covariates(void **state)
     assert_contains(last.notes, "own/z.tif, own/z_uncertainty.tif");
     assert_int_equal(inputs_of("own --samples=s.csv --target=z --out=other")->count, 1);
     assert_int_equal(inputs_of("own own/z.tif --samples=s.csv --target=w --out=own")->count, 2);
+    inputs_of("ramp.tif own/z.tif --samples=s.csv --target=z");
+    assert_contains(last.notes, "own/z.tif is an earlier map of z");
 }
 
 int main(void)
@@ -163,6 +216,7 @@ int main(void)
         cmocka_unit_test(large_whole_numbers_are_announced),
         cmocka_unit_test(libraries_speak_through_ipsm),
         cmocka_unit_test(changes_behind_a_vrt_are_noticed),
+        cmocka_unit_test(files_behind_other_names_are_watched_and_kept),
         cmocka_unit_test(earlier_maps_are_no_covariates),
     };
     return cmocka_run_group_tests(tests, make_ramp, forget_reading);

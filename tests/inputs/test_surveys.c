@@ -54,6 +54,7 @@ static void each_row_is_in_its_own_zone(void **state)
     static const char *const files[] = {
         "utmzone,utmeasting,utmnorthing\n32,500000,4982950.4\n34,500000,4982950.4\n",
         "Zone,x,y\n32T,500000,4982950.4\n34 N,500000,4982950.4\n",
+        "UTM,x,y\nN32,500000,4982950.4\nN34,500000,4982950.4\n",
         "epsg,x,y\n32632,500000,4982950.4\nEPSG:32634,500000,4982950.4\n"};
     for (size_t i = 0; i < TILE_COUNT(files); i++) {
         const ipsm_sample *s = survey(&DEGREES, files[i], "")->items;
@@ -75,6 +76,9 @@ static void each_row_is_in_its_own_zone(void **state)
     // The zones belong to the eastings, and x and y were transformed since.
     s = survey(&ZONE_33, "x,y,utm_zone,easting,northing\n27100,5e6,32,500000,4982950\n", "")->items;
     assert_near(s[0].x, 27100, 0);
+    // Both readings lie on the grid, and the column decides.
+    s = survey(&ZONE_33, "epsg,x,y\n32634,500000,4982950.4\n", "")->items;
+    assert_near(s[0].x - 500000, 472900, 500);
     // These are zones of another kind.
     s = survey(&ZONE_33, "zone,x,y\n1,400000,5e6\n2,600000,5e6\n", "")->items;
     assert_true(s[0].x == 400000 && s[1].x == 600000);
@@ -97,6 +101,9 @@ static void coordinates_as_surveys_name_them(void **state)
         const ipsm_sample *s = survey(&DEGREES, files[i], "")->items;
         assert_true(s->x == 10.5 && s->y == 49.5);
     }
+    const ipsm_sample *lucas =
+        survey(&DEGREES, "GPS_LAT,GPS_EW,GPS_LONG\n40,1,3\n40,2,4\n40,W,-5\n", "")->items;
+    assert_true(lucas[0].x == 3 && lucas[1].x == -4 && lucas[2].x == -5);
     assert_near(survey(&ZONE_33, "WKT,v\nPOINT (15 45),1\n", "")->items[0].y, 4982950.4, 0.1);
     assert_refused("WKT,v\nPOINT (1 2),1\n\"LINESTRING (1 2,3 4)\",2\n", "",
                    "line 3: the geometry");
@@ -216,6 +223,12 @@ static void depths_come_in_any_unit(void **state)
                   test_format("%s --depth-unit=mm --missing=0", options), 8, 2);
     survey(&PLAIN, "id,x,y,top,bottom,c\n1,1,1,0,1200,8\n", options);
     assert_contains(last.notes, "--depth-unit mm");
+    assert_values("id,x,y,top_ft,bottom,c\n1,1,1,0,1,8\n1,1,1,1,2,2\n",
+                  PROFILE "--lambda=0 --depths=0,30.48,60.96 --top=top_ft", 8, 2);
+    test_write_text("mm.csv", "id,x,y,top,bottom,c\n3,3,3,0,1200,8\n");
+    survey(&PLAIN, "id,x,y,top,bottom,c\n1,1,1,0,30,8\n2,2,2,0,30,8\n",
+           test_format("%s --samples=mm.csv", options));
+    assert_contains(last.notes, "mm.csv: most profiles reach");
 }
 
 static void litter_does_not_bend_the_soil(void **state)

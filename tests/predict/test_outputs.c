@@ -89,6 +89,19 @@ static void creation_options_that_change_values_are_refused(void **state)
         test_refuses(2, "creation option", PREDICT "--target clay --out lossy %s", options[i]);
 }
 
+static void a_sum_of_medians_and_a_replaced_path_are_pointed_out(void **state)
+{
+    test_result result =
+        test_succeeds(PREDICT "--target clay --tune --transform log --out unused --out logged");
+    assert_contains(result.err, "--out takes one path");
+    assert_contains(test_succeeds("ipsm totals logged/clay.tif --out sums.csv").err,
+                    "sums of medians");
+    assert_null(strstr(
+        test_succeeds("ipsm totals logged/clay_uncertainty.tif --out others.csv").err, "medians"));
+    assert_null(strstr(test_succeeds(PREDICT "--samples ./s.csv --target clay --out both").err,
+                       "one path"));
+}
+
 static void secrets_in_urls_are_dropped(void **state)
 {
     static const char *const cases[][2] = {
@@ -168,6 +181,7 @@ int main(void)
         cmocka_unit_test(a_name_that_is_too_long_is_refused_first),
         cmocka_unit_test(creation_options_that_change_values_are_refused),
         cmocka_unit_test(secrets_in_urls_are_dropped),
+        cmocka_unit_test(a_sum_of_medians_and_a_replaced_path_are_pointed_out),
         cmocka_unit_test(blank_cells_inside_the_mask_are_counted),
         cmocka_unit_test(probabilities_keep_their_labels),
         cmocka_unit_test(check_sums_up_long_lists),

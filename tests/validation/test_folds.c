@@ -28,6 +28,11 @@ static void cores_in_one_cell_share_a_fold(void **state)
         for (int i = 0; i < SAMPLES; i++)
             assert_near(field_of(table, 2 * i + 1, FOLD), field_of(table, 2 * i + 2, FOLD), 0);
     }
+    // Rows far apart are two sites, even with the same covariates.
+    test_succeeds("seq 0 29 | awk 'BEGIN { print \"x,y,a,v\" } { for (i = 0; i < 2; i++) "
+                  "print $1 * 100 + 3 * i \",\" i \",\" $1 %% 15 \",\" $1 %% 7 }' >table.csv && "
+                  "ipsm validate --samples table.csv --columns a --target v --out table");
+    assert_int_equal(test_number(test_read_json("table/report.json"), "folds.sites"), 30);
 }
 
 static void leaving_out_at_once_is_like_refitting(void **state)

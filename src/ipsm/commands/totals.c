@@ -3,20 +3,26 @@
 #include "ipsm/commands/commands.h"
 #include "tiling/input/units.h"
 
+#include <cpl_string.h>
+
+static bool holds_medians(const tile_layer *layer)
+{
+    return EQUAL(CSLFetchNameValueDef(layer->file->metadata, "IPSM_ESTIMATE", ""), "median");
+}
+
 static tile_status total_rasters(ipsm_job *job, ma_engine *engine, ipsm_regions *regions)
 {
     tile_stack *stack = &engine->stack;
-    for (char **path = job->arguments; *path; path++)
-        TILE_TRY(tile_stack_add(stack, *path, &job->error));
+    TILE_TRY(tile_stack_add_all(stack, job->arguments, &job->error));
     TILE_TRY(tile_stack_align(stack, &job->error));
     size_t count = (size_t)stack->count;
     ipsm_totalled *maps = TILE_NEW(&regions->arena, ipsm_totalled, count);
     if (!maps)
         return tile_no_memory(&job->error);
     for (size_t i = 0; i < count; i++)
-        maps[i] = (ipsm_totalled){stack->layers[i]->name,
-                                  tile_layer_units(stack->layers[i], &regions->arena),
-                                  ma_read(&engine->graph, stack->layers[i])};
+        maps[i] = (ipsm_totalled){
+            stack->layers[i]->name, tile_layer_units(stack->layers[i], &regions->arena),
+            ma_read(&engine->graph, stack->layers[i]), .medians = holds_medians(stack->layers[i])};
     TILE_TRY(ipsm_regions_open(regions, job, engine, &job->error));
     engine->label = "summing up";
     engine->statistics_only = true;

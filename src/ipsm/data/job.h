@@ -35,7 +35,8 @@ enum {
 
 struct ipsm_job {
     const struct ipsm_command *definition;
-    char **arguments; // those that are not options; ends with NULL, or is NULL
+    char **arguments;     // those that are not options; ends with NULL, or is NULL
+    char **script_inputs; // the tables that the running script reads
     ipsm_settings settings;
     void *extension; // the settings of a command that is not part of the library
     ipsm_given given[IPSM_MAX_GIVEN];

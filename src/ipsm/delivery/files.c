@@ -1,4 +1,5 @@
 // The files of a product: their names, types and metadata.
+#include "ipsm/data/json.h"
 #include "ipsm/data/secrets.h"
 #include "ipsm/delivery/product.h"
 #include "tiling/output/options.h"
@@ -64,6 +65,16 @@ static tile_category class_of(const ipsm_map *map)
                : (tile_category){0};
 }
 
+// Files are described before the fit, so this goes by the options and the model.
+static bool holds_medians(const ipsm_inputs *inputs, const ipsm_map *map)
+{
+    const json_t *entry =
+        ipsm_json_find(json_object_get(inputs->model_file, "targets"), "target", map->target->name);
+    return map->result == IPSM_PREDICTION && map->kind == IPSM_IN_UNITS &&
+           (inputs->job->settings.method.transform == IPSM_LOG_TRANSFORM ||
+            EQUAL(ipsm_json_string(entry, "transform"), "log"));
+}
+
 static char **provenance(ipsm_delivery *run, const ipsm_product *product, const ipsm_map *map)
 {
     const ipsm_inputs *inputs = &product->prediction->inputs;
@@ -80,6 +91,7 @@ static char **provenance(ipsm_delivery *run, const ipsm_product *product, const 
         {"IPSM_CREATED", created},
         {"IPSM_COMMAND", product->job->command},
         {"IPSM_TARGET", map->target->name},
+        {"IPSM_ESTIMATE", holds_medians(inputs, map) ? "median" : NULL},
         {"IPSM_CLASS", class.name},
         {"IPSM_CLASS_CODE", class.name ? tile_arena_format(arena, "%.0f", class.code) : NULL},
         {"IPSM_COVARIATES", layers},

@@ -2,6 +2,7 @@
 #include "ipsm/delivery/protect.h"
 
 #include "ipsm/delivery/resume/resume.h"
+#include "tiling/input/fingerprint.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -26,14 +27,9 @@ static void add_dataset(ipsm_protection *own, const char *path, bool in_folder)
         own->files = CSLAddString(own->files, path);
     if (!dataset)
         return;
-    char **parts = GDALGetFileList(dataset);
+    char **parts = tile_dataset_files(dataset);
     GDALClose(dataset);
-    for (char **part = parts; part && *part; part++) {
-        if (EQUAL(CPLGetExtension(*part), "vrt"))
-            add_dataset(own, *part, false);
-        else
-            own->files = CSLAddString(own->files, *part);
-    }
+    own->files = CSLInsertStrings(own->files, -1, parts);
     CSLDestroy(parts);
 }
 
@@ -69,6 +65,18 @@ static void list_inputs(ipsm_protection *own)
         add_dataset(own, own->stack->layers[i]->file->path, false);
 }
 
+static const char *find_among(char **inputs, const char *output)
+{
+    for (; inputs && *inputs; inputs++) {
+        char *file = tile_file_behind(*inputs);
+        bool same = same_file(output, file);
+        CPLFree(file);
+        if (same)
+            return *inputs;
+    }
+    return NULL;
+}
+
 static tile_status check(ipsm_protection *own, const char *writer, const char *path,
                          tile_error *error)
 {
@@ -79,13 +87,12 @@ static tile_status check(ipsm_protection *own, const char *writer, const char *p
     char *output = CPLStrdup(path);
     if (!own->listed)
         list_inputs(own);
-    tile_status status = TILE_OK;
-    for (char **file = own->files; file && *file && status == TILE_OK; file++)
-        if (same_file(output, *file))
-            status = tile_misuse(error, "%s would replace %s, which is an input of this run",
-                                 writer, *file);
+    const char *input = find_among(own->files, output);
+    input = input ? input : find_among(own->job->script_inputs, output);
     CPLFree(output);
-    return status;
+    return input ? tile_misuse(error, "%s would replace %s, which is an input of this run", writer,
+                               input)
+                 : TILE_OK;
 }
 
 tile_status ipsm_protect_inputs(void *protection, const char *path, tile_error *error)

@@ -6,6 +6,7 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 enum {
@@ -25,6 +26,33 @@ static bool add_contents(const char *path, uLong *checksum)
     bool whole = VSIFEofL(file);
     VSIFCloseL(file);
     return whole;
+}
+
+char *tile_file_behind(const char *name)
+{
+    const char *quote = strstr(name, ":\"");
+    char *path = CPLStrdup(quote ? quote + 2 : name), *start = path;
+    if (quote)
+        path[strcspn(path, "\"")] = '\0';
+    for (const char *slash; STARTS_WITH(start, "/vsi") && (slash = strchr(start + 1, '/'));)
+        start += slash + 1 + (slash[1] == '{') - start;
+    struct stat info;
+    for (size_t end = strlen(start); start > path && end > 0 && stat(start, &info) != 0;)
+        if (start[--end] == '/' || start[end] == '}')
+            start[end] = '\0';
+    return memmove(path, start, strlen(start) + 1);
+}
+
+// An archive tells only whole seconds of its members, so its own status stands in.
+static void look_behind(const char *name, VSIStatBufL *info)
+{
+    bool packed = STARTS_WITH(name, "/vsizip/") || STARTS_WITH(name, "/vsigzip/") ||
+                  STARTS_WITH(name, "/vsitar/");
+    char *path = packed ? tile_file_behind(name) : NULL;
+    VSIStatBufL archive;
+    if (path && VSIStatL(path, &archive) == 0 && VSI_ISREG(archive.st_mode))
+        *info = archive;
+    CPLFree(path);
 }
 
 // The time of the last change of status cannot be set back, as the time of modification can.
@@ -59,6 +87,8 @@ static tile_status add_print(char **files, tile_evidence kind, char *text, tile_
         // A file in memory has its time in whole seconds only, and a small one is soon replaced.
         read = read || (kind == TILE_BY_STATUS && STARTS_WITH(*file, "/vsimem/") &&
                         info.st_size <= SMALL_BYTES);
+        if (kind == TILE_BY_STATUS || kind == TILE_BY_LAST_WRITE)
+            look_behind(*file, &info);
         if (!read)
             add_status(&info, kind, &checksum);
         if (!known || (read && !add_contents(*file, &checksum)))
@@ -95,6 +125,14 @@ static file_lists list_files(GDALDatasetH dataset)
     tile_error ignored;
     (void)tile_visit_sources(dataset, add_inner, &lists, &ignored);
     return lists;
+}
+
+char **tile_dataset_files(GDALDatasetH dataset)
+{
+    file_lists lists = list_files(dataset);
+    char **all = CSLInsertStrings(lists.own, -1, lists.inner);
+    CSLDestroy(lists.inner);
+    return all;
 }
 
 tile_status tile_fingerprint(const tile_file *file, tile_evidence evidence,
@@ -149,9 +187,7 @@ static void watch(tile_file *file, char **names)
 
 void tile_file_watch(tile_file *file, GDALDatasetH dataset)
 {
-    file_lists lists = list_files(dataset);
-    watch(file, CSLInsertStrings(lists.own, -1, lists.inner));
-    CSLDestroy(lists.inner);
+    watch(file, tile_dataset_files(dataset));
 }
 
 void tile_file_watch_path(tile_file *file)

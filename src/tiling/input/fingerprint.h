@@ -19,5 +19,11 @@ tile_status tile_fingerprint(const tile_file *file, tile_evidence evidence,
 // Files deep behind a VRT are a second part of the text, which a stored fingerprint may lack.
 bool tile_fingerprint_matches(const char *stored, const char *now);
 
+// With those behind a VRT, however deep. For CSLDestroy.
+char **tile_dataset_files(GDALDatasetH dataset);
+// The file on disk behind a name of GDAL's, such as /vsizip/a.zip/b.tif or NETCDF:"a.nc":rain.
+// For CPLFree.
+char *tile_file_behind(const char *name);
+
 // Whether the path starts with http://, https:// or ftp://.
 bool tile_is_url(const char *path);

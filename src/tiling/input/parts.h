@@ -35,10 +35,13 @@ tile_status tile_stack_add_export(tile_stack *stack, char **tiles, tile_error *e
 
 // formats/saga.c
 void tile_describe_saga(tile_layer *layer, GDALDatasetH dataset);
+// A tile_source_visitor, whose context is the file of the VRT.
+tile_status tile_note_hidden_saga(void *context, GDALDatasetH source, tile_error *error);
 
 // formats/sources.c
 bool tile_is_tiff_name(const char *path);
-// NULL unless the dataset is a VRT.
+bool tile_is_stored_vrt(GDALDatasetH dataset);
+// NULL unless the dataset is such a VRT.
 CPLXMLNode *tile_vrt_tree(GDALDatasetH dataset);
 // The path in one of that tree's SourceFilename elements, for CPLFree.
 char *tile_vrt_path(GDALDatasetH dataset, const CPLXMLNode *name);

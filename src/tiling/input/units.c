@@ -3,6 +3,7 @@
 
 #include "tiling/input/parts.h"
 
+#include <cpl_string.h>
 #include <math.h>
 
 const char *tile_layer_units(const tile_layer *layer, tile_arena *arena)
@@ -16,7 +17,9 @@ const char *tile_layer_units(const tile_layer *layer, tile_arena *arena)
     return units;
 }
 
-static double metres_in(const char *units)
+static const double SURVEY_FOOT = 1200.0 / 3937;
+
+static double metres_in_word(const char *word)
 {
     static const struct {
         double metres;
@@ -26,14 +29,29 @@ static double metres_in(const char *units)
         {0.1, {"dm", "decimetre", "decimeter", "decimetres", "decimeters"}},
         {0.01, {"cm", "centimetre", "centimeter", "centimetres", "centimeters"}},
         {0.001, {"mm", "millimetre", "millimeter", "millimetres", "millimeters"}},
-        {0.3048, {"ft", "foot", "feet", "international foot", "international feet"}},
-        {1200.0 / 3937, {"US survey foot", "US survey feet", "us-ft", "ftUS", "Foot_US", "ft_us"}},
+        {0.3048, {"ft", "foot", "feet"}},
+        {SURVEY_FOOT, {"ftUS", "USft"}},
+        {1000, {"km", "kilometre", "kilometer", "kilometres", "kilometers"}},
     };
-    for (size_t i = 0; units && i < TILE_COUNT(lengths); i++)
+    for (size_t i = 0; i < TILE_COUNT(lengths); i++)
         for (const char *const *name = lengths[i].names; *name; name++)
-            if (EQUAL(units, *name))
+            if (EQUAL(word, *name))
                 return lengths[i].metres;
     return NAN;
+}
+
+// The unit may stand among other words, as in "ft NAVD88" or "US survey feet".
+static double metres_in(const char *units)
+{
+    char **words = CSLTokenizeString2(units, " _-,.()[]", 0);
+    double metres = NAN;
+    for (char **word = words; word && *word && isnan(metres); word++)
+        metres = metres_in_word(*word);
+    if (metres == 0.3048 &&
+        (CSLFindString(words, "us") >= 0 || CSLFindString(words, "survey") >= 0))
+        metres = SURVEY_FOOT;
+    CSLDestroy(words);
+    return metres;
 }
 
 double tile_layer_metres(const tile_layer *layer)
@@ -44,6 +62,8 @@ double tile_layer_metres(const tile_layer *layer)
     OGRSpatialReferenceH crs = isnan(metres) ? tile_crs_new(layer->file->grid.crs) : NULL;
     if (crs && OSRIsVertical(crs))
         metres = OSRGetTargetLinearUnits(crs, "VERT_CS", NULL);
+    else if (crs && layer->file->warp)
+        metres = OSRIsProjected(crs) ? OSRGetLinearUnits(crs, NULL) : 1;
     tile_crs_free(crs);
     return metres;
 }

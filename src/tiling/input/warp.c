@@ -14,17 +14,33 @@ enum {
     MOST_CELLS = 1 << 20 // of either grid at a time
 };
 
+// The share by which boxes may differ over the grid, and still be taken as one.
+static const double UNEVEN = 0.25;
+
 typedef struct {
     OGRCoordinateTransformationH way;
     bool ready;
 } route;
 
+// What a cell's mean is taken over, in the file's cells.
+typedef struct {
+    double width, height;
+} box_size;
+
+// A cell's centre on the file's grid, and its box.
+typedef struct {
+    double x, y;
+    box_size size;
+} place;
+
 struct tile_warp {
     const tile_grid *grid, *own;
     double inverse[6];
-    double box_width, box_height; // in the file's cells
-    double turn;                  // 360 degrees if its x is a longitude, or 0
+    box_size size; // at the centre of the grid
+    double least;  // of a box's side
+    double turn;   // 360 degrees if its x is a longitude, or 0
     bool reproject, cubic;
+    bool uneven; // as round a pole: each cell then has a box of its own
     int workers;
     route routes[]; // by worker
 };
@@ -57,6 +73,56 @@ static void project(const tile_warp *warp, int worker, double *x, double *y, int
     }
 }
 
+// Of a step to either side, one may cross the edge of the world.
+static double shorter_step(const double *at, ptrdiff_t stride)
+{
+    return fmin(fabs(at[stride] - *at), fabs(at[-stride] - *at));
+}
+
+// From the projected centres of a cell and its neighbours, in rows that are `pitch` apart.
+static box_size size_at(const tile_warp *warp, const double *x, const double *y, ptrdiff_t pitch)
+{
+    double width = hypot(shorter_step(x, 1), shorter_step(x, pitch));
+    double height = hypot(shorter_step(y, 1), shorter_step(y, pitch));
+    if (!isfinite(width + height))
+        return (box_size){1, 1};
+    return (box_size){fmin(fmax(width, warp->least), warp->own->width),
+                      fmin(fmax(height, warp->least), warp->own->height)};
+}
+
+// Projects the centres of a window's cells, row by row.
+static void project_window(const tile_warp *warp, int worker, tile_window window, double *x,
+                           double *y)
+{
+    int count = 0;
+    for (int row = 0; row < window.height; row++)
+        for (int column = 0; column < window.width; column++, count++) {
+            x[count] = window.column + column + 0.5;
+            y[count] = window.row + row + 0.5;
+        }
+    project(warp, worker, x, y, count);
+}
+
+// At so many quarters of the way across and down the grid.
+static box_size probe(const tile_warp *warp, int across, int down)
+{
+    double x[9], y[9];
+    tile_window around = {(int)(warp->grid->width / 4.0 * across) - 1,
+                          (int)(warp->grid->height / 4.0 * down) - 1, 3, 3};
+    project_window(warp, 0, around, x, y);
+    return size_at(warp, x + 4, y + 4, 3);
+}
+
+static void measure_boxes(tile_warp *warp)
+{
+    warp->size = probe(warp, 2, 2);
+    for (int i = 0; i < 25 && warp->reproject; i++) {
+        box_size other = probe(warp, i % 5, i / 5);
+        warp->uneven |= fabs(log(other.width / warp->size.width)) > UNEVEN ||
+                        fabs(log(other.height / warp->size.height)) > UNEVEN;
+    }
+}
+
 tile_status tile_warp_start(tile_file *file, const tile_stack *stack, bool reproject,
                             tile_error *error)
 {
@@ -74,18 +140,12 @@ tile_status tile_warp_start(tile_file *file, const tile_stack *stack, bool repro
     if (!GDALInvGeoTransform(file->grid.transform, warp->inverse) || !find_route(warp, 0))
         return tile_fail(error, "cannot warp %s onto the grid of %s (%s)", file->path,
                          stack->grid_path, CPLGetLastErrorMsg());
-    // Of a step to either side, one may cross the edge of the world.
-    double across = stack->grid.width / 2.0, down = stack->grid.height / 2.0;
-    double x[] = {across, across + 1, across, across - 1}, y[] = {down, down, down + 1, down};
-    project(warp, 0, x, y, 4);
-    double width = hypot(fmin(fabs(x[1] - x[0]), fabs(x[3] - x[0])), x[2] - x[0]);
-    double height = hypot(y[1] - y[0], y[2] - y[0]);
     const char *method = stack->resampling ? stack->resampling : "auto";
     warp->cubic = EQUAL(method, "cubic");
-    bool follows = !warp->cubic && !EQUAL(method, "bilinear") && isfinite(width + height);
-    double least = EQUAL(method, "average") ? 1e-6 : 1;
-    warp->box_width = follows ? fmin(fmax(width, least), file->grid.width) : 1;
-    warp->box_height = follows ? fmin(fmax(height, least), file->grid.height) : 1;
+    warp->least = EQUAL(method, "average") ? 1e-6 : 1;
+    warp->size = (box_size){1, 1};
+    if (!warp->cubic && !EQUAL(method, "bilinear"))
+        measure_boxes(warp);
     return TILE_OK;
 }
 
@@ -107,15 +167,16 @@ static tile_window box_around(const tile_warp *warp, double x, double y, double 
 }
 
 // The file's cells that a place needs; none if it lies off the file.
-static tile_window reach(const tile_layer *layer, double x, double y)
+static tile_window reach(const tile_layer *layer, place at)
 {
+    double x = at.x, y = at.y;
     const tile_warp *warp = layer->file->warp;
     if (!(x >= 0 && x < warp->own->width && y >= 0 && y < warp->own->height))
         return (tile_window){0};
     if (!layer->blends)
         return (tile_window){(int)x, (int)y, 1, 1};
     return warp->cubic ? box_around(warp, x, y, 3, 3)
-                       : box_around(warp, x, y, warp->box_width, warp->box_height);
+                       : box_around(warp, x, y, at.size.width, at.size.height);
 }
 
 static tile_window join(tile_window a, tile_window b)
@@ -154,10 +215,10 @@ static double convolve(const tile_warp *warp, const tile_plane *cells, tile_wind
     return sum;
 }
 
-static float resample(const tile_layer *layer, const tile_plane *cells, tile_window held, double x,
-                      double y)
+static float resample(const tile_layer *layer, const tile_plane *cells, tile_window held, place at)
 {
-    tile_window box = reach(layer, x, y);
+    double x = at.x, y = at.y;
+    tile_window box = reach(layer, at);
     float nearest = box.width ? tile_row(cells, (int)y - held.row)[(int)x - held.column] : NAN;
     if (!layer->blends || isnan(nearest))
         return nearest;
@@ -170,12 +231,12 @@ static float resample(const tile_layer *layer, const tile_plane *cells, tile_win
     double sum = 0, total = 0;
     for (int row = box.row; row < box.row + box.height; row++) {
         const float *line = tile_row(cells, row - held.row);
-        double down = share_inside(row, y, warp->box_height);
+        double down = share_inside(row, y, at.size.height);
         for (int column = box.column; column < box.column + box.width; column++) {
             float value = line[column - held.column];
             if (isnan(value))
                 continue;
-            double weight = down * share_inside(column, x, warp->box_width);
+            double weight = down * share_inside(column, x, at.size.width);
             sum += weight * value;
             total += weight;
         }
@@ -190,13 +251,20 @@ typedef struct {
     ptrdiff_t pitch;
 } target;
 
+static place place_of(const tile_warp *warp, const target *to, ptrdiff_t i)
+{
+    return (place){to->x[i], to->y[i],
+                   warp->uneven ? size_at(warp, to->x + i, to->y + i, to->pitch) : warp->size};
+}
+
 static tile_status fill_part(tile_layer *layer, tile_worker *worker, const target *to,
                              tile_window part, tile_error *error)
 {
+    const tile_warp *warp = layer->file->warp;
     tile_window held = {0};
     for (int row = part.row; row < part.row + part.height; row++)
         for (ptrdiff_t i = row * to->pitch + part.column, end = i + part.width; i < end; i++)
-            held = join(held, reach(layer, to->x[i], to->y[i]));
+            held = join(held, reach(layer, place_of(warp, to, i)));
     if (tile_cells(held) > MOST_CELLS && tile_cells(part) > 1) {
         tile_window first = part, second = part;
         if (part.height > 1) {
@@ -217,7 +285,8 @@ static tile_status fill_part(tile_layer *layer, tile_worker *worker, const targe
     for (int row = part.row; row < part.row + part.height && status == TILE_OK; row++)
         for (int column = part.column; column < part.column + part.width; column++) {
             ptrdiff_t i = row * to->pitch + column;
-            tile_row(&to->plane, row)[column] = resample(layer, &cells, held, to->x[i], to->y[i]);
+            tile_row(&to->plane, row)[column] =
+                resample(layer, &cells, held, place_of(warp, to, i));
         }
     free(cells.cells);
     return status;
@@ -230,7 +299,8 @@ tile_status tile_warp_read(tile_layer *layer, tile_worker *worker, tile_window w
     if (!find_route(warp, worker->index))
         return tile_fail(error, "cannot warp %s (%s)", layer->file->path, CPLGetLastErrorMsg());
     int rows = TILE_MAX(1, TILE_MIN(window.height, MOST_CELLS / 4 / window.width));
-    size_t count = (size_t)rows * (size_t)window.width;
+    int rim = warp->uneven, pitch = window.width + 2 * rim;
+    size_t count = (size_t)(rows + 2 * rim) * (size_t)pitch;
     double *x = calloc(2 * count, sizeof *x);
     if (!x)
         return tile_no_memory(error);
@@ -238,14 +308,11 @@ tile_status tile_warp_read(tile_layer *layer, tile_worker *worker, tile_window w
     tile_status status = TILE_OK;
     for (int top = 0; top < window.height && status == TILE_OK; top += rows) {
         tile_window part = {0, 0, window.width, TILE_MIN(rows, window.height - top)};
-        size_t i = 0;
-        for (int row = 0; row < part.height; row++)
-            for (int column = 0; column < part.width; column++, i++) {
-                x[i] = window.column + column + 0.5;
-                y[i] = window.row + top + row + 0.5;
-            }
-        project(warp, worker->index, x, y, (int)i);
-        target to = {{tile_row(&plane, top), plane.pitch}, x, y, window.width};
+        tile_window rimmed = {window.column - rim, window.row + top - rim, pitch,
+                              part.height + 2 * rim};
+        project_window(warp, worker->index, rimmed, x, y);
+        int first = rim * (pitch + 1);
+        target to = {{tile_row(&plane, top), plane.pitch}, x + first, y + first, pitch};
         status = fill_part(layer, worker, &to, part, error);
     }
     free(x);

@@ -35,6 +35,8 @@ void ipsm_script_host_close(ipsm_script_host *host)
 {
     while (host->mappings)
         free_latest(host);
+    CSLDestroy(host->job->script_inputs);
+    host->job->script_inputs = NULL;
 }
 
 static tile_status categorical(ma_invocation *call)
@@ -46,6 +48,10 @@ static tile_status categorical(ma_invocation *call)
 
 static tile_status samples(ma_invocation *call)
 {
+    ipsm_job *job = ((ipsm_script_host *)call->host)->job;
+    if (call->arguments[0].type == MA_IS_TEXT &&
+        CSLFindStringCaseSensitive(job->script_inputs, call->arguments[0].text) < 0)
+        job->script_inputs = CSLAddString(job->script_inputs, call->arguments[0].text);
     TILE_TRY(ma_make_list(call->script, call->arguments, SAMPLE_PARAMETERS, &call->result));
     call->result.type = MA_IS_SAMPLES;
     return TILE_OK;

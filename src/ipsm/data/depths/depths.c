@@ -243,35 +243,52 @@ static tile_status add_targets(const harmonising *work, ipsm_samples *samples, i
     return TILE_OK;
 }
 
+// Of the profiles from one file, since each may have its own unit.
+static tile_status review_unit(const harmonising *work, const ipsm_table *file)
+{
+    const ipsm_profiles *profiles = &work->profiles;
+    ipsm_job *job = work->job;
+    double deepest = NAN;
+    size_t count = 0, deep = 0;
+    for (const ipsm_profile *own = profiles->items; own < profiles->items + profiles->count;
+         own++) {
+        const ipsm_layer_row *last = own->count ? &own->rows[own->count - 1] : NULL;
+        if (!last || ipsm_table_origin(profiles->horizons, &(size_t){last->row}, NULL) != file)
+            continue;
+        count++;
+        deepest = fmax(deepest, last->bottom);
+        deep += last->bottom >= LOOKS_LIKE_MILLIMETRES;
+    }
+    if (deepest < LOOKS_LIKE_METRES && work->depths[work->intervals] > LOOKS_LIKE_METRES)
+        return tile_fail(&job->error, "%s: no horizon ends below %g; if depths are in metres, %s",
+                         file->path, deepest,
+                         file == profiles->horizons ? "add --depth-unit m"
+                                                    : "put m under the names of their columns");
+    if (2 * deep > count)
+        tile_note(&job->observer, "%s: most profiles reach %g cm; if depths are in mm, %s",
+                  file->path, LOOKS_LIKE_MILLIMETRES,
+                  file == profiles->horizons ? "add --depth-unit mm"
+                                             : "put mm under the names of their columns");
+    return TILE_OK;
+}
+
 static tile_status review_depths(const harmonising *work)
 {
     const ipsm_profiles *profiles = &work->profiles;
-    const char *path = profiles->horizons->path;
-    ipsm_job *job = work->job;
+    const ipsm_table *table = profiles->horizons;
     ipsm_lines litter = {0};
-    double deepest = NAN;
-    size_t deep = 0;
-    for (const ipsm_profile *own = profiles->items; own < profiles->items + profiles->count;
-         own++) {
+    for (const ipsm_profile *own = profiles->items; own < profiles->items + profiles->count; own++)
         for (size_t i = 0; i < own->count && own->rows[i].bottom <= 0; i++)
-            ipsm_lines_add(&litter, ipsm_table_line(profiles->horizons, own->rows[i].row));
-        double bottom = own->count ? own->rows[own->count - 1].bottom : NAN;
-        deepest = fmax(deepest, bottom);
-        deep += bottom >= LOOKS_LIKE_MILLIMETRES;
-    }
-    ipsm_profiles_note(job, profiles->horizons, &litter,
+            ipsm_lines_add(&litter, ipsm_table_line(table, own->rows[i].row));
+    ipsm_profiles_note(work->job, table, &litter,
                        "above 0 cm, taken for litter and left out of the depths from 0 down");
-    if (job->settings.depth_unit)
+    if (work->job->settings.depth_unit)
         return TILE_OK;
-    if (deepest < LOOKS_LIKE_METRES && work->depths[work->intervals] > LOOKS_LIKE_METRES)
-        return tile_fail(
-            &job->error,
-            "%s: no horizon ends below %g; if depths are in metres, add --depth-unit m", path,
-            deepest);
-    if (2 * deep > profiles->count)
-        tile_note(&job->observer,
-                  "%s: most profiles reach %g cm; if depths are in mm, add --depth-unit mm", path,
-                  LOOKS_LIKE_MILLIMETRES);
+    if (!table->parts)
+        return review_unit(work, table);
+    for (const ipsm_table_part *part = table->parts; part < table->parts + table->part_count;
+         part++)
+        TILE_TRY(review_unit(work, &part->table));
     return TILE_OK;
 }
 

@@ -80,8 +80,8 @@ static double unit_in(const char *text)
     static const struct {
         const char *word;
         double size;
-    } units[] = {{"cm", 1},    {"mm", 0.1},    {"m", 100},
-                 {"in", 2.54}, {"inch", 2.54}, {"inches", 2.54}};
+    } units[] = {{"cm", 1},      {"mm", 0.1},      {"m", 100},    {"in", 2.54},
+                 {"inch", 2.54}, {"inches", 2.54}, {"ft", 30.48}, {"feet", 30.48}};
     size_t end = strlen(text);
     while (end > 0 && !isalnum((unsigned char)text[end - 1]))
         end--;

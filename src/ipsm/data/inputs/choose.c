@@ -129,8 +129,13 @@ static tile_status drop_own_maps(tile_stack *stack, const ipsm_settings *setting
     for (int i = stack->count; i-- > 0;) {
         const tile_file *file = stack->layers[i]->file;
         const char *target = CSLFetchNameValue(file->metadata, "IPSM_TARGET");
-        if (!target || !file->in_folder ||
-            !(lies_in(file->path, settings->out) || CSLFindString(settings->target, target) >= 0))
+        bool of_target = target && CSLFindString(settings->target, target) >= 0;
+        if (of_target && !file->in_folder)
+            tile_note(stack->pool->observer,
+                      "the covariate %s is an earlier map of %s; if it was made from these "
+                      "samples, scores and intervals will be too good",
+                      file->path, target);
+        if (!target || !file->in_folder || !(of_target || lies_in(file->path, settings->out)))
             continue;
         tile_error_set(&names, "%s%s%s", file->path, names.message[0] ? ", " : "", names.message);
         TILE_TRY(tile_stack_drop(stack, i, error));

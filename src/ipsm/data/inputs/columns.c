@@ -5,9 +5,11 @@
 #include <cpl_string.h>
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum {
-    CELLS_ACROSS = 1000 // of the grid that is laid over the samples
+    CELLS_ACROSS = 1000, // of the grid that is laid over the samples
+    CORE_REACH = 5       // in its cells
 };
 
 tile_status ipsm_inputs_name_columns(ipsm_inputs *inputs, char **names)
@@ -102,6 +104,54 @@ void ipsm_inputs_lay_grid(ipsm_inputs *inputs)
                             grid->crs};
     else
         *grid = (tile_grid){1, 1, {fmax(west, 0), 1, 0, fmax(north, 0), 0, -1}, grid->crs};
+}
+
+static int by_covariates_and_position(const void *a, const void *b, void *size)
+{
+    const ipsm_sample *first = *(ipsm_sample *const *)a, *second = *(ipsm_sample *const *)b;
+    int order = memcmp(first->covariates, second->covariates, *(const size_t *)size);
+    if (order == 0)
+        order = (first->x > second->x) - (first->x < second->x);
+    return order ? order : (first->y > second->y) - (first->y < second->y);
+}
+
+// A table does not show the rasters' cells. But rows that are close together and agree in every
+// covariate came from one cell, and would predict each other across folds.
+tile_status ipsm_inputs_join_cores(ipsm_inputs *inputs)
+{
+    const ipsm_samples *samples = &inputs->samples;
+    bool quantities = false;
+    for (int k = 0; k < inputs->count; k++)
+        quantities = quantities || !inputs->covariates[k].categorical;
+    ipsm_sample **rows = TILE_NEW(&inputs->arena, ipsm_sample *, samples->count);
+    if (!rows)
+        return tile_no_memory(&inputs->job->error);
+    size_t count = 0, sites = 0, joined = 0, size = (size_t)inputs->count * sizeof(float);
+    for (ipsm_sample *s = samples->items; quantities && s < samples->items + samples->count; s++)
+        if (isfinite(s->x + s->y))
+            rows[count++] = s;
+    qsort_r(rows, count, sizeof *rows, by_covariates_and_position, &size);
+    double reach = CORE_REACH * inputs->engine->stack.grid.transform[1];
+    // The first row of each site moves to the front of the list.
+    for (size_t i = 0; i < count; i++) {
+        ipsm_sample *row = rows[i];
+        const ipsm_sample *site = NULL;
+        for (size_t k = sites; k-- > 0 && !site && row->x - rows[k]->x < reach &&
+                               memcmp(row->covariates, rows[k]->covariates, size) == 0;)
+            site = fabs(row->y - rows[k]->y) < reach ? rows[k] : NULL;
+        if (site) {
+            joined += row->x != site->x || row->y != site->y;
+            row->x = site->x;
+            row->y = site->y;
+        } else {
+            rows[sites++] = row;
+        }
+    }
+    if (joined > 0)
+        tile_note(&inputs->job->observer,
+                  "%s: moved %zu row%s to the site of a close neighbour with the same covariates",
+                  samples->path, joined, joined == 1 ? "" : "s");
+    return TILE_OK;
 }
 
 void ipsm_inputs_measure_columns(ipsm_inputs *inputs)

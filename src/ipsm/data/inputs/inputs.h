@@ -113,6 +113,7 @@ tile_status ipsm_inputs_mark_categorical(ipsm_inputs *inputs);
 tile_status ipsm_inputs_number_sites(const ipsm_inputs *inputs, ipsm_samples *samples);
 tile_status ipsm_inputs_read_columns(ipsm_inputs *inputs, ipsm_samples *samples);
 void ipsm_inputs_lay_grid(ipsm_inputs *inputs);
+tile_status ipsm_inputs_join_cores(ipsm_inputs *inputs);
 void ipsm_inputs_measure_columns(ipsm_inputs *inputs);
 tile_status ipsm_inputs_review(ipsm_inputs *inputs);
 tile_status ipsm_inputs_check_codes(const ipsm_inputs *inputs, const ipsm_covariate *covariate);

@@ -101,6 +101,8 @@ static tile_status measure_table(ipsm_inputs *inputs)
     if (inputs->test.table)
         TILE_TRY(ipsm_inputs_read_columns(inputs, &inputs->test));
     ipsm_inputs_lay_grid(inputs);
+    if (inputs->samples.table)
+        TILE_TRY(ipsm_inputs_join_cores(inputs));
     TILE_TRY(settle_samples(inputs));
     ipsm_inputs_measure_columns(inputs);
     return TILE_OK;

@@ -3,6 +3,7 @@
 #include "tiling/crs.h"
 
 #include <cpl_conv.h>
+#include <cpl_string.h>
 #include <math.h>
 
 enum {
@@ -44,6 +45,23 @@ static bool could_be_degrees(double x, double y)
     return fabs(x) <= 360 && fabs(y) <= 180;
 }
 
+// LUCAS gives GPS_LONG without a sign, and beside it GPS_EW, which is W or 2 in the west.
+static void apply_hemisphere(const ipsm_table *table, const source *from, double *x)
+{
+    for (size_t column = 0; column < table->columns && !table->has_points; column++) {
+        char plain[48];
+        if (!ipsm_plain_name(table->names[column], plain, sizeof plain) || !from->name.degrees ||
+            !EQUAL(plain, CPLSPrintf("%sew", from->name.rest)))
+            continue;
+        for (size_t row = 0; row < table->rows; row++) {
+            const char *side = ipsm_table_field(table, row, column);
+            if (EQUAL(side, "W") || EQUAL(side, "west") ||
+                (EQUAL(side, "2") && EQUAL(plain, "gpsew")))
+                x[row] = -fabs(x[row]);
+        }
+    }
+}
+
 static tile_status take_values(const placing *place, const source *from, double *x, double *y)
 {
     const ipsm_table *table = place->table;
@@ -56,6 +74,7 @@ static tile_status take_values(const placing *place, const source *from, double 
         TILE_TRY(ipsm_table_number(table, row, from->columns[0], &x[row], &place->job->error));
         TILE_TRY(ipsm_table_number(table, row, from->columns[1], &y[row], &place->job->error));
     }
+    apply_hemisphere(table, from, x);
     return TILE_OK;
 }
 

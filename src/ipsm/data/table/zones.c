@@ -35,10 +35,12 @@ bool ipsm_zones_find(const ipsm_table *table, ipsm_zone_column *zones)
         char plain[48];
         if (!ipsm_plain_name(table->names[i], plain, sizeof plain))
             continue;
-        bool zone = false, epsg = CSLFindString((char **)codes, plain) >= 0;
+        bool zone = EQUAL(plain, "utm") || EQUAL(plain, "utmzn") || EQUAL(plain, "utmz");
+        bool epsg = CSLFindString((char **)codes, plain) >= 0;
         for (size_t k = 0; k < TILE_COUNT(words); k++)
             zone = zone || strstr(plain, words[k]);
-        bool certain = zone && (strstr(plain, "utm") || strstr(plain, "mga"));
+        bool certain =
+            zone && !EQUAL(plain, "utm") && (strstr(plain, "utm") || strstr(plain, "mga"));
         if ((zone || epsg) && (!found || (certain && !zones->certain)))
             *zones = (ipsm_zone_column){i, epsg, certain};
         found = found || zone || epsg;
@@ -67,12 +69,13 @@ static double grid_latitude(const rezoning *work)
 static int parse_zone(const char *text, double northing, double latitude)
 {
     text += STARTS_WITH_CI(text, "utm") ? 3 : STARTS_WITH_CI(text, "zone") ? 4 : 0;
+    bool leads = *text && strchr("NSns", *text); // as in N32
     char *end;
-    double zone = CPLStrtod(text, &end);
+    double zone = CPLStrtod(text + leads, &end);
     end += strspn(end, " ");
-    int letter = toupper((unsigned char)*end);
-    if (!(fabs(zone) >= 1 && fabs(zone) <= ZONES) || zone != floor(zone) ||
-        (letter && (!isalpha(letter) || (end[1] && !EQUAL(end, "north") && !EQUAL(end, "south")))))
+    int letter = toupper((unsigned char)(leads ? *text : *end));
+    if (!(fabs(zone) >= 1 && fabs(zone) <= ZONES) || zone != floor(zone) || (leads && *end) ||
+        (*end && (!isalpha(letter) || (end[1] && !EQUAL(end, "north") && !EQUAL(end, "south")))))
         return 0;
     bool south = letter && letter != 'S'
                      ? letter < 'N'
@@ -201,8 +204,10 @@ static tile_status rezone(const rezoning *work, const double *x, const double *y
     }
     // The coordinates may have been brought into the grid's CRS since the column was filled.
     size_t inside = count_inside(work, work->x, work->y), before = count_inside(work, x, y);
-    *moved = utm && !zones->epsg ? zones->certain || inside > 0
-                                 : inside > before || (zones->certain && before == 0);
+    *moved = utm && !zones->epsg
+                 ? zones->certain || inside > 0
+                 : inside > before || (zones->epsg && inside == before && inside > 0) ||
+                       (zones->certain && before == 0);
     return TILE_OK;
 }
 

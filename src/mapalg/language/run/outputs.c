@@ -173,7 +173,7 @@ static void put_row(tile_csv *out, table_row row)
     tile_csv_end_row(out);
 }
 
-static tile_status finish_table(ma_output *file, tile_error *error)
+static tile_status finish_table(ma_output *file, tile_observer *observer, tile_error *error)
 {
     size_t count;
     const ma_zone *zones = ma_zone_entries(file->node, &count);
@@ -184,6 +184,10 @@ static tile_status finish_table(ma_output *file, tile_error *error)
         rows[i] = (table_row){
             file->zones ? tile_layer_value(file->zones, zones[i].zone) : zones[i].zone, &zones[i]};
     qsort(rows, count, sizeof *rows, compare_rows);
+    if (!file->zones && count > 0 && fmaxf(-zones[0].zone, zones[count - 1].zone) > 0x1p24f)
+        tile_note(observer,
+                  "%s has computed zones above 16777216, where neighbouring numbers melt into one",
+                  file->output.path);
     tile_csv out;
     tile_status status =
         tile_csv_open(&out, &file->draft, "zone,count,area,sum,mean,sd,min,max,total", error);
@@ -202,7 +206,7 @@ tile_status ma_finish_outputs(ma_script *script)
         if (!file->node->done)
             break;
         if (!script->engine->settings.explain)
-            TILE_TRY(file->table ? finish_table(file, script->error)
+            TILE_TRY(file->table ? finish_table(file, script->engine->pool.observer, script->error)
                                  : tile_writer_finish(file->writer, script->error));
     }
     return TILE_OK;

@@ -115,7 +115,7 @@ static void name_layers(tile_layer *layers, int count, GDALDatasetH dataset, til
 {
     const char *stem = stem_of(layers->file, arena);
     const char **sources = TILE_NEW(arena, const char *, count);
-    for (int i = 0; i < count && sources && tile_has_driver(dataset, "VRT"); i++)
+    for (int i = 0; i < count && sources && tile_is_stored_vrt(dataset); i++)
         sources[i] = look_through(&layers[i], GDALGetRasterBand(dataset, i + 1), arena);
     for (int i = 0; i < count && !arena->failed; i++) {
         const char *name = GDALGetDescription(GDALGetRasterBand(dataset, i + 1));
@@ -150,6 +150,7 @@ tile_status tile_describe_layers(tile_stack *stack, tile_file *file, GDALDataset
     name_layers(layers, *count, dataset, &stack->arena);
     for (int i = 0; i < *count; i++)
         layers[i].block = layers[i].stored;
+    TILE_TRY(tile_visit_sources(dataset, tile_note_hidden_saga, file, error));
     if (alpha == 4)
         tile_note(file->observer, "band 4 of %s is marked as alpha, so it is a mask and no layer",
                   file->path);

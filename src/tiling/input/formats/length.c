@@ -122,6 +122,16 @@ static double erdas_length(VSILFILE *file, double entry, int depth, int *entries
     return end;
 }
 
+// The header gives the first block of the cells and their number of blocks, as text.
+static double pcidsk_length(VSILFILE *file)
+{
+    char first[17] = {0}, count[17] = {0};
+    if (VSIFSeekL(file, 304, SEEK_SET) != 0 || VSIFReadL(first, 16, 1, file) != 1 ||
+        VSIFReadL(count, 16, 1, file) != 1)
+        return 0;
+    return (CPLAtof(first) + CPLAtof(count) - 2) * 512;
+}
+
 static double bytes_of_cells(GDALDatasetH dataset)
 {
     return (double)GDALGetRasterXSize(dataset) * GDALGetRasterYSize(dataset) *
@@ -154,6 +164,8 @@ static double needed_length(GDALDatasetH dataset, const char *path)
     else if (memcmp(magic, "EHFA", 4) == 0)
         needed =
             erdas_length(file, little_endian(file, little_endian(file, 16, 4) + 8, 4), 0, &entries);
+    else if (memcmp(magic, "PCID", 4) == 0)
+        needed = pcidsk_length(file);
     if (file)
         VSIFCloseL(file);
     return needed;
@@ -213,7 +225,7 @@ static tile_status check_last_line(GDALDatasetH dataset, tile_error *error)
 static tile_status check_dataset(void *context, GDALDatasetH dataset, tile_error *error)
 {
     (void)context;
-    static const char *const measured[] = {"ENVI", "netCDF", "HFA", "PCRaster", NULL};
+    static const char *const measured[] = {"ENVI", "netCDF", "HFA", "PCRaster", "PCIDSK", NULL};
     static const char *const raw[] = {"EHdr", "ERS", "RRASTER", "GenBin", "PAux", "MFF",   "ISCE",
                                       "LAN",  "PNM", "ROI_PAC", "KRO",    "PDS4", "ISIS3", NULL};
     const char *driver = GDALGetDriverShortName(GDALGetDatasetDriver(dataset));

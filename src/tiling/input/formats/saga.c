@@ -19,12 +19,24 @@ static void take_entry(tile_layer *layer, const char *key, char **values)
     }
 }
 
-void tile_describe_saga(tile_layer *layer, GDALDatasetH dataset)
+// GDAL lists no more of a zipped grid than its archive.
+static char **load_header(GDALDatasetH dataset)
 {
-    char **files = GDALGetFileList(dataset), **lines = NULL;
+    const char *name = GDALGetDescription(dataset);
+    bool zipped = EQUAL(CPLGetExtension(name), "sg-grd-z");
+    char *folder = CPLStrdup(zipped ? CPLSPrintf("/vsizip/{%s}/", name) : "");
+    char **files = zipped ? VSIReadDir(folder) : GDALGetFileList(dataset), **lines = NULL;
     for (char **file = files; file && *file && !lines; file++)
         if (EQUAL(CPLGetExtension(*file), "sgrd"))
-            lines = CSLLoad(*file);
+            lines = CSLLoad(CPLSPrintf("%s%s", folder, *file));
+    CSLDestroy(files);
+    CPLFree(folder);
+    return lines;
+}
+
+void tile_describe_saga(tile_layer *layer, GDALDatasetH dataset)
+{
+    char **lines = load_header(dataset);
     for (char **line = lines; line && *line; line++) {
         char **words = CSLTokenizeString2(*line, "=; \t", 0);
         if (CSLCount(words) > 1)
@@ -32,5 +44,20 @@ void tile_describe_saga(tile_layer *layer, GDALDatasetH dataset)
         CSLDestroy(words);
     }
     CSLDestroy(lines);
-    CSLDestroy(files);
+}
+
+tile_status tile_note_hidden_saga(void *context, GDALDatasetH source, tile_error *error)
+{
+    (void)error;
+    tile_file *vrt = context;
+    tile_layer plain = {.scale = 1};
+    if (tile_has_driver(source, "SAGA"))
+        tile_describe_saga(&plain, source);
+    if ((plain.scale != 1 || plain.offset != 0 || plain.signed_bytes || plain.nodata_span > 0) &&
+        !atomic_exchange(&vrt->warned, true))
+        tile_note(vrt->observer,
+                  "%s loses the factor, range of nodata or signed bytes of the SAGA grid %s; name "
+                  "that grid itself",
+                  vrt->path, GDALGetDescription(source));
+    return TILE_OK;
 }

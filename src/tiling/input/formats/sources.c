@@ -24,9 +24,16 @@ bool tile_is_tiff_name(const char *path)
     return EQUAL(CPLGetExtension(path), "tif") || EQUAL(CPLGetExtension(path), "tiff");
 }
 
+// GDAL 3.6 aborts when it is asked for the XML of a vrt:// name.
+bool tile_is_stored_vrt(GDALDatasetH dataset)
+{
+    return tile_has_driver(dataset, "VRT") &&
+           !STARTS_WITH_CI(GDALGetDescription(dataset), "vrt://");
+}
+
 CPLXMLNode *tile_vrt_tree(GDALDatasetH dataset)
 {
-    char **text = tile_has_driver(dataset, "VRT") ? GDALGetMetadata(dataset, "xml:VRT") : NULL;
+    char **text = tile_is_stored_vrt(dataset) ? GDALGetMetadata(dataset, "xml:VRT") : NULL;
     return text && text[0] ? CPLParseXMLString(text[0]) : NULL;
 }
 
