@@ -106,6 +106,24 @@ static void models_on_arrays(void **state)
     ipsm_job_free(job);
 }
 
+static void a_loaded_model_keeps_its_transform(void **state)
+{
+    ipsm_job *job = job_of("fit", "--transform log"), *other = ipsm_job_for("fit");
+    ipsm_points samples = points_at(problem.sites, SAMPLES);
+    double values[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++)
+        values[i] = 1 + i % 7;
+    ipsm_model *model, *loaded;
+    expect_done(job, ipsm_model_fit(job, &samples, values, NULL, &model));
+    expect_done(other, ipsm_model_load(other, ipsm_model_save(model), &loaded));
+    json_t *results = test_member(kept_json(ipsm_model_describe(loaded)), "results");
+    assert_string_equal(json_string_value(json_array_get(results, 3)), "mean");
+    ipsm_model_free(loaded);
+    ipsm_model_free(model);
+    ipsm_job_free(other);
+    ipsm_job_free(job);
+}
+
 // Means and SDs are those of the samples: 2 and sqrt(2 / 3). The sample at 1 has the width
 // (2 / 3) / sqrt(5 / 3), and that at 2 the width sqrt(2 / 3).
 static void columns_in_place_of_rasters(void **state)
@@ -161,6 +179,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(rasters_and_tables_in_memory),
                                        cmocka_unit_test(models_on_arrays),
+                                       cmocka_unit_test(a_loaded_model_keeps_its_transform),
                                        cmocka_unit_test(columns_in_place_of_rasters),
                                        cmocka_unit_test(every_command_is_described)};
     return cmocka_run_group_tests(tests, set_up, NULL);

@@ -183,9 +183,9 @@ tile_status ipsm_fit_train(ipsm_fit **fit, ipsm_inputs *inputs, const ipsm_sampl
     ipsm_fit *own = *fit = calloc(1, sizeof *own);
     if (!own)
         return tile_no_memory(&job->error);
-    *own = (ipsm_fit){
-        .settings = job->settings.method, .pool = &inputs->engine->pool, .error = &job->error};
+    *own = (ipsm_fit){.pool = &inputs->engine->pool, .error = &job->error};
     TILE_TRY(ipsm_method_choose(inputs, &own->method));
+    own->settings = job->settings.method; // now with the transform of a model
     own->again = samples->items != inputs->samples.items;
     const json_t *saved = json_array_get(json_object_get(inputs->model_file, "targets"), 0);
     TILE_TRY(train(own, inputs, samples,
