@@ -267,6 +267,15 @@ static tile_status ascend(ascent *own, ipsm_fit *fit, tile_arena *arena)
     return TILE_OK;
 }
 
+// The likeliest settings of a small survey have followed its noise a little.
+static void shrink(ipsm_process *process)
+{
+    double share = 100.0 / (200 + (double)TILE_MAX(process->sites.count, 300));
+    for (int i = 0; i < IPSM_WEIGHTS + process->kernel.covariates; i++)
+        process->settings[i] +=
+            share * (log(priors[TILE_MIN(i, IPSM_WEIGHTS)].usual) - process->settings[i]);
+}
+
 tile_status ipsm_process_search(ipsm_process *process, ipsm_fit *fit)
 {
     ipsm_settings_default(process->settings, process->kernel.covariates);
@@ -276,6 +285,7 @@ tile_status ipsm_process_search(ipsm_process *process, ipsm_fit *fit)
     tile_arena arena = {0};
     tile_status status = varies ? ascend(&(ascent){process}, fit, &arena) : TILE_OK;
     tile_arena_clear(&arena);
+    shrink(process);
     ipsm_kernel_set(process);
     return status;
 }
