@@ -4,6 +4,7 @@
 #   make demo       a real soil map; installs missing packages first
 #   make test       the tests, or with ONLY=word those whose path holds it; installs too
 #   make install    into PREFIX, under DESTDIR
+#   make windows, make deb and the checks of other systems: see make/platforms.mk
 #   make dist, make lint, make strict, make sanitize, make format, make clean
 
 VERSION := $(shell sed -n 's/^\#define IPSM_VERSION "\(.*\)"/\1/p' src/ipsm/ipsm.h)
@@ -13,14 +14,21 @@ CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
 SUBMAKE = --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
+MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
+EXE := $(if $(findstring mingw,$(MACHINE)),.exe)
+# Of the two folders in src/tiling/platform, the one that this system leaves out.
+OTHER_PLATFORM := src/tiling/platform/$(if $(EXE),posix,windows)/%
+
 PACKAGES := gdal jansson zlib openblas
 LIBRARIES := -lcsv -linih -ldl -lm
-PROGRAMS := $(BUILD)/ipsm
+TEST_LIBRARIES := -lcmocka
+PROGRAMS := $(BUILD)/ipsm$(EXE)
 .DEFAULT_GOAL := all
 
 # Asked once and only when needed, since `make test` may have to install them first.
 INCLUDES = $(eval INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))))$(INCLUDES)
-LINKED = $(eval LINKED := $(shell pkg-config --libs $(PACKAGES)) $(LIBRARIES))$(LINKED)
+# New releases of GDAL name -liconv, which is a part of glibc, and ipsm calls only GDAL.
+LINKED = $(eval LINKED := $(filter-out -liconv,$(shell pkg-config --libs $(PACKAGES))) $(LIBRARIES))$(LINKED)
 
 # No contraction: a result must not depend on how a compiler fuses arithmetic.
 LANGUAGE = -std=c11 -fopenmp -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120 \
@@ -29,7 +37,8 @@ COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wno-missing-field-initializers -fPIC 
 	-fno-trapping-math -ffp-contract=off -MMD -MP $(CFLAGS) $(LENIENCE)
 LINK = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS)
 
-TIERS := portable $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+TIERS := portable $(if $(findstring x86_64,$(MACHINE)),avx2 avx512) $(if $(filter aarch64% arm64%,$(MACHINE)),neon)
+TIER_neon := -DTILE_USE_NEON
 TIER_avx2 := -mavx2 -mfma
 TIER_avx512 := $(TIER_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512
 VECTORISE ?= -O3
@@ -39,13 +48,13 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %.simd.c,$(1))) \
 	$(foreach tier,$(TIERS),$(patsubst %.simd.c,$(BUILD)/%.$(tier).o,$(filter %.simd.c,$(1))))
 
 KERNELS := $(patsubst %,$(BUILD)/%.o,$(wildcard kernels/*.cl))
-LIBRARY_OBJECTS := $(call objects,$(call find,src,*.c)) $(KERNELS)
+LIBRARY_OBJECTS := $(call objects,$(filter-out $(OTHER_PLATFORM),$(call find,src,*.c))) $(KERNELS)
 CLI_OBJECTS := $(call objects,$(filter-out cli/mpi/%,$(call find,cli,*.c)))
 BENCH_OBJECTS := $(call objects,$(call find,bench,*.c))
-TESTS := $(patsubst %.c,$(BUILD)/%,$(call find,tests,test_*.c))
+TESTS := $(patsubst %.c,$(BUILD)/%$(EXE),$(call find,tests,test_*.c))
 SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
 C_FILES := $(call find,cli src tests tools $(wildcard bench) examples,*.[ch])
-SCRIPTS := .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard bench) examples tests tools)
+SCRIPTS := .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(wildcard bench packaging) examples tests tools)
 
 include $(wildcard make/*.mk)
 
@@ -77,7 +86,7 @@ $(BUILD)/libbench.a: $(BENCH_OBJECTS)
 $(BUILD)/libipsm.so: $(LIBRARY_OBJECTS)
 	$(LINK) -shared -Wl,-soname,libipsm.so.0 $^ $(LINKED) -o $@
 
-$(BUILD)/ipsm: $(CLI_OBJECTS) $(BUILD)/libbench.a $(BUILD)/libipsm.a
+$(BUILD)/ipsm$(EXE): $(CLI_OBJECTS) $(BUILD)/libbench.a $(BUILD)/libipsm.a
 	$(LINK) $^ $(LINKED) -o $@
 
 # cmocka hands every test a state that few of them need.
@@ -86,8 +95,8 @@ $(BUILD)/tests/%.o: LENIENCE := -Wno-unused-parameter -Wno-conversion
 $(BUILD)/tests/support.a: $(SUPPORT_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(TESTS): %: %.o $(BUILD)/tests/support.a $(BUILD)/libbench.a $(BUILD)/libipsm.a
-	$(LINK) $^ -lcmocka $(LINKED) -o $@
+$(TESTS): %$(EXE): %.o $(BUILD)/tests/support.a $(BUILD)/libbench.a $(BUILD)/libipsm.a
+	$(LINK) $^ $(TEST_LIBRARIES) $(LINKED) -o $@
 
 demo:
 	@tools/install-packages build
@@ -98,9 +107,10 @@ test:
 	@tools/install-packages build test
 	@$(MAKE) $(SUBMAKE) -s run-tests
 
-CHOSEN = $(foreach test,$(TESTS) $(call find,tests,test_*.sh),$(if $(findstring $(or $(ONLY),/),$(test)),$(test)))
+CHOSEN = $(foreach test,$(TESTS) $(call find,tests,test_*.sh),\
+	$(if $(strip $(foreach word,$(or $(ONLY),/),$(findstring $(word),$(test)))),$(test)))
 run-tests: $(PROGRAMS) $(filter $(TESTS),$(CHOSEN))
-	@IPSM=$(abspath $(BUILD)/ipsm) JOBS=$(JOBS) tests/run $(CHOSEN)
+	@IPSM=$(abspath $(BUILD)/ipsm$(EXE)) JOBS=$(JOBS) tests/run $(CHOSEN)
 
 strict:
 	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/strict CFLAGS='-O2 -Wconversion -Wshadow -Werror' all
@@ -111,7 +121,7 @@ sanitize:
 	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' VECTORISE= \
 		ONLY=$(or $(ONLY),sanitize/) run-tests
 
-TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter-out $(OTHER_PLATFORM) tests/support/wine/%,$(filter %.c,$(C_FILES))))
 $(BUILD)/lint/examples/%: LINT_FLAGS += -Isrc/ipsm
 $(BUILD)/lint/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
@@ -147,4 +157,4 @@ clean:
 
 .PHONY: all demo test run-tests strict sanitize tidy lint format install dist clean
 .DELETE_ON_ERROR:
--include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(BENCH_OBJECTS) $(SUPPORT_OBJECTS)) $(TESTS:=.d) $(TIDIED:=.d)
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(BENCH_OBJECTS) $(SUPPORT_OBJECTS)) $(TESTS:$(EXE)=.d) $(TIDIED:=.d)

@@ -1,52 +1,17 @@
 // Finds the command, runs it, and turns the outcome into an exit status.
 #include "cli/cli.h"
+#include "tiling/platform/files.h"
+#include "tiling/platform/program.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <time.h>
 
 static ipsm_job *_Atomic running;
-static volatile sig_atomic_t caught;
 
-// A scheduler follows SIGTERM with SIGKILL. Work that has not stopped by itself after this long
-// gets a second SIGTERM, which ends it at once. What --resume needs is safe on disk at any moment.
-static const struct itimerspec GRACE = {.it_value = {1, 700000000}};
-static timer_t deadline;
-static bool has_deadline;
-
-static void interrupt(int number)
+static void interrupt(void)
 {
-    caught = number;
-    if (number == SIGTERM && has_deadline)
-        timer_settime(deadline, 0, &GRACE, NULL);
     if (running)
         ipsm_job_cancel(running);
-}
-
-static void prepare_process(void)
-{
-    struct sigevent again = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM};
-    has_deadline = timer_create(CLOCK_MONOTONIC, &again, &deadline) == 0;
-    // A second signal ends the process at once. One that the caller ignores, as nohup does, stays
-    // so.
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = interrupt,
-                               .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
-                     before;
-    for (size_t i = 0; i < TILE_COUNT(signals); i++)
-        if (sigaction(signals[i], NULL, &before) == 0 &&
-            (before.sa_handler != SIG_IGN || signals[i] == SIGINT))
-            sigaction(signals[i], &action, NULL);
-    // A file-size limit or a closed pipe then fails a write, which is cleaned up after.
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = TILE_MAX(files.rlim_cur, TILE_MIN(files.rlim_max, 16384));
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
 }
 
 // As it could be typed again. The caller frees it.
@@ -54,9 +19,8 @@ static char *command_line(int argc, char **argv)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
+    tile_text_stream line;
+    FILE *out = tile_text_open(&line);
     if (!out)
         return NULL;
     fputs("ipsm", out);
@@ -67,8 +31,7 @@ static char *command_line(int argc, char **argv)
             fprintf(out, *c == '\'' ? "'\\%c'" : "%c", *c);
         fputs(quoted ? "'" : "", out);
     }
-    fclose(out);
-    return text;
+    return tile_text_close(&line);
 }
 
 // The results of products are printed as each is finished.
@@ -144,7 +107,7 @@ static tile_status run_job(const cli_program *program, char **argv, int argc, js
     ipsm_status status = fill_job(job, steps);
     if (status == IPSM_OK) {
         running = job;
-        prepare_process();
+        tile_handle_interrupts(interrupt);
         status = program->run(job, given);
         running = NULL;
         cli_clear_progress();
@@ -175,11 +138,8 @@ static int run_command(const cli_program *program, const json_t *command, int ar
     }
     if (status == TILE_MISUSED)
         fprintf(stderr, "See `ipsm %s --help`.\n", argv[1]);
-    // Dying of the signal tells a shell loop to stop too.
-    if (status == TILE_CANCELLED && caught) {
-        signal(caught, SIG_DFL);
-        raise(caught);
-    }
+    if (status == TILE_CANCELLED)
+        tile_exit_if_interrupted();
     return status == TILE_OK ? 0 : status == TILE_MISUSED ? 2 : 1;
 }
 
@@ -211,6 +171,7 @@ static int dispatch(const cli_program *program, int argc, char **argv)
 
 int cli_main(const cli_program *program, int argc, char **argv)
 {
+    tile_start_program(&argc, &argv);
     int status = dispatch(program, argc, argv);
     json_decref(program->commands);
     return status;

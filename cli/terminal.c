@@ -1,10 +1,10 @@
 // Warnings and progress on stderr: a bar on a terminal, and plain lines anywhere else.
 #include "cli/cli.h"
 #include "tiling/base/pool.h"
+#include "tiling/platform/program.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <unistd.h>
 
 enum {
     BAR = 30
@@ -84,7 +84,7 @@ static void show_progress(void *context, const char *pass, double share)
 
 void cli_observe(ipsm_job *job, bool quiet)
 {
-    progress.terminal = isatty(STDERR_FILENO);
+    progress.terminal = tile_has_terminal();
     progress.shown = tile_clock();
     ipsm_job_observe(job, show_note, quiet ? NULL : show_progress, NULL);
 }

@@ -1,5 +1,5 @@
 # ipsm-mpi, where Open MPI is installed. It is the only program that loads MPI.
-ifneq ($(shell pkg-config --exists ompi-c 2>/dev/null && echo found),)
+ifneq ($(if $(EMULATOR)$(EXE),,$(shell pkg-config --exists ompi-c 2>/dev/null && echo found)),)
 MPI_INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 MPI_OBJECTS := $(call objects,$(wildcard cli/mpi/*.c))
 PROGRAMS += $(BUILD)/ipsm-mpi

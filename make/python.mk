@@ -26,7 +26,7 @@ wheel: python-tools
 # mypy reads the installed package, since only that has the generated functions.
 test-python: lint-python wheel
 	$(PIP) install --no-deps --no-index --force-reinstall $(WHEELS)/*.whl
-	$(VENV)/bin/mypy --cache-dir $(BUILD)/python/mypy -p ipsm
+	$(VENV)/bin/mypy --cache-dir $(BUILD)/python/mypy -p ipsm -m ipsm_command
 	$(VENV)/bin/mypy --cache-dir $(BUILD)/python/mypy bindings/python/*.py
 	$(VENV)/bin/pytest -q
 

@@ -183,7 +183,7 @@ static json_t *start_result(const benchmark *bench)
     const char *name = bench_settings_of(job)->name, *out = job->settings.out;
     char date[32];
     struct tm today;
-    strftime(date, sizeof date, "%F", gmtime_r(&(time_t){time(NULL)}, &today));
+    strftime(date, sizeof date, "%Y-%m-%d", gmtime_r(&(time_t){time(NULL)}, &today));
     json_t *label = ipsm_json_text(name ? name : out ? CPLGetBasename(out) : "this machine");
     return json_pack("{s:i, s:s, s:s, s:o, s:s, s:o, s:o, s:s, s:i, s:[]}", "format", BENCH_FORMAT,
                      "kind", "benchmark", "version", IPSM_VERSION, "name", label, "date", date,

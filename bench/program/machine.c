@@ -2,24 +2,12 @@
 #include "bench/program/bench.h"
 #include "ipsm/data/json.h"
 #include "mapalg/opencl/device.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/system.h"
+#include "tiling/platform/tier.h"
 
 #include <cpl_string.h>
 #include <omp.h>
 #include <string.h>
-#include <sys/utsname.h>
-
-static json_t *processor_name(const char *otherwise)
-{
-    json_t *name = NULL;
-    FILE *file = fopen("/proc/cpuinfo", "r");
-    for (char line[256], found[256]; file && !name && fgets(line, sizeof line, file);)
-        if (sscanf(line, "model name : %255[^\n]", found) == 1)
-            name = ipsm_json_text(found);
-    if (file)
-        fclose(file);
-    return name ? name : ipsm_json_text(otherwise);
-}
 
 static json_t *devices_json(void)
 {
@@ -36,15 +24,13 @@ static json_t *devices_json(void)
 
 json_t *bench_machine(void)
 {
-    struct utsname system = {0};
-    uname(&system);
-    json_t *processor = processor_name(system.machine);
-    return json_pack(
-        "{s:o, s:i, s:s, s:I, s:o, s:o, s:s, s:s}", "cpu", processor, "cores",
-        omp_get_max_threads(), "cpu_tier", tile_tier_name(tile_tier_current()), "memory",
-        (json_int_t)CPLGetUsablePhysicalRAM(), "devices", devices_json(), "system",
-        ipsm_json_text(CPLSPrintf("%s %s %s", system.sysname, system.release, system.machine)),
-        "gdal", GDALVersionInfo("RELEASE_NAME"), "compiler", __VERSION__);
+    tile_machine_names names = tile_name_machine();
+    return json_pack("{s:o, s:i, s:s, s:I, s:o, s:o, s:s, s:s}", "cpu",
+                     ipsm_json_text(names.processor), "cores", omp_get_max_threads(), "cpu_tier",
+                     tile_tier_name(tile_tier_current()), "memory",
+                     (json_int_t)CPLGetUsablePhysicalRAM(), "devices", devices_json(), "system",
+                     ipsm_json_text(names.system), "gdal", GDALVersionInfo("RELEASE_NAME"),
+                     "compiler", __VERSION__);
 }
 
 const char *bench_hardware(const json_t *result, tile_arena *arena)

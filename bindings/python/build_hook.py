@@ -38,9 +38,16 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
         generate = runpy.run_path(str(root / "bindings/python/generate.py"))["generate"]
         (staged / "_commands.py").write_text(generate(staged / "libipsm.so"), encoding="utf-8")
 
-        for name in ("libipsm.so", "_commands.py"):
-            build_data["force_include"][str(staged / name)] = f"ipsm/{name}"
-        build_data["shared_scripts"][str(staged / "ipsm")] = "ipsm"
+        # `make windows` names the folder of its build, which then takes the place of this one.
+        windows = os.environ.get("IPSM_WINDOWS")
+        if windows:
+            patterns = ("*.exe", "*.dll", "proj", "licenses")
+            carried = [path for pattern in patterns for path in (root / windows).glob(pattern)]
+        else:
+            carried = [staged / "libipsm.so", staged / "ipsm"]
+        for path in (*carried, staged / "_commands.py"):
+            build_data["force_include"][str(path)] = f"ipsm/{path.name}"
         # The library is called through ctypes, so one wheel serves every version of Python.
-        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-        build_data.update(pure_python=False, tag=f"py3-none-{platform}")
+        platform = "win-amd64" if windows else sysconfig.get_platform()
+        tag = platform.replace("-", "_").replace(".", "_")
+        build_data.update(pure_python=False, tag=f"py3-none-{tag}")

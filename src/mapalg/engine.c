@@ -3,7 +3,7 @@
 
 #include "mapalg/opencl/device.h"
 #include "mapalg/plan/stage.h"
-#include "tiling/base/quota.h"
+#include "tiling/platform/quota.h"
 
 #include <cpl_vsi.h>
 #include <math.h>

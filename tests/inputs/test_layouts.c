@@ -3,7 +3,6 @@
 
 #include <arpa/inet.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -126,20 +125,22 @@ static void answer(int client)
 {
     char request[4096] = "";
     for (ssize_t length = 0, got = 1; got > 0 && !strstr(request, "\r\n\r\n"); length += got)
-        got = read(client, request + length, sizeof request - 1 - (size_t)length);
+        got = recv(client, request + length, sizeof request - 1 - (size_t)length, 0);
     bool ranges = strstr(request, "/parts.tif "), known = ranges || strstr(request, "/whole.tif ");
     char *range = ranges ? strstr(request, "bytes=") : NULL;
     long first = range ? strtol(range + 6, &range, 10) : 0,
          end = range ? strtol(range + 1, NULL, 10) + 1 : server.size;
     end = known ? TILE_MIN(end, server.size) : 0;
-    dprintf(client, "HTTP/1.0 %d X\r\nContent-Length: %ld\r\n",
-            !known  ? 404
-            : range ? 206
-                    : 200,
-            end - first);
+    char part[128] = "", header[256];
     if (range)
-        dprintf(client, "Content-Range: bytes %ld-%ld/%ld\r\n", first, end - 1, server.size);
-    dprintf(client, "\r\n");
+        snprintf(part, sizeof part, "Content-Range: bytes %ld-%ld/%ld\r\n", first, end - 1,
+                 server.size);
+    snprintf(header, sizeof header, "HTTP/1.0 %d X\r\nContent-Length: %ld\r\n%s\r\n",
+             !known  ? 404
+             : range ? 206
+                     : 200,
+             end - first, part);
+    (void)send(client, header, strlen(header), MSG_NOSIGNAL);
     if (request[0] == 'G') {
         server.sent += end - first;
         (void)send(client, server.bytes + first, (size_t)(end - first), MSG_NOSIGNAL);
@@ -192,14 +193,13 @@ static void remote_blocks_are_fetched_once(void **state)
     assert_near(test_number(test_read_json("s.json"), "layers.0.mean"), field_mean, 1e-6);
 
     shutdown(server.socket, SHUT_RDWR);
-    pthread_join(thread, NULL);
     close(server.socket);
+    pthread_join(thread, NULL);
     VSIFree(bytes);
 }
 
 int main(void)
 {
-    (void)signal(SIGPIPE, SIG_IGN);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(interleaved_bands_keep_their_cells),
         cmocka_unit_test(one_strip_is_decoded_once),

@@ -2,7 +2,7 @@
 #include "ipsm/methods/kriging/kriging.h"
 #include "tests/support/process.h"
 #include "tests/support/survey.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 enum {
     WIDTH = 37,

@@ -1,5 +1,6 @@
 // The library as a guest in another program's process.
 #include "tests/library/calls.h"
+#include "tiling/platform/system.h"
 
 #include <cpl_conv.h>
 #include <locale.h>
@@ -117,7 +118,7 @@ static void turkish_and_german_locales(void **state)
     static const char *const names[] = {"tr_TR", "de_DE"};
     char here[4096];
     assert_non_null(getcwd(here, sizeof here));
-    setenv("LOCPATH", here, true);
+    tile_set_variable("LOCPATH", here);
     for (size_t i = 0; i < TILE_COUNT(names); i++) {
         test_succeeds("localedef -i %s -f ISO-8859-9 ./%s", names[i], names[i]);
         assert_non_null(setlocale(LC_ALL, names[i]));

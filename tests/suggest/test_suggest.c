@@ -1,7 +1,8 @@
 // ipsm suggest, against a plain greedy search over the equations in double precision.
+#include "tests/support/process.h"
 #include "tests/support/support.h"
 
-#include <glob.h>
+#include <cpl_string.h>
 #include <ogr_api.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -311,13 +312,11 @@ static void refuses_what_it_cannot_do(void **state)
 static void beats_a_hundred_random_sets_on_anhui(void **state)
 {
     const char *folder = test_data("anhui/covariates"), *paths[MOST_LAYERS];
-    glob_t files;
-    assert_int_equal(glob(test_format("%s/*_std.tif", folder), 0, NULL, &files), 0);
-    assert_int_equal(files.gl_pathc, MOST_LAYERS - 1);
+    char **files = test_files_in(folder, "_std.tif");
+    assert_int_equal(CSLCount(files), MOST_LAYERS - 1);
     paths[0] = test_format("%s/geo_ma.tif", folder);
     for (int k = 1; k < MOST_LAYERS; k++)
-        paths[k] = test_format("%s", files.gl_pathv[k - 1]);
-    globfree(&files);
+        paths[k] = files[k - 1];
     area land = read_area(paths, MOST_LAYERS);
 
     test_succeeds("head -51 %s >fifty.csv", test_data("anhui/synthetic_samples_1000.csv"));

@@ -1,11 +1,10 @@
 // Memory, random numbers, commands and assertions for tests.
-#include "tests/support/support.h"
+#include "tests/support/process.h"
 
 #include "mapalg/opencl/device.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 
 static struct kept {
     struct kept *previous;
@@ -62,9 +61,8 @@ int test_below(uint64_t *state, int limit)
 static test_result run(const char *command)
 {
     int status =
-        system(test_format("PATH=\"${IPSM%%/*}:$PATH\"; { %s\n} >.stdout 2>.stderr", command));
-    return (test_result){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                         test_read_text(".stdout"), test_read_text(".stderr")};
+        test_system(test_format("PATH=\"${IPSM%%/*}:$PATH\"; { %s\n} >.stdout 2>.stderr", command));
+    return (test_result){status, test_read_text(".stdout"), test_read_text(".stderr")};
 }
 
 test_result test_shell(const char *format, ...)

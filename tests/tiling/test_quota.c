@@ -1,6 +1,6 @@
 // Limits of control groups, from folders laid out as Linux's are.
 #include "tests/support/support.h"
-#include "tiling/base/quota.h"
+#include "tiling/platform/quota.h"
 
 static void version_2_takes_the_least_of_a_group_and_its_parents(void **state)
 {

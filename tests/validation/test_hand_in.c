@@ -232,12 +232,12 @@ static void says_accuracy_in_words_and_sets_methods_side_by_side(void **state)
         "{'method_title':'B', 'targets':[{'name':'pH', 'metrics':{'n':9, 'rmse':2, 'r2':-0.2},"
         "'with_fallback':{'r2':-0.2}}]}]");
     ipsm_page page = {0};
-    page.out = fopen("parts.html", "w");
-    assert_non_null(page.out);
+    page.stream.out = fopen("parts.html", "w");
+    assert_non_null(page.stream.out);
     ipsm_say_accuracy(&page, "Near", "so", test_member(methods, "0.targets.0"), "g");
     ipsm_say_accuracy(&page, "Far", "so", test_member(methods, "1.targets.0"), "");
     ipsm_show_methods(&page, methods);
-    fclose(page.out);
+    fclose(page.stream.out);
     tile_arena_clear(&page.arena);
     json_decref(methods);
     const char *text = test_read_text("parts.html");

@@ -1,8 +1,8 @@
 // Gives the embedded scripts their arguments, and runs them as `ipsm run` would.
 #include "bench/program/scripts/scripts.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_string.h>
-#include <unistd.h>
 
 // From make/bench.mk.
 extern const char script_inputs[], script_weighted_sum[], script_statistics[], script_hillshade[],
@@ -69,7 +69,7 @@ static tile_status run(ipsm_job *job, bench_script script, const bench_trial *tr
 tile_status bench_script_inputs(ipsm_job *job, const bench_trial *trial, bench_workloads *workloads)
 {
     const char *last = derived(workloads, trial, "town");
-    if (last && access(last, F_OK) == 0)
+    if (last && tile_exists(last))
         return TILE_OK;
     return run(job, (bench_script){"inputs", script_inputs, "geology a b dem landuse town"}, trial,
                workloads, "");

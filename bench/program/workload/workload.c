@@ -4,13 +4,13 @@
 #include "mapalg/operations/write.h"
 #include "tiling/crs.h"
 #include "tiling/output/draft.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     // For each cell of the grid, rounded up.
@@ -27,14 +27,13 @@ static const int usual_samples[] = {BENCH_USUAL_SAMPLES, BENCH_MANY_SAMPLES};
 tile_status bench_workloads_open(bench_workloads *workloads)
 {
     const char *kept = bench_settings_of(workloads->job)->workload;
-    const char *parent = kept ? kept : CPLGetConfigOption("TMPDIR", "/tmp");
+    const char *parent = kept ? kept : tile_temporary_folder();
     char *scratch = tile_arena_format(&workloads->arena, "%s/ipsm-bench-XXXXXX", parent);
     if (!scratch)
         return tile_no_memory(&workloads->job->error);
-    // It fails on a relative path that does not start with a folder that exists.
     if (kept)
-        VSIMkdirRecursive(CPLProjectRelativeFilename(".", kept), 0777);
-    if (!mkdtemp(scratch))
+        TILE_TRY(tile_make_folder(kept, &workloads->job->error));
+    if (!tile_mkdir_unique(scratch))
         return tile_fail(&workloads->job->error, "cannot make a folder in %s (%s)", parent,
                          strerror(errno));
     workloads->scratch = scratch;
@@ -67,7 +66,7 @@ const char *bench_workload_samples(bench_workloads *workloads, int cell_size, in
 // A file has its name only once it is whole.
 static bool exists(const char *path)
 {
-    return path && access(path, F_OK) == 0;
+    return path && tile_exists(path);
 }
 
 static bool has_covariates(bench_workloads *workloads, int cell_size, int layers)
@@ -181,7 +180,7 @@ static tile_status make_samples(bench_workloads *workloads, ma_engine *engine, i
     if (!path || !text)
         return tile_no_memory(error);
     // soil_from_dem.ma maps clay.
-    char *end = stpcpy(text, "x,y,som,clay\n");
+    char *end = text + snprintf(text, SITE_TEXT, "x,y,som,clay\n");
     uint64_t draws = 0;
     for (int i = 0; i < count; i++) {
         double site[3];

@@ -21,6 +21,8 @@ WHERE = "Settings > Options > Processing > Providers > ipsm"
 # A QGIS that was started from a menu may lack these in its PATH.
 USUAL_FOLDERS = ("~/.local/bin", "/usr/local/bin")
 PROGRESS = re.compile(r"([^:]+): (\d+)%, [\d:]+ left")
+# Windows would open a console for the program.
+NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 WARNING = "ipsm: warning: "
 
 
@@ -54,6 +56,7 @@ def run(arguments: list[str], feedback: QgsProcessingFeedback) -> str | None:
             stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
+            creationflags=NO_WINDOW,
         )
     except OSError as error:
         raise QgsProcessingException(f"{command[0]} cannot be run: {error.strerror}") from error

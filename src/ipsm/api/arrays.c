@@ -3,6 +3,7 @@
 #include "ipsm/data/job.h"
 #include "tiling/crs.h"
 #include "tiling/output/draft.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_minixml.h>
@@ -132,9 +133,10 @@ const char *ipsm_job_scratch(ipsm_job *job)
 {
     if (job->scratch_folder)
         return job->scratch_folder;
-    char *path =
-        tile_arena_format(&job->arena, "%s/ipsm-XXXXXX", CPLGetConfigOption("TMPDIR", "/var/tmp"));
-    if (!path || !(job->scratch_folder = mkdtemp(path)))
+    char *path = tile_arena_format(&job->arena, "%s/ipsm-XXXXXX", tile_temporary_folder());
+    if (path && tile_mkdir_unique(path))
+        job->scratch_folder = path;
+    else
         tile_error_set(&job->error, "cannot make a temporary folder: %s", strerror(errno));
     return job->scratch_folder;
 }

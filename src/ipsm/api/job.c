@@ -3,6 +3,7 @@
 #include "ipsm/data/secrets.h"
 #include "ipsm/delivery/protect.h"
 #include "tiling/output/draft.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_string.h>
 #include <stdlib.h>
@@ -94,12 +95,12 @@ void ipsm_job_cancel(ipsm_job *job)
 // The plan is gathered as text, and printed even if the rest of it failed.
 static tile_status explain(ipsm_job *job, const ipsm_command *command)
 {
-    char *plan = NULL;
-    size_t size;
-    if (!(job->explain = open_memstream(&plan, &size)))
+    tile_text_stream stream;
+    if (!(job->explain = tile_text_open(&stream)))
         return tile_no_memory(&job->error);
     tile_status status = command->run(job);
-    if (fclose(job->explain) == 0 && job->listener.print)
+    char *plan = tile_text_close(&stream);
+    if (plan && job->listener.print)
         job->listener.print(job->listener.context, plan);
     job->explain = NULL;
     free(plan);

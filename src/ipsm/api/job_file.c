@@ -1,6 +1,7 @@
 // Reads a job file into a job for each section.
 #include "ipsm/api/options.h"
 #include "ipsm/commands/commands.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -29,11 +30,11 @@ typedef struct {
 // A name with a colon that is no file there is a URL or one of GDAL's connection strings.
 const char *ipsm_path_from(const char *folder, const char *path)
 {
-    if (path[0] == '/' || !folder[0] || strcmp(folder, ".") == 0)
+    if (tile_root_length(path) > 0 || !folder[0] || strcmp(folder, ".") == 0)
         return path;
-    const char *joined = CPLSPrintf("%s%s%s", folder, strcmp(folder, "/") == 0 ? "" : "/", path);
-    struct stat info;
-    return strchr(path, ':') && stat(joined, &info) != 0 ? path : joined;
+    const char *joined =
+        CPLSPrintf("%s%s%s", folder, !folder[tile_root_length(folder)] ? "" : "/", path);
+    return strchr(path, ':') && !tile_exists(joined) ? path : joined;
 }
 
 static char *trimmed(char *text)
@@ -207,7 +208,7 @@ static const char *own_folder(tile_arena *arena, const char *parent, const char 
 {
     char *name = tile_arena_format(arena, "%s", section);
     for (char *c = name; c && *c; c++)
-        if (*c == '/' || *c == '\\' || (c == name && *c == '.'))
+        if (strchr(TILE_NOT_IN_NAMES, *c) || (c == name && *c == '.'))
             *c = '_';
     return name ? ipsm_path_from(parent, name) : NULL;
 }
@@ -257,7 +258,7 @@ static tile_status complete_all(reader *in)
 
 static tile_status load(const char *path, char *text, size_t *size, tile_error *error)
 {
-    FILE *file = fopen(path, "rb");
+    FILE *file = tile_fopen(path, "r");
     *size = file ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
     tile_status status = TILE_OK;
     if (!file || ferror(file))

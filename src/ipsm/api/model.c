@@ -1,6 +1,7 @@
 // The public functions of models on arrays.
 #include "ipsm/data/json.h"
 #include "ipsm/methods/fit.h"
+#include "tiling/base/sort.h"
 
 #include <cpl_string.h>
 #include <float.h>
@@ -60,7 +61,7 @@ static tile_status number_classes(ipsm_target *target, size_t count, tile_arena 
     }
     if (!found)
         return tile_no_memory(error);
-    qsort(found, known, sizeof *found, compare_codes);
+    tile_sort(found, known, sizeof *found, compare_codes);
     for (size_t i = 0; i < known; i++)
         if (i == 0 || found[i].code != found[distinct - 1].code)
             found[distinct++] =

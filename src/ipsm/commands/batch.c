@@ -2,6 +2,7 @@
 #include "ipsm/commands/commands.h"
 #include "ipsm/data/json.h"
 #include "ipsm/delivery/resume/resume.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 
@@ -164,7 +165,8 @@ static const ipsm_section *product_read(const ipsm_job_file *batch, const ipsm_j
         size_t length = strlen(folder);
         for (char **input = job->arguments; *input; input++)
             if (strncmp(*input, folder, length) == 0 &&
-                (folder[length - 1] == '/' || !(*input)[length] || (*input)[length] == '/') &&
+                (strchr(TILE_SEPARATORS, folder[length - 1]) ||
+                 strchr(TILE_SEPARATORS, (*input)[length])) &&
                 (!found || own->status != TILE_OK))
                 found = own;
     }

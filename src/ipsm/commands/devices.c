@@ -2,7 +2,7 @@
 #include "ipsm/commands/commands.h"
 #include "ipsm/data/json.h"
 #include "mapalg/opencl/device.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 static tile_status list(ipsm_job *job, ma_engine *engine)
 {

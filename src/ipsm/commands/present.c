@@ -3,11 +3,11 @@
 
 #include "ipsm/delivery/at_bounds.h"
 #include "ipsm/report/report.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <math.h>
-#include <unistd.h>
 
 // The page shows two quick validations beside the maps.
 static tile_status validate(ipsm_delivery *run, ipsm_product *product, ipsm_validation *among,
@@ -83,8 +83,8 @@ static tile_status write_style(ipsm_delivery *run, ipsm_product *product,
                                const ipsm_results *results, size_t map)
 {
     if (ipsm_report_made_style(published(product, map, "qml")))
-        unlink(published(product, map, "qml"));
-    if (access(published(product, map, "qml"), F_OK) == 0)
+        tile_remove(published(product, map, "qml"));
+    if (tile_exists(published(product, map, "qml")))
         return TILE_OK;
     return ipsm_report_style(path_beside(product, map, "qml"), results, map, run->error);
 }

@@ -2,6 +2,7 @@
 #include "ipsm/commands/commands.h"
 #include "ipsm/commands/points.h"
 #include "ipsm/data/json.h"
+#include "tiling/base/sort.h"
 
 #include <cpl_string.h>
 #include <math.h>
@@ -136,7 +137,7 @@ static tile_status list_targets(tracing *own, json_t *targets)
             own->order[i] = i;
         }
         TILE_TRY(fit->method->weigh_samples(fit, t, site, own->influences, &inputs->job->error));
-        qsort_r(own->order, count, sizeof *own->order, heaviest_first, own->influences);
+        tile_sort_with(own->order, count, sizeof *own->order, heaviest_first, own->influences);
         json_array_append_new(targets, target_json(own, t));
     }
     return TILE_OK;

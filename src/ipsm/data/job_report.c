@@ -3,7 +3,7 @@
 #include "ipsm/data/json.h"
 #include "ipsm/data/secrets.h"
 #include "mapalg/opencl/device.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 static json_t *seconds_json(const ipsm_job *job, const ma_engine *engine)
 {

@@ -1,8 +1,10 @@
 // Reads and writes JSON files.
 #include "ipsm/data/json.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
+#include <errno.h>
 #include <math.h>
 
 json_t *ipsm_json_text(const char *text)
@@ -91,9 +93,12 @@ tile_status ipsm_json_read(const char *path, const char *kind, int newest, json_
                            tile_error *error)
 {
     json_error_t problem;
-    *root = json_load_file(path, 0, &problem);
-    if (!*root && problem.line < 0)
-        return tile_fail(error, "%s", problem.text);
+    *root = NULL;
+    FILE *file = tile_fopen(path, "r");
+    if (!file)
+        return tile_fail(error, "unable to open %s: %s", path, strerror(errno));
+    *root = json_loadf(file, 0, &problem);
+    fclose(file);
     if (!*root)
         return tile_fail(error, "%s, line %d: %s", path, problem.line, problem.text);
     const char *found = json_string_value(json_object_get(*root, "kind"));

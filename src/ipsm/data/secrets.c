@@ -13,9 +13,8 @@ char *ipsm_drop_secrets(char *text)
 {
     for (char *at = text; at && (at = strstr(at, "://"));) {
         at += strlen("://");
-        const char *user = memrchr(at, '@', strcspn(at, "/? '\""));
-        if (user)
-            cut(at, user + 1);
+        for (size_t user; at[user = strcspn(at, "@/? '\"")] == '@';)
+            cut(at, at + user + 1);
         char *query = at + strcspn(at, "? '\"");
         if (*query == '?')
             cut(query, query + strcspn(query, " '\""));

@@ -1,6 +1,7 @@
 // Every cell has a lot, a hash of its number, and the cells with the lowest lots are drawn.
 #include "ipsm/data/subset.h"
 #include "tiling/base/random.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -143,7 +144,7 @@ static tile_status finish(ma_call *call, tile_error *error)
     if (call->arena.failed)
         return tile_no_memory(error);
     for (draw *own = draws_of(call); own < draws_of(call) + group_count(call); own++) {
-        qsort(own->heap, own->most, sizeof *own->heap, compare_entries);
+        tile_sort(own->heap, own->most, sizeof *own->heap, compare_entries);
         size_t count = 0;
         for (; count < own->most && own->heap[count].cell >= 0; count++) {
             cells[count] = own->heap[count].cell;

@@ -68,7 +68,7 @@ static void report_counts(ipsm_delivery *run, ipsm_product *product, const bound
     if (held > 0)
         tile_note(run->engine->pool.observer, "%s is held at a bound in %.3g%% of its cells%s",
                   product->files[worst].output.description, 100 * worst_share,
-                  held == 1 ? "" : CPLSPrintf(", the most of %zu such maps", held));
+                  held == 1 ? "" : CPLSPrintf(", the most of %d such maps", (int)held));
 }
 
 tile_status ipsm_product_count_at_bounds(ipsm_delivery *run, ipsm_product *product)

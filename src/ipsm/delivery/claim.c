@@ -3,9 +3,9 @@
 #include "ipsm/data/json.h"
 #include "ipsm/data/secrets.h"
 #include "ipsm/delivery/product.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
-#include <unistd.h>
 
 enum {
     FORMAT = 1,
@@ -59,7 +59,7 @@ static const folder_action actions[INTENTS][STATES] = {
 
 static bool exists(const char *path)
 {
-    return access(path, F_OK) == 0;
+    return tile_exists(path);
 }
 
 static tile_status read_state(ipsm_delivery *run, ipsm_product *product)

@@ -1,4 +1,5 @@
 // The files of a product: their names, types and metadata.
+#include "tiling/platform/files.h"
 #include "ipsm/data/json.h"
 #include "ipsm/data/secrets.h"
 #include "ipsm/delivery/product.h"
@@ -30,7 +31,7 @@ const char *ipsm_product_map_path(ipsm_delivery *run, ipsm_product *product,
     if (!name)
         return NULL;
     for (char *c = name; *c; c++)
-        if (*c == '/' || *c == '\\' || iscntrl((unsigned char)*c) || (c == name && *c == '.'))
+        if (strchr(TILE_NOT_IN_NAMES, *c) || iscntrl((unsigned char)*c) || (c == name && *c == '.'))
             *c = '_';
     return ipsm_folder_output(&product->folder, name);
 }
@@ -141,7 +142,7 @@ static tile_status add_file(ipsm_delivery *run, ipsm_product *product, const ips
     choose_type(&output, job, map);
     // Only the process that has part 0 finishes files.
     const char *draft = ipsm_folder_work(
-        &product->folder, CPLSPrintf(cog ? "%zu.cog" : "0.%zu.blocks", product->count));
+        &product->folder, CPLSPrintf(cog ? "%d.cog" : "0.%d.blocks", (int)product->count));
     if (!output.path || run->arena.failed || product->folder.arena.failed)
         return tile_no_memory(run->error);
     if (cog)

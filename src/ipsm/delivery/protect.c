@@ -1,18 +1,12 @@
-// Lists the files that a job reads, and compares outputs with them by inode.
+// Lists the files that a job reads, and compares outputs with them.
 #include "ipsm/delivery/protect.h"
 
 #include "ipsm/delivery/resume/resume.h"
 #include "tiling/input/fingerprint.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
-
-static bool same_file(const char *path, const char *other)
-{
-    struct stat first, second;
-    return path && other && stat(path, &first) == 0 && stat(other, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 // With the other files of its dataset. In a folder, only what opens as a raster is an input.
 static void add_dataset(ipsm_protection *own, const char *path, bool in_folder)
@@ -54,11 +48,10 @@ static void list_inputs(ipsm_protection *own)
             for (char **path = given->texts; *path; path++)
                 add_dataset(own, *path, false);
     for (char **path = job->arguments; path && *path; path++) {
-        struct stat info;
-        if (stat(*path, &info) != 0 || !S_ISDIR(info.st_mode))
+        if (tile_kind_of(*path) != TILE_FOLDER)
             add_dataset(own, *path, false);
         // The output folder also holds earlier maps, so there only the stack can tell.
-        else if (!same_file(*path, job->settings.out))
+        else if (!tile_same_file(*path, job->settings.out))
             add_folder(own, *path);
     }
     for (int i = 0; own->stack && i < own->stack->count; i++)
@@ -69,7 +62,7 @@ static const char *find_among(char **inputs, const char *output)
 {
     for (; inputs && *inputs; inputs++) {
         char *file = tile_file_behind(*inputs);
-        bool same = same_file(output, file);
+        bool same = tile_same_file(output, file);
         CPLFree(file);
         if (same)
             return *inputs;
@@ -80,8 +73,7 @@ static const char *find_among(char **inputs, const char *output)
 static tile_status check(ipsm_protection *own, const char *writer, const char *path,
                          tile_error *error)
 {
-    struct stat info;
-    if (strstr(path, IPSM_WORK_FOLDER) || stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+    if (strstr(path, IPSM_WORK_FOLDER) || tile_kind_of(path) != TILE_PLAIN_FILE)
         return TILE_OK;
     // GDAL reuses the buffer that `path` may lie in.
     char *output = CPLStrdup(path);
@@ -103,7 +95,7 @@ tile_status ipsm_protect_inputs(void *protection, const char *path, tile_error *
 tile_status ipsm_protect_options(ipsm_protection *protection, tile_error *error)
 {
     const char *out = protection->job->settings.out, *report = protection->job->settings.report;
-    if (out && report && (strcmp(out, report) == 0 || same_file(out, report)))
+    if (out && report && (tile_same_name(out, report) || tile_same_file(out, report)))
         return tile_misuse(error, "--out would replace %s, the file of --report", report);
     const char *const outputs[][2] = {{"--out", out}, {"--report", report}};
     for (size_t i = 0; i < TILE_COUNT(outputs); i++)

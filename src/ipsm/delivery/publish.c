@@ -1,9 +1,9 @@
 // Gives a product's files their names, once all of them are whole.
 #include "ipsm/delivery/product.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
-#include <unistd.h>
 
 // The report goes last: a folder that has it is finished.
 static const char *const companions[] = {"regions.csv", "report.html", "report.json"};
@@ -48,7 +48,7 @@ tile_status ipsm_product_check_names(ipsm_delivery *run, ipsm_product *product)
 static tile_status publish_file(ipsm_delivery *run, const ipsm_product *product, const char *from,
                                 const char *to)
 {
-    if (access(from, F_OK) != 0)
+    if (!tile_exists(from))
         return TILE_OK;
     return tile_publish(from, to, product->job->settings.overwrite, run->error);
 }
@@ -65,7 +65,7 @@ static tile_status publish_extras(ipsm_delivery *run, ipsm_product *product)
                    *to = ipsm_folder_output(folder, *name);
         // Nobody asked for a style, so one that is there already is no reason to fail.
         bool kept = EQUAL(CPLGetExtension(*name), "qml") && !product->job->settings.overwrite &&
-                    access(to, F_OK) == 0;
+                    tile_exists(to);
         if (**name != '.' && !kept)
             status = publish_file(run, product, from, to);
     }
@@ -77,9 +77,8 @@ tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product)
 {
     ipsm_folder *folder = &product->folder;
     // An earlier report must not vouch for a mixture of its maps and these.
-    if (product->job->settings.overwrite &&
-        access(ipsm_folder_work(folder, "report.json"), F_OK) == 0)
-        unlink(ipsm_folder_output(folder, "report.json"));
+    if (product->job->settings.overwrite && tile_exists(ipsm_folder_work(folder, "report.json")))
+        tile_remove(ipsm_folder_output(folder, "report.json"));
     for (size_t i = 0; i < product->count; i++)
         TILE_TRY(
             publish_file(run, product, product->files[i].draft, product->files[i].output.path));

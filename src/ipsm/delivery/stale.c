@@ -3,10 +3,10 @@
 // earlier report, so nothing that a user made, copied or restyled is ever removed.
 #include "ipsm/data/json.h"
 #include "ipsm/delivery/product.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
-#include <unistd.h>
 
 static const char TOTALS[] = "regions.csv", CHECKSUMS[] = "checksums";
 
@@ -60,7 +60,7 @@ static void remove_file(ipsm_delivery *run, ipsm_product *product, const char *n
     tile_error is_input;
     if (!product->job->settings.overwrite ||
         ipsm_protect_inputs(&product->protection, path, &is_input) != TILE_OK ||
-        unlink(path) != 0) {
+        !tile_remove(path)) {
         tile_note(run->engine->pool.observer, "%s is from an earlier run, not from this one", path);
         return;
     }
@@ -86,7 +86,7 @@ static void remove_maps(ipsm_delivery *run, ipsm_product *product)
 static void add_checksum(ipsm_product *product, const char *path, json_t *checksums)
 {
     const char *name = CPLGetFilename(path);
-    if (*name != '.' && access(ipsm_folder_work(&product->folder, path), F_OK) == 0)
+    if (*name != '.' && tile_exists(ipsm_folder_work(&product->folder, path)))
         json_object_set_new(checksums, name, checksum_of(ipsm_folder_work(&product->folder, path)));
 }
 
@@ -110,7 +110,7 @@ static bool is_outdated(ipsm_product *product, const char *name)
     if (EQUAL(CPLGetExtension(name), "csv"))
         return strcmp(name, TOTALS) == 0 && product->count > 0;
     const char *map = ipsm_folder_output(&product->folder, CPLResetExtension(name, "tif"));
-    return has_map(product, map) || access(map, F_OK) != 0;
+    return has_map(product, map) || !tile_exists(map);
 }
 
 static json_t *earlier_checksums(ipsm_product *product)

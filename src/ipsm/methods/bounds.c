@@ -103,8 +103,8 @@ static bool order_fractions(const char *list, int places[3])
     for (int fraction = 0; fraction < 3; fraction++) {
         places[fraction] = fraction;
         for (int k = 0; k < 3; k++)
-            if (strcasestr(names[k], words[fraction][0]) ||
-                strcasestr(names[k], words[fraction][1]))
+            if (tile_contains(names[k], words[fraction][0]) ||
+                tile_contains(names[k], words[fraction][1]))
                 places[fraction] = k;
         named |= 1U << places[fraction];
         moved = moved || places[fraction] != fraction;

@@ -2,6 +2,7 @@
 #include "ipsm/data/json.h"
 #include "ipsm/report/drawing/picture.h"
 #include "ipsm/report/views.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_minixml.h>
 #include <cpl_string.h>
@@ -103,7 +104,7 @@ tile_status ipsm_report_style(const char *path, const ipsm_results *results, siz
 bool ipsm_report_made_style(const char *path)
 {
     char start[256] = "";
-    FILE *file = fopen(path, "rb");
+    FILE *file = tile_fopen(path, "r");
     if (!file)
         return false;
     start[fread(start, 1, sizeof start - 1, file)] = 0;

@@ -37,7 +37,7 @@ static const char *check_note(ipsm_map_page *work)
     if (folds->count == 1)
         return "Sites held out at random. <code>ipsm validate</code> tries them all.";
     return ipsm_page_text(&work->page,
-                          CPLSPrintf("Cross-validation in %zu random folds.", folds->count));
+                          CPLSPrintf("Cross-validation in %d random folds.", (int)folds->count));
 }
 
 // The cells that should have got a prediction.

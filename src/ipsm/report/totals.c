@@ -34,7 +34,7 @@ static const char *total_units(ipsm_page *page, const json_t *totals)
             return tile_arena_format(&page->arena, "%.*s", (int)(length - ending), units);
     }
     for (size_t i = 0; i < TILE_COUNT(per_area); i++)
-        if (strcasestr(units, per_area[i]))
+        if (tile_contains(units, per_area[i]))
             return tile_arena_format(&page->arena, "%s × ha", units);
     return length ? NULL : "mean × ha";
 }

@@ -1,7 +1,9 @@
 // Sums up a run's warnings: one line for each kind, with the full texts folded away below it.
 #include "ipsm/data/json.h"
 #include "ipsm/report/sections.h"
+#include "tiling/platform/files.h"
 
+#include <cpl_string.h>
 #include <ctype.h>
 #include <string.h>
 
@@ -26,7 +28,7 @@ static char *shorten(const char *warning, tile_arena *arena)
 {
     const char *colon = strstr(warning, ": "), *at = warning;
     for (const char *c = warning; colon && c < colon && (*c != ' ' || at > warning); c++)
-        at = *c == '/' ? c + 1 : at;
+        at = strchr(TILE_SEPARATORS, *c) ? c + 1 : at;
     char *brief = TILE_NEW(arena, char, 2 * strlen(at) + 1), *end = brief;
     while (brief && *at) {
         size_t bracketed = strncmp(at, " (", 2) == 0 ? line_list(at + 2) : 0;
@@ -34,7 +36,7 @@ static char *shorten(const char *warning, tile_arena *arena)
         if (bracketed > 0 && at[2 + bracketed] == ')') {
             at += bracketed + 3;
         } else if (bare > 0) {
-            end = stpcpy(end, at[4] == 's' ? "some lines" : "one line");
+            end += CPLStrlcpy(end, at[4] == 's' ? "some lines" : "one line", sizeof "some lines");
             at += bare;
         } else {
             *end++ = *at++;
@@ -51,8 +53,9 @@ static char *kind_of(const char *brief, tile_arena *arena)
     for (const char *word = brief; kind && *word; word += strspn(word, " ")) {
         size_t length = strcspn(word, " ");
         bool name = word - brief >= 5 && strncmp(word - 5, " for ", 5) == 0;
+        size_t singular = length - (length > 1 && word[length - 1] == 's');
         if (!name && strcspn(word, "0123456789") >= length)
-            end = mempcpy(end, word, length - (length > 1 && word[length - 1] == 's'));
+            end = (char *)memcpy(end, word, singular) + singular;
         word += length;
     }
     return kind;

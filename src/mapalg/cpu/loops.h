@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mapalg/plan/stage.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 typedef void ma_loop(float *result, const float *a, const float *b, const float *c, size_t count);
 

@@ -1,11 +1,11 @@
 // Loads a script and its imports, binds its arguments, checks it, and runs it.
 #include "mapalg/language/run/interpreter.h"
 #include "mapalg/language/syntax/lexer.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // What messages put before the name of an installed script.
 #define INSTALLED "(installed) "
@@ -61,14 +61,14 @@ static tile_status load_module(ma_script *script, const char *path, const char *
 // name of an installed script.
 tile_status ma_import(ma_script *script, const ma_syntax *node)
 {
-    const char *importer = node->place.source->name, *slash = strrchr(importer, '/');
-    int folder = slash && node->text[0] != '/' ? (int)(slash + 1 - importer) : 0;
+    const char *importer = node->place.source->name;
+    int folder = tile_root_length(node->text) ? 0 : (int)tile_folder_length(importer);
     const char *path =
         tile_arena_format(&script->forest.arena, "%.*s%s", folder, importer, node->text);
     if (!path)
         return tile_no_memory(script->error);
     bool installed =
-        STARTS_WITH(importer, INSTALLED) || script->settings->detached || access(path, F_OK) != 0;
+        STARTS_WITH(importer, INSTALLED) || script->settings->detached || !tile_exists(path);
     const char *text = installed ? installed_script(node->text) : NULL;
     if (text && !(path = tile_arena_format(&script->forest.arena, INSTALLED "%s", node->text)))
         return tile_no_memory(script->error);

@@ -1,6 +1,7 @@
 // Writes, builds and launches the kernels of Local steps.
 #include "mapalg/opencl/codegen.h"
 #include "mapalg/opencl/loader.h"
+#include "tiling/platform/files.h"
 
 #include <stdlib.h>
 
@@ -115,15 +116,14 @@ tile_status ma_program_build(ma_program *program, const ma_stage *stage, tile_ar
     *program = (ma_program){.stage = stage};
     if (!ma_program_is_needed(stage))
         return TILE_OK;
-    char *source = NULL;
-    size_t size;
+    tile_text_stream stream;
     program->kernels = TILE_NEW(arena, ma_kernel, stage->step_count);
-    FILE *out = program->kernels ? open_memstream(&source, &size) : NULL;
+    FILE *out = program->kernels ? tile_text_open(&stream) : NULL;
     if (!out)
         return tile_no_memory(error);
     ma_program_write(out, stage);
-    tile_status status =
-        fclose(out) == 0 ? build_kernels(program, source, error) : tile_no_memory(error);
+    char *source = tile_text_close(&stream);
+    tile_status status = source ? build_kernels(program, source, error) : tile_no_memory(error);
     free(source);
     return status;
 }

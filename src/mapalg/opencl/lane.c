@@ -1,5 +1,6 @@
 // One worker's buffers, transfers and launches.
 #include "mapalg/opencl/context.h"
+#include "tiling/platform/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +60,7 @@ static tile_status wait_for_kernels(ma_lane *lane, tile_error *error)
 
 static void free_buffer(ma_buffer *buffer)
 {
-    free(buffer->host);
+    tile_aligned_free(buffer->host);
     ma_table_free(buffer->memory);
     *buffer = (ma_buffer){0};
 }

@@ -1,7 +1,7 @@
 // Opens the OpenCL loader.
 #include "mapalg/opencl/loader.h"
+#include "tiling/platform/system.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 ma_opencl_functions ma_cl;
@@ -9,9 +9,9 @@ static bool loaded;
 
 static void load(void)
 {
-    void *library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = tile_load_library(TILE_OPENCL_LIBRARY);
     loaded = library;
-#define FIND(name) loaded = loaded && (ma_cl.name = dlsym(library, "cl" #name));
+#define FIND(name) loaded = loaded && (ma_cl.name = tile_find_function(library, "cl" #name));
     MA_OPENCL_FUNCTIONS(FIND)
 }
 

@@ -2,6 +2,7 @@
 #include "mapalg/engine.h"
 #include "mapalg/operations/zonal.h"
 #include "tiling/base/partition.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ static tile_status start(ma_call *call, tile_error *error)
         sites[i] = (probed_cell){asked->cells[i], i};
     for (size_t i = 0; i < asked->count * (size_t)call->node->count; i++)
         asked->values[i] = NAN;
-    qsort(sites, asked->count, sizeof *sites, compare_sites);
+    tile_sort(sites, asked->count, sizeof *sites, compare_sites);
     return TILE_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "mapalg/operations/zonal.h"
 #include "tiling/base/numbering.h"
 #include "tiling/base/partition.h"
+#include "tiling/base/sort.h"
 #include "tiling/cells.h"
 
 #include <math.h>
@@ -103,7 +104,8 @@ static tile_status finish(ma_call *call, tile_error *error)
         TILE_TRY(add_team(call, team, tables, error));
 
     if (tables->values.count > 0)
-        qsort(entries_of(tables), tables->values.count, sizeof(ma_tally_entry), compare_entries);
+        tile_sort(entries_of(tables), tables->values.count, sizeof(ma_tally_entry),
+                  compare_entries);
     return TILE_OK;
 }
 

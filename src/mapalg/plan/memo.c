@@ -1,5 +1,6 @@
 // Recognises a stage by its code, and a piece of a raster by its stamp.
 #include "mapalg/plan/memo.h"
+#include "tiling/platform/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,8 +41,8 @@ static void write_step(FILE *out, const ma_step *step)
 // NULL if there is no memory.
 static char *write_code(const ma_stage *stage, size_t *size)
 {
-    char *code = NULL;
-    FILE *out = open_memstream(&code, size);
+    tile_text_stream code;
+    FILE *out = tile_text_open(&code);
     if (!out)
         return NULL;
     PUT(stage->tiles);
@@ -50,11 +51,9 @@ static char *write_code(const ma_stage *stage, size_t *size)
     for (int i = 0; i < stage->step_count; i++)
         write_step(out, &stage->steps[i]);
     fwrite(stage->scalars, sizeof(float), (size_t)stage->scalar_count, out);
-    bool failed = ferror(out);
-    if (fclose(out) == 0 && !failed)
-        return code;
-    free(code);
-    return NULL;
+    char *bytes = tile_text_close(&code);
+    *size = code.size;
+    return bytes;
 }
 
 // Takes the place of the oldest.

@@ -1,6 +1,8 @@
 // Statuses, and the caller-owned message that goes with a failure.
 #pragma once
 
+#include "tiling/platform/compiler.h"
+
 typedef enum {
     TILE_OK,
     TILE_FAILED, // bad data or failed I/O
@@ -11,8 +13,6 @@ typedef enum {
 typedef struct {
     char message[2048];
 } tile_error;
-
-#define TILE_PRINTF(string, first) __attribute__((format(printf, string, first)))
 
 // An argument may be the error's own message, to put context in front of it.
 void tile_error_set(tile_error *error, const char *format, ...) TILE_PRINTF(2, 3);

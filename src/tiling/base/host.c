@@ -1,13 +1,13 @@
 // Borrows what belongs to the host program, and gives it back: the locale, and GDAL's settings.
 #include "tiling/base/pool.h"
+#include "tiling/platform/files.h"
+#include "tiling/platform/system.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
-#include <dlfcn.h>
 #include <gdal.h>
-#include <locale.h>
+#include <ogr_srs_api.h>
 #include <pthread.h>
-#include <sys/resource.h>
 
 static const char *const gdal_settings[][2] = {
     // GDAL 3.6.0 to 3.7.2 can corrupt data with threads of their own.
@@ -20,24 +20,32 @@ static const char *const gdal_settings[][2] = {
 
 static _Thread_local struct {
     int depth;
-    locale_t locale;
     char **settings;
     bool hdf5_is_quiet;
 } host;
 
-static locale_t plain_locale;
-
 // HDF5, if GDAL has it, prints its own errors until each thread tells it not to.
 static int (*set_hdf5_printer)(int64_t stack, void *printer, void *context);
 
-// Decimal commas would spoil files and kernels, and under Turkish rules "GTiff" is not "GTIFF".
+// A package that carries its own GDAL has PROJ's data beside the library. It must then use
+// neither the data nor the plug-ins of another GDAL, such as that of QGIS.
+static void use_carried_data(void)
+{
+    char *own = tile_own_path();
+    char *folder = CPLStrdup(CPLFormFilename(CPLGetDirname(own ? own : ""), "proj", NULL));
+    if (own && tile_exists(CPLFormFilename(folder, "proj.db", NULL))) {
+        OSRSetPROJSearchPaths((const char *const[]){folder, NULL});
+        CPLSetConfigOption("GDAL_DRIVER_PATH", "disable");
+    }
+    CPLFree(folder);
+    free(own);
+}
+
 static void start(void)
 {
-    plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    locale_t before = uselocale(plain_locale);
+    use_carried_data();
     GDALAllRegister();
-    *(void **)&set_hdf5_printer = dlsym(RTLD_DEFAULT, "H5Eset_auto2");
-    uselocale(before);
+    *(void **)&set_hdf5_printer = tile_find_function(NULL, "H5Eset_auto2");
 }
 
 // The files behind VRTs have a quarter of the handles. GDAL takes no number above 1000, and
@@ -45,10 +53,9 @@ static void start(void)
 static void limit_handles_of_vrts(void)
 {
     static const char option[] = "GDAL_MAX_DATASET_POOL_SIZE";
-    struct rlimit limit;
-    if (!CPLGetConfigOption(option, NULL) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        CPLSetThreadLocalConfigOption(option,
-                                      CPLSPrintf("%d", (int)TILE_MIN(limit.rlim_cur / 4, 1000)));
+    if (!CPLGetConfigOption(option, NULL))
+        CPLSetThreadLocalConfigOption(
+            option, CPLSPrintf("%d", (int)TILE_MIN(tile_open_file_limit() / 4, 1000)));
 }
 
 void tile_gdal_enter(void)
@@ -57,10 +64,11 @@ void tile_gdal_enter(void)
     if (host.depth++ > 0)
         return;
     CPLPushErrorHandler(CPLQuietErrorHandler);
+    // Decimal commas would spoil files and kernels, and under Turkish rules "GTiff" is not "GTIFF".
+    tile_locale_enter();
     pthread_once(&once, start);
     if (set_hdf5_printer && !host.hdf5_is_quiet)
         host.hdf5_is_quiet = set_hdf5_printer(0, NULL, NULL) >= 0;
-    host.locale = uselocale(plain_locale);
     host.settings = CPLGetThreadLocalConfigOptions();
     for (size_t i = 0; i < TILE_COUNT(gdal_settings); i++)
         CPLSetThreadLocalConfigOption(gdal_settings[i][0], gdal_settings[i][1]);
@@ -74,7 +82,7 @@ void tile_gdal_leave(void)
     CPLSetThreadLocalConfigOptions((const char *const *)host.settings);
     CSLDestroy(host.settings);
     CPLPopErrorHandler();
-    uselocale(host.locale);
+    tile_locale_leave();
 }
 
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;

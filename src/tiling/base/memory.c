@@ -1,12 +1,12 @@
 // Arenas and growing buffers.
 #include "tiling/base/memory.h"
+#include "tiling/platform/system.h"
 
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     CACHE_LINE = 64,
@@ -65,31 +65,29 @@ void *tile_buffer_reserve(tile_buffer *buffer, size_t size)
     if (buffer->data && size <= buffer->size)
         return buffer->data;
     size = tile_round_up(TILE_MAX(size, buffer->size + buffer->size / 2 + 1), CACHE_LINE);
-    char *data = aligned_alloc(CACHE_LINE, size);
+    char *data = tile_aligned_alloc(CACHE_LINE, size);
     if (!data)
         return NULL;
     if (buffer->data)
         memcpy(data, buffer->data, buffer->size);
     memset(data + buffer->size, 0, size - buffer->size);
-    free(buffer->data);
+    tile_aligned_free(buffer->data);
     *buffer = (tile_buffer){data, size};
     return data;
 }
 
 void tile_buffer_free(tile_buffer *buffer)
 {
-    free(buffer->data);
+    tile_aligned_free(buffer->data);
     *buffer = (tile_buffer){0};
 }
 
 void *tile_large_block(size_t size)
 {
     size_t unit = size < HUGE_PAGE ? 4096 : HUGE_PAGE;
-    void *block = aligned_alloc(unit, tile_round_up(size, unit));
-#ifdef MADV_HUGEPAGE
+    void *block = tile_aligned_alloc(unit, tile_round_up(size, unit));
     if (block && unit == HUGE_PAGE)
-        madvise(block, size, MADV_HUGEPAGE);
-#endif
+        tile_prefer_huge_pages(block, size);
     return block;
 }
 

@@ -39,7 +39,8 @@ typedef struct {
 void *tile_buffer_reserve(tile_buffer *buffer, size_t size);
 void tile_buffer_free(tile_buffer *buffer);
 
-// Untouched memory for free(), in huge pages where it is large enough: they fault far less often.
+// Untouched memory for tile_aligned_free, in huge pages where it is large enough: they fault far
+// less often.
 void *tile_large_block(size_t size);
 
 // Writes "1.5 GB" and the like.

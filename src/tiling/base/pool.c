@@ -1,7 +1,7 @@
 // Runs tasks on OpenMP threads, with progress, cancelling and the first error kept.
 #include "tiling/base/pool.h"
 
-#include "tiling/base/quota.h"
+#include "tiling/platform/quota.h"
 
 #include <omp.h>
 

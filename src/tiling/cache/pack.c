@@ -22,7 +22,7 @@ static char *locate(const tile_piece *piece, size_t offset, size_t *size)
 {
     size_t page_size = piece->store->cache->page_size, within = offset & (page_size - 1);
     *size = TILE_MIN(*size, page_size - within);
-    return piece->pages[offset >> __builtin_ctzl(page_size)] + within;
+    return piece->pages[offset >> __builtin_ctzll(page_size)] + within;
 }
 
 static void put(const tile_piece *piece, size_t offset, const void *data, size_t size)

@@ -3,10 +3,10 @@
 // Equal pages from large slabs cannot fragment, so resident memory follows the limit, and huge
 // pages spare most of the faults of filling gigabytes.
 #include "tiling/cache/piece.h"
+#include "tiling/platform/files.h"
+#include "tiling/platform/system.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     SMALLEST_SLAB = 2 << 20,
@@ -42,9 +42,9 @@ void tile_cache_free(tile_cache *cache)
     if (!cache)
         return;
     for (size_t i = 0; i < cache->slab_count; i++)
-        free(((char **)cache->slabs.data)[i]);
+        tile_aligned_free(((char **)cache->slabs.data)[i]);
     while (cache->spare_file_count > 0)
-        close(cache->spare_files[--cache->spare_file_count]);
+        tile_close(cache->spare_files[--cache->spare_file_count]);
     tile_buffer_free(&cache->slabs);
     tile_buffer_free(&cache->free_pages);
     pthread_mutex_destroy(&cache->lock);
@@ -199,9 +199,9 @@ tile_status tile_cache_set_limit(tile_cache *cache, size_t bytes, tile_error *er
     TILE_TRY(status);
     // Free pages are reused from the end of the list, so those at its start go back to the system.
     size_t usable = (bytes - TILE_MIN(bytes, cache->used)) / cache->page_size;
-    if (lower && cache->page_size % (size_t)sysconf(_SC_PAGESIZE) == 0)
+    if (lower)
         for (size_t i = 0; i + usable < cache->free_count; i++)
-            madvise(((char **)cache->free_pages.data)[i], cache->page_size, MADV_DONTNEED);
+            tile_discard_pages(((char **)cache->free_pages.data)[i], cache->page_size);
     return TILE_OK;
 }
 

@@ -1,5 +1,6 @@
 // Burns polygons onto the grid, a band of rows at a time. GDAL's rasteriser cannot say which
 // polygons share a cell, and goes through all of them for every band.
+#include "tiling/base/sort.h"
 #include "tiling/input/polygons.h"
 #include "tiling/input/ring.h"
 
@@ -127,7 +128,7 @@ static bool burn_part(burner *burn, const burnt_part *part)
             return false;
     uint64_t *crossings = burn->crossings.data;
     if (burn->crossing_count > 0)
-        qsort(crossings, burn->crossing_count, sizeof *crossings, compare_crossings);
+        tile_sort(crossings, burn->crossing_count, sizeof *crossings, compare_crossings);
     for (size_t i = 0; i + 1 < burn->crossing_count; i += 2) {
         uint32_t *row = burn->cells + (crossings[i] >> 32) * (size_t)burn->band.width;
         if (!fill_run(burn, row + (uint32_t)crossings[i], row + (uint32_t)crossings[i + 1]))
@@ -161,7 +162,7 @@ static burnt_part *list_parts(const burner *burn, size_t *count, tile_arena *are
             parts[(*count)++] = (burnt_part){polygon, polygons->values[i], (box.MaxY - t[3]) / t[5],
                                              (box.MinY - t[3]) / t[5]};
         }
-    qsort(parts, *count, sizeof *parts, compare_parts);
+    tile_sort(parts, *count, sizeof *parts, compare_parts);
     return parts;
 }
 

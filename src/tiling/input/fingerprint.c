@@ -2,11 +2,11 @@
 #include "tiling/input/fingerprint.h"
 
 #include "tiling/input/parts.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 enum {
@@ -36,32 +36,35 @@ char *tile_file_behind(const char *name)
         path[strcspn(path, "\"")] = '\0';
     for (const char *slash; STARTS_WITH(start, "/vsi") && (slash = strchr(start + 1, '/'));)
         start += slash + 1 + (slash[1] == '{') - start;
-    struct stat info;
-    for (size_t end = strlen(start); start > path && end > 0 && stat(start, &info) != 0;)
-        if (start[--end] == '/' || start[end] == '}')
+    for (size_t end = strlen(start); start > path && end > 0 && !tile_exists(start);)
+        if (strchr(TILE_SEPARATORS, start[--end]) || start[end] == '}')
             start[end] = '\0';
     return memmove(path, start, strlen(start) + 1);
 }
 
 // An archive tells only whole seconds of its members, so its own status stands in.
-static void look_behind(const char *name, VSIStatBufL *info)
+static tile_file_stamp stamp_behind(const char *name, const VSIStatBufL *info)
 {
     bool packed = STARTS_WITH(name, "/vsizip/") || STARTS_WITH(name, "/vsigzip/") ||
                   STARTS_WITH(name, "/vsitar/");
     char *path = packed ? tile_file_behind(name) : NULL;
     VSIStatBufL archive;
-    if (path && VSIStatL(path, &archive) == 0 && VSI_ISREG(archive.st_mode))
-        *info = archive;
+    bool found = path && VSIStatL(path, &archive) == 0 && VSI_ISREG(archive.st_mode);
+    tile_file_stamp facts = found ? tile_stamp_of(path, &archive) : tile_stamp_of(name, info);
     CPLFree(path);
+    return facts;
 }
 
 // The time of the last change of status cannot be set back, as the time of modification can.
-static void add_status(const VSIStatBufL *info, tile_evidence kind, uLong *checksum)
+static void add_status(const char *name, const VSIStatBufL *info, tile_evidence kind,
+                       uLong *checksum)
 {
-    const int64_t facts[] = {(int64_t)info->st_ino, info->st_mtim.tv_sec, info->st_mtim.tv_nsec,
-                             info->st_ctim.tv_sec, info->st_ctim.tv_nsec};
-    *checksum = crc32_z(*checksum, (const unsigned char *)facts,
-                        kind == TILE_BY_LAST_WRITE ? 3 * sizeof *facts : sizeof facts);
+    tile_file_stamp facts = kind == TILE_BY_STATUS || kind == TILE_BY_LAST_WRITE
+                                ? stamp_behind(name, info)
+                                : tile_stamp_of(name, info);
+    *checksum =
+        crc32_z(*checksum, (const unsigned char *)&facts,
+                kind == TILE_BY_LAST_WRITE ? offsetof(tile_file_stamp, changed) : sizeof facts);
 }
 
 // Appends to the text.
@@ -87,10 +90,8 @@ static tile_status add_print(char **files, tile_evidence kind, char *text, tile_
         // A file in memory has its time in whole seconds only, and a small one is soon replaced.
         read = read || (kind == TILE_BY_STATUS && STARTS_WITH(*file, "/vsimem/") &&
                         info.st_size <= SMALL_BYTES);
-        if (kind == TILE_BY_STATUS || kind == TILE_BY_LAST_WRITE)
-            look_behind(*file, &info);
         if (!read)
-            add_status(&info, kind, &checksum);
+            add_status(*file, &info, kind, &checksum);
         if (!known || (read && !add_contents(*file, &checksum)))
             return tile_fail(error, "cannot read %s", *file);
     }

@@ -1,10 +1,10 @@
 // Opens rasters and folders of them, and keeps their layers.
 #include "tiling/input/parts.h"
+#include "tiling/platform/system.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <string.h>
-#include <sys/resource.h>
 
 GDALDatasetH tile_open_raster(const char *source)
 {
@@ -24,9 +24,8 @@ void tile_file_relay_warning(tile_file *file)
 // Half of the process's file handles are left for outputs, spills and GDAL itself.
 static bool handles_to_spare(const tile_stack *stack)
 {
-    struct rlimit limit;
-    rlim_t wanted = (rlim_t)(stack->file_count + 1) * (rlim_t)stack->pool->size;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && wanted <= limit.rlim_cur / 2;
+    return (size_t)(stack->file_count + 1) * (size_t)stack->pool->size <=
+           tile_open_file_limit() / 2;
 }
 
 static tile_file *new_file(tile_stack *stack, const char *path, const char *source, int bands)

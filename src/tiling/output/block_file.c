@@ -2,13 +2,12 @@
 #include "tiling/output/block_file.h"
 
 #include "tiling/output/tiff.h"
+#include "tiling/platform/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
 static tile_status write_failed(const tile_block_file *file, tile_error *error)
@@ -18,30 +17,20 @@ static tile_status write_failed(const tile_block_file *file, tile_error *error)
 
 static bool write_at(const tile_block_file *file, uint64_t offset, const void *data, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t written = pwrite(file->descriptor, (const char *)data + done, size - done,
-                                 (off_t)(offset + done));
-        if (written <= 0)
-            return false;
-        done += (size_t)written;
-    }
-    return true;
+    return tile_write_at(file->descriptor, data, size, offset);
 }
 
 // 0 if it cannot be read, which leaves the directory's tables unfound.
 static uint64_t read_number(const tile_block_file *file, uint64_t offset, size_t size)
 {
     char bytes[8];
-    return pread(file->descriptor, bytes, size, (off_t)offset) == (ssize_t)size
-               ? tiff_load(bytes, size)
-               : 0;
+    return tile_read_at(file->descriptor, bytes, size, offset) ? tiff_load(bytes, size) : 0;
 }
 
 static bool read_extent(int descriptor, tile_extent extent, tile_buffer *buffer)
 {
     return extent.size <= INT32_MAX && tile_buffer_reserve(buffer, extent.size) &&
-           pread(descriptor, buffer->data, extent.size, (off_t)extent.offset) ==
-               (ssize_t)extent.size;
+           tile_read_at(descriptor, buffer->data, extent.size, extent.offset);
 }
 
 uint64_t tile_checksum(const void *data, size_t size)
@@ -61,8 +50,8 @@ tile_status tile_block_file_open(tile_block_file *file, const char *path, tile_e
     file->extents = calloc(file->count, sizeof *file->extents);
     if (!file->extents)
         return tile_no_memory(error);
-    file->descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    off_t end = file->descriptor < 0 ? -1 : lseek(file->descriptor, 0, SEEK_END);
+    file->descriptor = tile_open(path, TILE_TO_UPDATE);
+    int64_t end = file->descriptor < 0 ? -1 : tile_file_size(file->descriptor);
     if (end < 0)
         return write_failed(file, error);
     // Uncompressed blocks then fill whole pages of the file, which is cheaper.
@@ -76,7 +65,7 @@ tile_status tile_block_file_trim(tile_block_file *file, tile_error *error)
     uint64_t end = 0;
     for (size_t i = 0; i < file->count; i++)
         end = TILE_MAX(end, file->extents[i].offset + file->extents[i].size);
-    if (file->end > file->start && ftruncate(file->descriptor, (off_t)end) != 0)
+    if (file->end > file->start && !tile_truncate(file->descriptor, end))
         return write_failed(file, error);
     file->end = TILE_MAX(end, file->start);
     return TILE_OK;
@@ -180,15 +169,15 @@ tile_status tile_block_file_finish(tile_block_file *file, const void *header, si
 
 tile_status tile_block_file_seal(tile_block_file *file, tile_error *error)
 {
-    int closed = close(file->descriptor);
+    bool closed = tile_close(file->descriptor);
     file->descriptor = -1;
-    return closed == 0 ? TILE_OK : write_failed(file, error);
+    return closed ? TILE_OK : write_failed(file, error);
 }
 
 void tile_block_file_close(tile_block_file *file)
 {
     if (file->extents && file->descriptor >= 0)
-        close(file->descriptor);
+        tile_close(file->descriptor);
     free(file->extents);
     *file = (tile_block_file){0};
 }

@@ -3,11 +3,10 @@
 #include "tiling/output/cog.h"
 
 #include "tiling/output/pyramid.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_string.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 enum {
     BLOCK_SIDE = 256
@@ -79,9 +78,9 @@ static char **translate(char **given, GDALDataType type)
     options = CSLSetNameValue(options, "COMPRESS", codec);
     options = CSLSetNameValue(options, "BIGTIFF", CSLFetchNameValue(given, "BIGTIFF"));
     options = CSLSetNameValue(options,
-                              strcasestr(codec, "ZSTD") ? "ZSTD_LEVEL"
-                              : EQUAL(codec, "LZMA")    ? "LZMA_PRESET"
-                                                        : "ZLEVEL",
+                              tile_contains(codec, "ZSTD") ? "ZSTD_LEVEL"
+                              : EQUAL(codec, "LZMA")       ? "LZMA_PRESET"
+                                                           : "ZLEVEL",
                               CSLFetchNameValue(given, "LEVEL"));
     const char *predictor = CSLFetchNameValue(given, "PREDICTOR");
     if (!predictor)
@@ -113,7 +112,7 @@ static tile_status open_level(tile_level *level, const char *beside, tile_error 
     level->file = (tile_block_file){.name = level->layout.output.path,
                                     .count = (size_t)tile_lattice_count(level->layout.blocks)};
     tile_status status = tile_block_file_open(&level->file, path, error);
-    unlink(path);
+    tile_remove(path);
     return status;
 }
 
@@ -147,7 +146,7 @@ static tile_status copy_blocks(tile_writer *plain, const char *to, char **given,
     tile_pyramid pyramid = {tile_writer_layout(plain),
                             {.name = file->name, .extents = file->extents, .count = file->count}};
     const tile_output *output = &pyramid.plain_layout->output;
-    pyramid.plain.descriptor = open(output->part, O_RDONLY | O_CLOEXEC);
+    pyramid.plain.descriptor = tile_open(output->part, TILE_TO_READ);
     if (pyramid.plain.descriptor < 0)
         return tile_fail(error, "cannot read %s: %s", output->part, strerror(errno));
     char **options = translate(given, output->type);
@@ -161,7 +160,7 @@ static tile_status copy_blocks(tile_writer *plain, const char *to, char **given,
         CSLDestroy(pyramid.levels[i].layout.options);
     }
     CSLDestroy(options);
-    close(pyramid.plain.descriptor);
+    tile_close(pyramid.plain.descriptor);
     return status;
 }
 

@@ -2,10 +2,10 @@
 // of blocks, and the blocks. GDAL makes each directory, as that of an empty file.
 #include "tiling/output/pyramid.h"
 #include "tiling/output/tiff.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
-#include <unistd.h>
 
 // With a block's size before it and its last bytes again after it, a reader needs only offsets.
 static const char LAYOUT[] = "LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\n"
@@ -83,7 +83,7 @@ static void copy_directory(assembly *cog, int level, const char *empty)
     if (level == 0) {
         append(cog, empty, 2 * word, 1);
         const char *note =
-            CPLSPrintf("GDAL_STRUCTURAL_METADATA_SIZE=%06zu bytes\n%s", strlen(LAYOUT), LAYOUT);
+            CPLSPrintf("GDAL_STRUCTURAL_METADATA_SIZE=%06d bytes\n%s", (int)strlen(LAYOUT), LAYOUT);
         append(cog, note, strlen(note), 1);
         cog->link = word;
     }
@@ -201,7 +201,7 @@ static tile_status assemble(assembly *cog, const tile_grid *grid, const char *to
 {
     TILE_TRY(choose_word(cog, error));
     TILE_TRY(make_header(cog, grid, to, error));
-    unlink(to);
+    tile_remove(to);
     TILE_TRY(tile_block_file_open(&cog->file, to, error));
     TILE_TRY(tile_block_file_put(&cog->file, 0, cog->header.data, cog->size, error));
     for (cog->level = cog->pyramid->count - 1; cog->level >= 0; cog->level--)

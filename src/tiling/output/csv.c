@@ -1,7 +1,7 @@
 // Writes CSV files, field by field.
 #include "tiling/output/csv.h"
+#include "tiling/platform/files.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <math.h>
 #include <stdint.h>
@@ -20,7 +20,7 @@ static tile_status cannot_write(const tile_csv *csv, tile_error *error)
 tile_status tile_csv_open(tile_csv *csv, const tile_draft *draft, const char *header,
                           tile_error *error)
 {
-    *csv = (tile_csv){draft, fopen(draft->temporary, "wb")};
+    *csv = (tile_csv){draft, tile_fopen(draft->temporary, "w")};
     if (!csv->out)
         return cannot_write(csv, error);
     if (header)
@@ -31,7 +31,7 @@ tile_status tile_csv_open(tile_csv *csv, const tile_draft *draft, const char *he
 static void start_field(tile_csv *csv)
 {
     if (csv->in_row)
-        putc_unlocked(',', csv->out);
+        tile_put_byte(',', csv->out);
     csv->in_row = true;
 }
 
@@ -57,11 +57,11 @@ void tile_csv_text(tile_csv *csv, const char *text)
         fputs(formula ? "\"'" : "\"", csv->out);
     for (; *text; text++) {
         if (*text == '"')
-            putc_unlocked('"', csv->out);
-        putc_unlocked(*text, csv->out);
+            tile_put_byte('"', csv->out);
+        tile_put_byte(*text, csv->out);
     }
     if (quoted)
-        putc_unlocked('"', csv->out);
+        tile_put_byte('"', csv->out);
 }
 
 void tile_csv_number(tile_csv *csv, double value, int digits)
@@ -91,7 +91,7 @@ static inline uint64_t spread_digits(uint64_t number)
 
 static void put_eight(char *at, uint64_t digits)
 {
-    uint64_t text = htole64(digits | 0x3030303030303030);
+    uint64_t text = tile_little_endian(digits | 0x3030303030303030);
     memcpy(at, &text, sizeof text);
 }
 
@@ -121,12 +121,12 @@ void tile_csv_decimal(tile_csv *csv, double value)
     }
     start_field(csv);
     for (const char *c = text; c < end; c++)
-        putc_unlocked(*c, csv->out);
+        tile_put_byte(*c, csv->out);
 }
 
 void tile_csv_end_row(tile_csv *csv)
 {
-    putc_unlocked('\n', csv->out);
+    tile_put_byte('\n', csv->out);
     csv->in_row = false;
 }
 

@@ -1,9 +1,9 @@
 // DEFLATE for floats that went through TIFF's predictor. Their bytes are runs of zeros, small
 // differences and noise, in which a search for repeats takes most of the time and finds little.
 // So this writes a single block (RFC 1951) of literals and runs of zeros.
+#include "tiling/base/sort.h"
 #include "tiling/output/geotiff.h"
 
-#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -38,7 +38,7 @@ static inline void put(stream *out, uint64_t bits, unsigned count)
 
 static inline void flush(stream *out)
 {
-    uint64_t word = htole64(out->bits);
+    uint64_t word = tile_little_endian(out->bits);
     memcpy(out->at, &word, sizeof word);
     out->at += out->count / 8;
     out->bits >>= out->count & 56;
@@ -121,7 +121,7 @@ static void choose_lengths(alphabet *code)
         slack -= 1 << (LONGEST_CODE - length);
         gains[s] = (count << length) << 16 | s;
     }
-    qsort(gains, SYMBOLS, sizeof *gains, descending);
+    tile_sort(gains, SYMBOLS, sizeof *gains, descending);
     for (int i = 0; slack > 0; i = (i + 1) % SYMBOLS) {
         uint8_t *length = &code->lengths[gains[i] & 0xFFFF];
         int cost = 1 << (LONGEST_CODE - *length);

@@ -1,6 +1,7 @@
 """The declarations of ipsm.h. ctypes releases the GIL during every call."""
 
 import json
+import sys
 from ctypes import CDLL, CFUNCTYPE, POINTER, Structure, c_char_p, c_double, c_int, c_size_t
 from ctypes import c_void_p as pointer
 from pathlib import Path
@@ -57,7 +58,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 }
 
 # Its symbols stay local, so its GDAL and the copy inside rasterio never meet.
-library = CDLL(str(Path(__file__).with_name("libipsm.so")))
+library = CDLL(str(Path(__file__).with_name("libipsm.dll" if sys.platform == "win32" else "libipsm.so")))
 for _name, (_result, *_arguments) in SIGNATURES.items():
     _function = getattr(library, f"ipsm_{_name}")
     _function.restype, _function.argtypes = _result, _arguments

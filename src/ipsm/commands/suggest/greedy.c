@@ -1,6 +1,7 @@
 // Lazy greedy choice. A site's gain can only shrink as others are added, so its last known gain is
 // a bound, and most candidates need no second look.
 #include "ipsm/commands/suggest/suggest.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -72,7 +73,7 @@ static tile_status bring_best_forward(search *own, const char *label)
             if (compare_candidates(&own->queue[i], &own->queue[best]) < 0)
                 best = i;
     }
-    qsort(own->queue, count, sizeof *own->queue, compare_candidates);
+    tile_sort(own->queue, count, sizeof *own->queue, compare_candidates);
     return TILE_OK;
 }
 

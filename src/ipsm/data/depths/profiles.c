@@ -1,5 +1,6 @@
 // Groups horizons into profiles, and joins those to their sites.
 #include "ipsm/data/depths/profiles.h"
+#include "tiling/base/sort.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -183,7 +184,7 @@ static tile_status list_sites(profile_reader *read, const char *name, const tile
         if (profile)
             read->site_rows[read->site_count++] = (ipsm_layer_row){.profile = profile, .row = row};
     }
-    qsort(read->site_rows, read->site_count, sizeof *read->site_rows, compare_rows);
+    tile_sort(read->site_rows, read->site_count, sizeof *read->site_rows, compare_rows);
     return TILE_OK;
 }
 
@@ -191,7 +192,7 @@ static tile_status list_sites(profile_reader *read, const char *name, const tile
 // 7.0, 1e+05.
 static const char *plain_name(const char *name, tile_arena *arena)
 {
-    double number = strcasestr(name, "e+") && ipsm_is_number(name) ? CPLAtofM(name) : NAN;
+    double number = tile_contains(name, "e+") && ipsm_is_number(name) ? CPLAtofM(name) : NAN;
     if (number == floor(number) && fabs(number) < 1e15)
         name = CPLSPrintf("%.0f", number);
     size_t digits = strspn(name, "0123456789"), length = 0;
@@ -225,7 +226,7 @@ static tile_status respell(profile_reader *read, ipsm_layer_row *rows, size_t co
             plain[names++] = (ipsm_layer_row){plain_name(sites[i].profile, arena), i};
     if (!plain)
         return tile_no_memory(&read->job->error);
-    qsort(plain, names, sizeof *plain, compare_names);
+    tile_sort(plain, names, sizeof *plain, compare_names);
     for (ipsm_layer_row *row = rows; row < rows + count; row++) {
         if (bsearch(row, sites, read->site_count, sizeof *sites, compare_names))
             continue;
@@ -302,7 +303,7 @@ static void group(profile_reader *read, ipsm_layer_row *rows, size_t count)
         profile.count = keep_usable(read, rows + first, end - first);
         profiles->items[profiles->count++] = profile;
     }
-    qsort(profiles->items, profiles->count, sizeof *profiles->items, compare_sites);
+    tile_sort(profiles->items, profiles->count, sizeof *profiles->items, compare_sites);
 }
 
 tile_status ipsm_profiles_read(ipsm_profiles *profiles, ipsm_job *job, const char *path,
@@ -331,7 +332,7 @@ tile_status ipsm_profiles_read(ipsm_profiles *profiles, ipsm_job *job, const cha
     TILE_TRY(list_sites(&read, names[0], grid, arena));
     if (sites)
         TILE_TRY(respell(&read, rows, count, arena));
-    qsort(rows, count, sizeof *rows, compare_rows);
+    tile_sort(rows, count, sizeof *rows, compare_rows);
     group(&read, rows, count);
     for (int kind = 0; kind < FINDINGS; kind++)
         ipsm_profiles_note(job, profiles->horizons, &read.found[kind], wording[kind]);

@@ -1,11 +1,11 @@
 // Chooses which layers are covariates, by --exclude, --circular and the model.
 #include "ipsm/data/inputs/inputs.h"
 #include "ipsm/data/json.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <string.h>
-#include <sys/stat.h>
 
 const json_t *ipsm_model_layers(const json_t *model)
 {
@@ -115,9 +115,7 @@ static tile_status follow_model(tile_stack *stack, const json_t *entries, const 
 
 static bool lies_in(const char *path, const char *folder)
 {
-    struct stat own, other;
-    return folder && stat(CPLGetDirname(path), &own) == 0 && stat(folder, &other) == 0 &&
-           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+    return tile_same_file(CPLGetDirname(path), folder);
 }
 
 // A map of a target would predict that target from itself, and a second run into the covariates'

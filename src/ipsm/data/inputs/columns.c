@@ -1,5 +1,6 @@
 // Inputs without rasters: the covariates are columns of the samples' table, or arrays.
 #include "ipsm/data/inputs/inputs.h"
+#include "tiling/base/sort.h"
 #include "tiling/crs.h"
 
 #include <cpl_string.h>
@@ -130,7 +131,7 @@ tile_status ipsm_inputs_join_cores(ipsm_inputs *inputs)
     for (ipsm_sample *s = samples->items; quantities && s < samples->items + samples->count; s++)
         if (isfinite(s->x + s->y))
             rows[count++] = s;
-    qsort_r(rows, count, sizeof *rows, by_covariates_and_position, &size);
+    tile_sort_with(rows, count, sizeof *rows, by_covariates_and_position, &size);
     double reach = CORE_REACH * inputs->engine->stack.grid.transform[1];
     // The first row of each site moves to the front of the list.
     for (size_t i = 0; i < count; i++) {

@@ -74,9 +74,9 @@ static tile_status suspect(void *context, tile_worker *worker, int64_t index, ti
 static bool looks_circular(const ipsm_covariate *covariate)
 {
     char **words = CSLTokenizeString2(covariate->name, "_-. 0123456789", 0);
-    bool named = CSLFindString(words, "asp") >= 0 || strcasestr(covariate->name, "aspect") ||
-                 strcasestr(covariate->name, "azimuth") ||
-                 strcasestr(covariate->name, "exposition");
+    bool named = CSLFindString(words, "asp") >= 0 || tile_contains(covariate->name, "aspect") ||
+                 tile_contains(covariate->name, "azimuth") ||
+                 tile_contains(covariate->name, "exposition");
     CSLDestroy(words);
     double span = covariate->max - covariate->min;
     return named && !covariate->categorical &&

@@ -1,5 +1,6 @@
 // Gives samples their places, and numbers their sites.
 #include "ipsm/data/inputs/inputs.h"
+#include "tiling/base/sort.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,12 +62,12 @@ tile_status ipsm_inputs_number_sites(const ipsm_inputs *inputs, ipsm_samples *sa
         sorted[i] = (sorted_sample){&samples->items[i],
                                     inputs->unlocated ? (size_t)inputs->count * sizeof(float) : 0};
     }
-    qsort(sorted, samples->count, sizeof *sorted, by_site);
+    tile_sort(sorted, samples->count, sizeof *sorted, by_site);
     for (size_t i = 0; i < samples->count; i++)
         sorted[i].first = i > 0 && compare_sites(&sorted[i - 1], &sorted[i]) == 0
                               ? sorted[i - 1].first
                               : sorted[i].sample;
-    qsort(sorted, samples->count, sizeof *sorted, from_west_to_east);
+    tile_sort(sorted, samples->count, sizeof *sorted, from_west_to_east);
     for (size_t i = 0, site = 0; i < samples->count; i++)
         sorted[i].sample->site = site += i > 0 && sorted[i].first != sorted[i - 1].first;
     free(sorted);

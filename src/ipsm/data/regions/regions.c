@@ -75,7 +75,7 @@ static uint32_t name_feature(void *context, OGRFeatureH feature)
 {
     region_namer *namer = context;
     ipsm_regions *regions = namer->regions;
-    const char *name = namer->field < 0 ? CPLSPrintf("%lld", OGR_F_GetFID(feature))
+    const char *name = namer->field < 0 ? CPLSPrintf(CPL_FRMT_GIB, OGR_F_GetFID(feature))
                                         : OGR_F_GetFieldAsString(feature, namer->field);
     if (!json_object_get(namer->known, name) && regions->count < namer->room) {
         regions->names[regions->count++] = tile_arena_format(&regions->arena, "%s", name);

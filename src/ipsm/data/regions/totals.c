@@ -2,6 +2,7 @@
 #include "ipsm/data/regions/totals.h"
 #include "ipsm/data/json.h"
 #include "mapalg/operations/zones/zones.h"
+#include "tiling/base/sort.h"
 #include "tiling/output/csv.h"
 
 #include <math.h>
@@ -117,7 +118,8 @@ static json_t *map_json(const totals_table *table, const ipsm_totalled *map,
     const ipsm_regions *regions = table->request->regions;
     for (size_t r = 0; r < regions->count; r++)
         table->largest[r] = &sums[r];
-    qsort((void *)table->largest, regions->count, sizeof(const ipsm_region_sums *), largest_first);
+    tile_sort((void *)table->largest, regions->count, sizeof(const ipsm_region_sums *),
+              largest_first);
     json_t *rows = json_array();
     for (size_t i = 0; i < TILE_MIN(regions->count, MOST_REPORTED) && table->largest[i]->cells > 0;
          i++)

@@ -1,5 +1,6 @@
 // Turns a column of codes or labels into classes.
 #include "ipsm/data/samples/samples.h"
+#include "tiling/base/sort.h"
 
 #include <cpl_string.h>
 #include <ctype.h>
@@ -53,7 +54,7 @@ static void note_lookalikes(const ipsm_target *target, const char *path, ipsm_jo
         outlines[i] = (tile_category){outline(target->categories[i].name, arena), (double)i};
     if (!outlines || arena->failed)
         return;
-    qsort(outlines, count, sizeof *outlines, compare_names);
+    tile_sort(outlines, count, sizeof *outlines, compare_names);
     for (size_t i = 1; i < count && noted < LOOKALIKES_NOTED; i++)
         if (compare_names(&outlines[i - 1], &outlines[i]) == 0 && ++noted)
             tile_note(&job->observer, "%s: '%.80s' and '%.80s' in column %s count as two classes",
@@ -90,7 +91,7 @@ tile_status ipsm_target_read_classes(ipsm_target *target, const ipsm_table *tabl
         if (labels[row].name)
             sorted[count++] = labels[row];
     }
-    qsort(sorted, count, sizeof *sorted, compare_categories);
+    tile_sort(sorted, count, sizeof *sorted, compare_categories);
     for (size_t i = 0; i < count; i++)
         if (distinct == 0 || compare_categories(&sorted[i], &sorted[distinct - 1]) != 0)
             sorted[distinct++] = sorted[i];

@@ -1,5 +1,6 @@
 // Finds repeated sites and duplicate rows. They are kept: replicates are real data.
 #include "ipsm/data/samples/samples.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -78,7 +79,7 @@ tile_status ipsm_samples_find_repeats(ipsm_samples *samples, ipsm_job *job)
         if (isfinite(s->x) && isfinite(s->y))
             entries[count++] = row;
     }
-    qsort(entries, count, sizeof *entries, compare_entries);
+    tile_sort(entries, count, sizeof *entries, compare_entries);
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && compare_sites(&entries[start], &entries[end]) == 0)
             end++;

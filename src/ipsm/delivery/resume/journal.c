@@ -2,13 +2,12 @@
 // moments and the extents of its blocks. A torn record, or one whose blocks never reached the
 // disk, fails its checksums and the band is computed again.
 #include "ipsm/delivery/resume/resume.h"
+#include "tiling/platform/files.h"
 #include "tiling/shape.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 enum {
     LOWEST_BAND = 16
@@ -29,7 +28,7 @@ _Static_assert(sizeof(record_map) == 448 && sizeof(tile_extent) == 24,
 
 const char *ipsm_part_path(const char *folder, int part, size_t map)
 {
-    return CPLSPrintf("%s/%d.%zu.blocks", folder, part, map);
+    return CPLSPrintf("%s/%d.%d.blocks", folder, part, (int)map);
 }
 
 static const char *journal_path(const ipsm_journal *journal, int part)
@@ -63,7 +62,7 @@ static tile_status write_failed(const ipsm_journal *journal, tile_error *error)
 
 static int64_t count_records(const ipsm_journal *journal, int descriptor)
 {
-    return TILE_MAX(0, lseek(descriptor, 0, SEEK_END)) / (int64_t)journal->record_size;
+    return TILE_MAX(0, tile_file_size(descriptor)) / (int64_t)journal->record_size;
 }
 
 static tile_lattice choose_bands(const ipsm_journal *journal)
@@ -95,8 +94,7 @@ tile_status ipsm_journal_open(ipsm_journal *journal, tile_error *error)
         return tile_no_memory(error);
     for (int64_t band = 0; band < count; band++)
         journal->sources[band] = -1;
-    journal->descriptor =
-        open(journal_path(journal, journal->part), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    journal->descriptor = tile_open(journal_path(journal, journal->part), TILE_TO_UPDATE);
     if (journal->descriptor < 0)
         return write_failed(journal, error);
     journal->records = count_records(journal, journal->descriptor);
@@ -134,10 +132,9 @@ tile_status ipsm_journal_commit(ipsm_journal *journal, int64_t band, const ma_mo
     }
     ((record_head *)record)->band = band;
     ((record_head *)record)->checksum = record_checksum(journal, record);
-    off_t offset = (off_t)journal->record_size * journal->records;
+    uint64_t offset = journal->record_size * (uint64_t)journal->records;
     errno = ENOSPC; // a short write sets none
-    if (pwrite(journal->descriptor, record, journal->record_size, offset) !=
-        (ssize_t)journal->record_size)
+    if (!tile_write_at(journal->descriptor, record, journal->record_size, offset))
         return write_failed(journal, error);
     journal->records++;
     take_record(journal, record, journal->part);
@@ -157,11 +154,11 @@ static bool blocks_intact(const loading *load, char *record, tile_buffer *buffer
     for (size_t m = 0; m < journal->count && intact; m++) {
         int64_t first;
         size_t count = blocks_of(journal, m, ((record_head *)record)->band, &first);
-        int file = open(ipsm_part_path(journal->folder, load->part, m), O_RDONLY | O_CLOEXEC);
+        int file = tile_open(ipsm_part_path(journal->folder, load->part, m), TILE_TO_READ);
         for (size_t i = 0; i < count && intact; i++)
             intact = tile_block_read(file, map_in(journal, record, m)->extents[i], buffer);
         if (file >= 0)
-            close(file);
+            tile_close(file);
     }
     return intact;
 }
@@ -175,7 +172,7 @@ static tile_status load_record(void *context, tile_worker *worker, int64_t index
     if (!record)
         return tile_no_memory(error);
     const record_head *head = (record_head *)record;
-    if (pread(load->descriptor, record, size, (off_t)size * index) != (ssize_t)size ||
+    if (!tile_read_at(load->descriptor, record, size, size * (uint64_t)index) ||
         head->checksum != record_checksum(journal, record) || head->band < 0 ||
         head->band >= tile_lattice_count(journal->bands))
         return TILE_OK;
@@ -194,13 +191,13 @@ static tile_status load_record(void *context, tile_worker *worker, int64_t index
 static tile_status load_part(loading load, tile_pool *pool, tile_error *error)
 {
     const char *path = journal_path(load.journal, load.part);
-    load.descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    load.descriptor = tile_open(path, TILE_TO_READ);
     if (load.descriptor < 0)
         return tile_fail(error, "cannot read %s: %s", path, strerror(errno));
     int64_t count = count_records(load.journal, load.descriptor);
     tile_status status = tile_pool_run(pool, load.verify && count ? "verifying" : NULL, count,
                                        load_record, &load, error);
-    close(load.descriptor);
+    tile_close(load.descriptor);
     return status;
 }
 
@@ -233,7 +230,7 @@ static tile_status gather_band(const ipsm_journal *journal, size_t map, int64_t 
     tile_block_file *own = tile_writer_file(journal->maps[map].writer);
     int64_t first, count = (int64_t)blocks_of(journal, map, band, &first);
     int part = journal->sources[band];
-    int file = open(ipsm_part_path(journal->folder, part, map), O_RDONLY | O_CLOEXEC);
+    int file = tile_open(ipsm_part_path(journal->folder, part, map), TILE_TO_READ);
     tile_status status = TILE_OK;
     for (int64_t block = first; block < first + count && status == TILE_OK; block++) {
         tile_extent extent = own->extents[block];
@@ -243,7 +240,7 @@ static tile_status gather_band(const ipsm_journal *journal, size_t map, int64_t 
                      : tile_fail(error, "part %d of %s is damaged", part, own->name);
     }
     if (file >= 0)
-        close(file);
+        tile_close(file);
     return status;
 }
 
@@ -262,7 +259,7 @@ void ipsm_journal_close(ipsm_journal *journal)
         tile_writer_close(journal->maps[m].writer);
     if (journal->record_size) {
         if (journal->descriptor >= 0)
-            close(journal->descriptor);
+            tile_close(journal->descriptor);
         pthread_mutex_destroy(&journal->lock);
     }
     tile_arena_clear(&journal->arena);

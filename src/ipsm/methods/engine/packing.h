@@ -3,7 +3,7 @@
 
 #include "ipsm/data/places.h"
 #include "ipsm/methods/predictor.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 // A predictor on the rasters of a graph. A tile's inputs are the covariates, and then the mask.
 typedef struct {

@@ -1,7 +1,7 @@
 // Finds runs of cells of one group, sorts them, and copies them in and out.
 #include "ipsm/methods/engine/packing.h"
 
-#include "ipsm/methods/vector.h"
+#include "tiling/platform/vector.h"
 
 #include <math.h>
 #include <string.h>

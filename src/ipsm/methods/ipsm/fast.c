@@ -1,5 +1,6 @@
 // Groups the samples and precomputes all that does not depend on the cell.
 #include "ipsm/methods/ipsm/fast.h"
+#include "tiling/base/sort.h"
 
 #include <float.h>
 #include <math.h>
@@ -42,7 +43,8 @@ static void group_samples(ipsm_layout *layout, bool fast)
     }
     for (size_t i = 0; i < layout->count; i++)
         layout->samples[i] = &training->samples[i];
-    qsort_r(layout->samples, layout->count, sizeof *layout->samples, compare_samples, layout);
+    tile_sort_with(layout->samples, layout->count, sizeof *layout->samples, compare_samples,
+                   layout);
     for (size_t i = 0; i < layout->count; i++)
         if (i == 0 || compare_groups(layout, layout->samples[i - 1], layout->samples[i]) != 0)
             layout->group_starts[layout->group_count++] = i;

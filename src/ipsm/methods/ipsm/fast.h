@@ -6,7 +6,7 @@
 #pragma once
 
 #include "ipsm/methods/weighing/rule.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 enum {
     IPSM_QUARTET = 4, // samples

@@ -3,7 +3,7 @@
 // A sample's cost is d * d plus its penalty. Weights are 2^(anchor - cost), where the anchor is
 // the least cost so far, so the best sample weighs 1 however small its similarity is.
 #include "ipsm/methods/ipsm/fast.h"
-#include "ipsm/methods/vector.h"
+#include "tiling/platform/vector.h"
 
 #include <float.h>
 #include <math.h>

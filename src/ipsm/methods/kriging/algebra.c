@@ -1,7 +1,8 @@
 // Calls LAPACK and BLAS, and sets OpenBLAS up for that.
 #include "ipsm/methods/kriging/algebra.h"
 
-#include "tiling/base/tier.h"
+#include "tiling/platform/system.h"
+#include "tiling/platform/tier.h"
 
 #include <cblas.h>
 #include <pthread.h>
@@ -11,7 +12,7 @@
 // LAPACK has matrices column by column, so our lower triangle is its upper one. The last arguments
 // are the lengths of the texts.
 void dpotrf_(const char *, const int *, double *, const int *, int *, size_t);
-void dpotri_(const char *, const int *, double *, const int *, int *, size_t);
+void dlauum_(const char *, const int *, double *, const int *, int *, size_t);
 void dtrtri_(const char *, const char *, const int *, double *, const int *, int *, size_t, size_t);
 
 bool ipsm_factor(double *matrix, size_t size)
@@ -51,8 +52,9 @@ void ipsm_invert_factor(double *factor, size_t size)
 void ipsm_invert(double *factor, size_t size)
 {
     int n = (int)size, info;
+    ipsm_invert_factor(factor, size);
     if (n > 0)
-        dpotri_("U", &n, factor, &n, &info, 1);
+        dlauum_("U", &n, factor, &n, &info, 1);
 }
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -86,8 +88,8 @@ __attribute__((constructor)) static void choose_kernels(void)
     if (!gotoblas_dynamic_quit || !gotoblas_dynamic_init || getenv(variable) ||
         strcmp(openblas_get_corename(), "Prescott") != 0 || tile_tier_current() == TILE_PORTABLE)
         return;
-    setenv(variable, tile_tier_current() == TILE_AVX512 ? "SkylakeX" : "Haswell", 1);
+    tile_set_variable(variable, tile_tier_current() == TILE_AVX512 ? "SkylakeX" : "Haswell");
     gotoblas_dynamic_quit();
     gotoblas_dynamic_init();
-    unsetenv(variable);
+    tile_set_variable(variable, NULL);
 }

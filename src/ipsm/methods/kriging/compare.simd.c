@@ -1,7 +1,7 @@
 // Sums the covariances of cells with sites on the CPU. The products of features are a matrix
 // product, blocked for the registers: some vectors of cells against some sites.
 #include "ipsm/methods/kriging/rows.h"
-#include "ipsm/methods/vector.h"
+#include "tiling/platform/vector.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 
 #include "ipsm/methods/kriging/algebra.h"
 #include "tiling/base/memory.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 // The environmental distance is sqrt(r^2 + ROUNDING^2) - ROUNDING. That rounds off its cusp at 0,
 // where single precision could not follow it.

@@ -160,7 +160,7 @@ static size_t find_near(const ipsm_process *process, size_t node, const float *p
                 found[count++] = (neighbour){own ? -1 / (1 + square) : square, (uint32_t)i};
         }
     }
-    qsort(found, count, sizeof *found, compare_neighbours);
+    tile_sort(found, count, sizeof *found, compare_neighbours);
     return TILE_MIN(TILE_MAX(inside, FEWEST_NEAR), MOST_NEAR);
 }
 

@@ -1,6 +1,7 @@
 // The errors of several cells together: of a region's mean, and between sites that might be
 // sampled.
 #include "ipsm/methods/kriging/solve.h"
+#include "tiling/base/sort.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -148,7 +149,7 @@ static tile_status given_near_sites(region_work *work, mean_variance *variance, 
             distances[i] = square < distances[i] ? square : distances[i];
         }
     }
-    qsort_r(order, count, sizeof *order, compare_distances, distances);
+    tile_sort_with(order, count, sizeof *order, compare_distances, distances);
     ipsm_residuals near;
     TILE_TRY(ipsm_residuals_start(&near, &(ipsm_inducing){work->process}, work->pattern, order,
                                   TILE_MIN(count, most), &work->arena, error));

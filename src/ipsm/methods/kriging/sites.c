@@ -36,7 +36,7 @@ static void merge_samples(ipsm_process *process)
         if (counts(process, i))
             process->samples[count++] = &training->samples[i];
     }
-    qsort_r(process->samples, count, sizeof *process->samples, compare_samples, &width);
+    tile_sort_with(process->samples, count, sizeof *process->samples, compare_samples, &width);
     for (size_t i = 0; i < count; i++) {
         const ipsm_sample *sample = process->samples[i];
         if (sites == 0 || compare_samples(&sample, &process->samples[sites - 1], &width) != 0)
@@ -279,7 +279,7 @@ static void halve(const ipsm_sites *sites, size_t *indices, size_t count, size_t
         longest = high - low > length ? axis : longest;
         length = fmax(length, high - low);
     }
-    qsort_r(indices + from, to - from, sizeof *indices, compare_along, longest);
+    tile_sort_with(indices + from, to - from, sizeof *indices, compare_along, longest);
     halve(sites, indices, count, blocks, first, (first + end) / 2);
     halve(sites, indices, count, blocks, (first + end) / 2, end);
 }

@@ -2,7 +2,7 @@
 // loss comes with its gradient.
 #pragma once
 
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 #include <stddef.h>
 

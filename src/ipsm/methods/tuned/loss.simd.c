@@ -1,7 +1,7 @@
 // Predicts one sample from the others and differentiates the loss, vectorised across the others.
 #include "ipsm/methods/tuned/loss.h"
 
-#include "ipsm/methods/vector.h"
+#include "tiling/platform/vector.h"
 
 #include <math.h>
 

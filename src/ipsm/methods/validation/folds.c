@@ -5,6 +5,7 @@
 #include "ipsm/data/json.h"
 #include "ipsm/data/table/table.h"
 #include "tiling/base/random.h"
+#include "tiling/base/sort.h"
 #include "tiling/crs.h"
 
 #include <cpl_string.h>
@@ -111,7 +112,7 @@ bool ipsm_shared_sites(const ipsm_samples *training, const ipsm_samples *test, s
     ipsm_fold_site *sites = list_sites(training, &known, arena);
     *count = 0;
     if (sites)
-        qsort(sites, known, sizeof *sites, by_place);
+        tile_sort(sites, known, sizeof *sites, by_place);
     for (size_t i = 0; sites && i < test->count; i++)
         *count += bsearch(&(ipsm_fold_site){.place = test->items[i].place}, sites, known,
                           sizeof *sites, by_place) != NULL;
@@ -142,7 +143,7 @@ static void cut_blocks(ipsm_fold_site *sites, size_t count, size_t first, size_t
     if (blocks < 2)
         return;
     double width = (east - west) * (degrees ? cos((south + north) * M_PI / 360) : 1);
-    qsort(sites, count, sizeof *sites, width >= north - south ? west_to_east : south_to_north);
+    tile_sort(sites, count, sizeof *sites, width >= north - south ? west_to_east : south_to_north);
     size_t half = blocks / 2, cut = count * half / blocks;
     cut_blocks(sites, cut, first, half, degrees);
     cut_blocks(sites + cut, count - cut, first + half, blocks - half, degrees);
@@ -173,7 +174,7 @@ static tile_status assign_sites(ipsm_folds *folds, ipsm_job *job, const ipsm_sam
             return tile_no_memory(&job->error);
     } else if (folds->scheme == IPSM_SPATIAL_BLOCKS) {
         cut_blocks(sites, folds->sites, 0, folds->count, in_degrees(grid));
-        qsort(sites, folds->sites, sizeof *sites, by_number);
+        tile_sort(sites, folds->sites, sizeof *sites, by_number);
     } else {
         folds->count = 0;
     }
@@ -286,16 +287,16 @@ static json_t *describe(const ipsm_folds *folds, const ipsm_job *job)
 {
     switch (folds->scheme) {
     case IPSM_RANDOM_FOLDS:
-        return json_sprintf("%zu random folds", folds->count);
+        return json_sprintf("%d random folds", (int)folds->count);
     case IPSM_LEAVE_ONE_OUT:
         return json_string("leaving out one site at a time");
     case IPSM_SPATIAL_BLOCKS:
-        return json_sprintf("%zu spatial blocks", folds->count);
+        return json_sprintf("%d spatial blocks", (int)folds->count);
     case IPSM_MATCHED_FOLDS:
-        return json_sprintf("%zu folds as far from their training samples as the map is (kNNDM)",
-                            folds->count);
+        return json_sprintf("%d folds as far from their training samples as the map is (kNNDM)",
+                            (int)folds->count);
     case IPSM_FOLD_COLUMN:
-        return ipsm_json_text(CPLSPrintf("the %zu folds of the column %.200s", folds->count,
+        return ipsm_json_text(CPLSPrintf("the %d folds of the column %.200s", (int)folds->count,
                                          job->settings.fold_column));
     default:
         return ipsm_json_text(CPLSPrintf("the test samples of %.2000s", job->settings.test));

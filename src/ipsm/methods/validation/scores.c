@@ -2,6 +2,7 @@
 #include "ipsm/methods/validation/scores.h"
 
 #include "ipsm/data/json.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -175,7 +176,7 @@ static json_t *by_uncertainty(ipsm_held_out *held_out)
     for (size_t i = 0; i < held_out->count; i++)
         if (!isnan(outcomes[i].predicted))
             outcomes[count++] = outcomes[i];
-    qsort(outcomes, count, sizeof *outcomes, compare_uncertainties);
+    tile_sort(outcomes, count, sizeof *outcomes, compare_uncertainties);
     size_t classes = TILE_MAX(1, TILE_MIN(UNCERTAINTY_CLASSES, count / LEAST_IN_CLASS));
     json_t *list = json_array();
     for (size_t i = 1, start = 0; i <= classes; i++) {

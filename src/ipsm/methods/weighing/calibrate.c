@@ -1,6 +1,7 @@
 // Calibrates intervals on leave-one-out errors: first how the size of an error follows from the
 // weights, and then, by conformal prediction, how many such sizes hold the asked share of them.
 #include "ipsm/methods/weighing/rows.h"
+#include "tiling/base/sort.h"
 
 #include <float.h>
 #include <math.h>
@@ -110,7 +111,7 @@ static double standardise(const ipsm_weighing *weighing, const ipsm_site_results
         one->size = sd > 0 ? one->size * weighing->scale / sd : 0;
         squares += one->size * one->size / (double)count;
     }
-    qsort(misses, count, sizeof *misses, compare_sizes);
+    tile_sort(misses, count, sizeof *misses, compare_sizes);
     return sqrt(squares);
 }
 

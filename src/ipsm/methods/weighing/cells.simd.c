@@ -1,6 +1,6 @@
 // What is done once for each cell, before and after it is compared with the samples.
-#include "ipsm/methods/vector.h"
 #include "ipsm/methods/weighing/rows.h"
+#include "tiling/platform/vector.h"
 
 #include <float.h>
 #include <math.h>

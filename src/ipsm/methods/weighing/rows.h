@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ipsm/methods/weighing/weighing.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 // The rows of its inputs. A kernel reads the place and from IPSM_CELL_LAYERS on.
 enum {

@@ -1,6 +1,6 @@
 // Weighs the samples on the CPU: vectorised across cells, with the samples streamed in blocks.
-#include "ipsm/methods/vector.h"
 #include "ipsm/methods/weighing/rows.h"
+#include "tiling/platform/vector.h"
 
 #include <float.h>
 #include <math.h>

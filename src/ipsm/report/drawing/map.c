@@ -48,6 +48,26 @@ static void put_vertex(void *page, double x, double y, bool starts)
     ipsm_page_put(page, "%c%.1f %.1f", starts ? 'M' : ' ', x, y);
 }
 
+// Adds up the area inside the outer rings and its moments, which give the centroid. GDAL finds
+// that only where it is built with GEOS.
+static void add_moments(OGRGeometryH shape, double sums[3])
+{
+    bool polygon = wkbFlatten(OGR_G_GetGeometryType(shape)) == wkbPolygon;
+    for (int i = 0; !polygon && i < OGR_G_GetGeometryCount(shape); i++)
+        add_moments(OGR_G_GetGeometryRef(shape, i), sums);
+    OGRGeometryH ring = polygon ? OGR_G_GetGeometryRef(shape, 0) : NULL;
+    double own[3] = {0};
+    for (int i = 1; ring && i < OGR_G_GetPointCount(ring); i++) {
+        double x0 = OGR_G_GetX(ring, i - 1), y0 = OGR_G_GetY(ring, i - 1), x1 = OGR_G_GetX(ring, i),
+               y1 = OGR_G_GetY(ring, i), area = (x0 * y1 - x1 * y0) / 2;
+        own[0] += area;
+        own[1] += area * (x0 + x1) / 3;
+        own[2] += area * (y0 + y1) / 3;
+    }
+    for (int i = 0; i < 3; i++)
+        sums[i] += own[0] < 0 ? -own[i] : own[i];
+}
+
 // At the middle of each region's largest polygon, unless they are too many.
 static void name_regions(ipsm_page *page, const ipsm_regions *regions, const ipsm_frame *box)
 {
@@ -55,26 +75,27 @@ static void name_regions(ipsm_page *page, const ipsm_regions *regions, const ips
     for (size_t i = 0; i < polygons->count; i++)
         if (polygons->values[i] > MOST_NAMED_REGIONS)
             return;
-    OGRGeometryH middle = OGR_G_CreateGeometry(wkbPoint);
     for (size_t r = 0; r < MOST_NAMED_REGIONS; r++) {
         OGRGeometryH largest = NULL;
         for (size_t i = 0; i < polygons->count; i++)
             if (polygons->values[i] == (double)(r + 1) &&
                 (!largest || OGR_G_Area(polygons->shapes[i]) > OGR_G_Area(largest)))
                 largest = polygons->shapes[i];
-        if (largest && !OGR_G_IsEmpty(largest) && OGR_G_Centroid(largest, middle) == OGRERR_NONE)
+        double sums[3] = {0};
+        if (largest)
+            add_moments(largest, sums);
+        if (sums[0] != 0)
             ipsm_page_put(page, "<text x=\"%.1f\" y=\"%.1f\">%s</text>\n",
-                          ipsm_frame_across(box, OGR_G_GetX(middle, 0)),
-                          ipsm_frame_down(box, OGR_G_GetY(middle, 0)) + 4,
+                          ipsm_frame_across(box, sums[1] / sums[0]),
+                          ipsm_frame_down(box, sums[2] / sums[0]) + 4,
                           ipsm_page_text(page, regions->names[r]));
     }
-    OGR_G_DestroyGeometry(middle);
 }
 
 // An inner <svg> cuts them off at the frame. A pale edge shows the dark line on dark cells too.
 static void draw_regions(ipsm_page *page, const ipsm_map_view *view, ipsm_frame box)
 {
-    long id = ftell(page->out);
+    long id = ftell(page->stream.out);
     ipsm_page_put(
         page,
         "<svg class=\"regions\" x=\"%.1f\" width=\"%.1f\" height=\"%.1f\">"

@@ -2,6 +2,7 @@
 #include "ipsm/report/drawing/page.h"
 
 #include "ipsm/ipsm.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_string.h>
 #include <math.h>
@@ -95,7 +96,7 @@ void ipsm_page_put(ipsm_page *page, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(page->out, format, arguments);
+    vfprintf(page->stream.out, format, arguments);
     va_end(arguments);
 }
 
@@ -174,7 +175,7 @@ tile_status ipsm_page_open(ipsm_page *page, const char *title, const char *subti
                            tile_error *error)
 {
     *page = (ipsm_page){0};
-    if (!(page->out = open_memstream(&page->text, &page->size)))
+    if (!tile_text_open(&page->stream))
         return tile_no_memory(error);
     title = ipsm_page_text(page, title);
     ipsm_page_put(page,
@@ -192,11 +193,11 @@ tile_status ipsm_page_close(ipsm_page *page, tile_draft *draft, tile_error *erro
 {
     ipsm_page_put(page, "<footer>Made by ipsm %s.</footer>\n</main></body>\n</html>\n",
                   IPSM_VERSION);
-    bool failed = ferror(page->out) || page->arena.failed;
-    tile_status status = fclose(page->out) != 0 || failed
+    char *text = tile_text_close(&page->stream);
+    tile_status status = !text || page->arena.failed
                              ? tile_no_memory(error)
-                             : tile_draft_write(draft, page->text, page->size, error);
-    free(page->text);
+                             : tile_draft_write(draft, text, page->stream.size, error);
+    free(text);
     tile_arena_clear(&page->arena);
     return status;
 }

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "tiling/output/draft.h"
+#include "tiling/platform/files.h"
 
 #include <stdio.h>
 
 // Failures latch, and ipsm_page_close reports them. The page must stay where it is.
 typedef struct {
-    FILE *out;
-    char *text;
-    size_t size;
+    tile_text_stream stream;
     tile_arena arena; // for the strings below, and whatever else lasts as long as the page
 } ipsm_page;
 

@@ -164,7 +164,7 @@ static int draw_keys(const canvas *own, const ipsm_map_view *view, const ipsm_ma
     }
     if (common < count)
         return write_text(own, MARGIN, bottom, width,
-                          CPLSPrintf("and %zu rare classes", count - common), false);
+                          CPLSPrintf("and %d rare classes", (int)(count - common)), false);
     return bottom;
 }
 

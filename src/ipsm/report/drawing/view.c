@@ -88,7 +88,7 @@ ipsm_map_key *ipsm_map_keys(const ipsm_map_view *view, size_t *count, tile_arena
                 total += area;
             }
     }
-    qsort(keys, *count, sizeof *keys, compare_keys);
+    tile_sort(keys, *count, sizeof *keys, compare_keys);
     for (*count = 0; *count < view->class_count && keys[*count].share > 0; ++*count)
         keys[*count].share /= total;
     return keys;

@@ -4,6 +4,7 @@
 
 #include "mapalg/operations/position/distortion.h"
 #include "mapalg/operations/position/geodesy.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -99,7 +100,7 @@ static void split(const source_tree *tree, size_t node, ground_point *points, si
     if (count <= LEAF)
         return;
     if (longest != sorted)
-        qsort_r(points, count, sizeof *points, compare_on_axis, &longest);
+        tile_sort_with(points, count, sizeof *points, compare_on_axis, &longest);
     split(tree, 2 * node, points, count / 2, longest);
     split(tree, 2 * node + 1, points + count / 2, count - count / 2, longest);
 }

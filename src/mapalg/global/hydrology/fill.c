@@ -3,6 +3,7 @@
 #include "mapalg/global/base/sets.h"
 #include "mapalg/global/hydrology/flow.h"
 #include "mapalg/global/hydrology/queue.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -204,7 +205,7 @@ static tile_status find_outflows(filling *fill)
         fill->outflows[i] = -INFINITY;
     }
     spill *spills = fill->spills.data;
-    qsort(spills, fill->spill_count, sizeof *spills, compare_spills);
+    tile_sort(spills, fill->spill_count, sizeof *spills, compare_spills);
     for (size_t i = 0; i < fill->spill_count; i++) {
         uint32_t a = ma_set_root(sets, spills[i].from), b = ma_set_root(sets, spills[i].to);
         uint32_t low = TILE_MIN(a, b), high = TILE_MAX(a, b), after = rings[high];

@@ -86,11 +86,11 @@ static tile_status arithmetic(ma_script *script, ma_op op, ma_value *operands)
 
 static tile_status join_texts(ma_script *script, ma_value *operands)
 {
-    char *text;
-    if (asprintf(&text, "%s%s", operands[0].text, operands[1].text) < 0)
-        return tile_no_memory(script->error);
-    tile_status status = ma_make_text(script, text, operands);
-    free(text);
+    tile_arena arena = {0};
+    const char *text = tile_arena_format(&arena, "%s%s", operands[0].text, operands[1].text);
+    tile_status status =
+        text ? ma_make_text(script, text, operands) : tile_no_memory(script->error);
+    tile_arena_clear(&arena);
     return status;
 }
 

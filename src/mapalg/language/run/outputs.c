@@ -3,7 +3,9 @@
 #include "mapalg/language/run/interpreter.h"
 #include "mapalg/operations/write.h"
 #include "mapalg/operations/zones/zones.h"
+#include "tiling/base/sort.h"
 #include "tiling/output/csv.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -30,7 +32,7 @@ GDALDataType ma_type_named(const char *name)
 // The file need not exist, nor its folder.
 const char *ma_file_identity(ma_script *script, const char *path)
 {
-    char *folder = script->settings->detached ? NULL : realpath(CPLGetDirname(path), NULL);
+    char *folder = script->settings->detached ? NULL : tile_real_path(CPLGetDirname(path));
     const char *identity = tile_arena_format(&script->forest.arena, "%s/%s", folder ? folder : "",
                                              folder ? CPLGetFilename(path) : path);
     free(folder);
@@ -41,7 +43,7 @@ static const ma_output *find_output(const ma_script *script, const char *identit
 {
     const ma_output *outputs = script->outputs.data;
     for (size_t i = 0; i < script->output_count; i++)
-        if (strcmp(outputs[i].identity, identity) == 0)
+        if (tile_same_name(outputs[i].identity, identity))
             return &outputs[i];
     return NULL;
 }
@@ -183,7 +185,7 @@ static tile_status finish_table(ma_output *file, tile_observer *observer, tile_e
     for (size_t i = 0; i < count; i++)
         rows[i] = (table_row){
             file->zones ? tile_layer_value(file->zones, zones[i].zone) : zones[i].zone, &zones[i]};
-    qsort(rows, count, sizeof *rows, compare_rows);
+    tile_sort(rows, count, sizeof *rows, compare_rows);
     if (!file->zones && count > 0 && fmaxf(-zones[0].zone, zones[count - 1].zone) > 0x1p24f)
         tile_note(observer,
                   "%s has computed zones above 16777216, where neighbouring numbers melt into one",

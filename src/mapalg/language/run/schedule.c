@@ -1,6 +1,7 @@
 // Decides when the graph runs: as late as it can, so that all that is waiting shares its passes.
 #include "mapalg/language/run/interpreter.h"
 #include "mapalg/plan/loop.h"
+#include "tiling/platform/files.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -75,14 +76,13 @@ static void show_items(FILE *out, const ma_list *list, const char *separator)
 
 static tile_status show_line(ma_script *script, const ma_list *line, ma_value *value)
 {
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
+    tile_text_stream stream;
+    FILE *out = tile_text_open(&stream);
     if (!out)
         return tile_no_memory(script->error);
     show_items(out, line, " ");
-    tile_status status =
-        fclose(out) == 0 ? ma_make_text(script, text, value) : tile_no_memory(script->error);
+    char *text = tile_text_close(&stream);
+    tile_status status = text ? ma_make_text(script, text, value) : tile_no_memory(script->error);
     free(text);
     return status;
 }

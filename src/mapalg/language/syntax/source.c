@@ -1,5 +1,6 @@
 // Loads scripts, and shows places in them.
 #include "mapalg/language/syntax/source.h"
+#include "tiling/platform/files.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -38,7 +39,7 @@ tile_status ma_source_load(ma_source *source, const char *path, tile_arena *aren
     char *text = malloc(MA_MAX_SOURCE_BYTES + 1);
     if (!text)
         return tile_no_memory(error);
-    FILE *file = fopen(path, "rb");
+    FILE *file = tile_fopen(path, "r");
     size_t size = file ? fread(text, 1, MA_MAX_SOURCE_BYTES + 1, file) : 0;
     tile_status status =
         file && !ferror(file)

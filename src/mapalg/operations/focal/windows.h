@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mapalg/operations/focal/focal.h"
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 #include <math.h>
 

@@ -4,6 +4,7 @@
 #include "mapalg/operations/position/position.h"
 #include "mapalg/operations/zones/zones.h"
 #include "tiling/base/numbering.h"
+#include "tiling/base/sort.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -239,7 +240,7 @@ static tile_status finish(ma_call *call, tile_error *error)
         entry->area = all->with_areas ? sum_of(&own->sized[0]) : entry->figures[MA_COUNT] * cell;
         entry->total = all->with_areas ? sum_of(&own->sized[1]) : sum * cell;
     }
-    qsort(all->entries, all->known.count, sizeof *all->entries, compare_zones);
+    tile_sort(all->entries, all->known.count, sizeof *all->entries, compare_zones);
     tile_buffer_free(&all->sums);
     tile_arena_clear(&all->arena);
     return TILE_OK;

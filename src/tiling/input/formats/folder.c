@@ -1,4 +1,5 @@
 // Adds the rasters of a list or a folder to a stack.
+#include "tiling/base/sort.h"
 #include "tiling/input/parts.h"
 
 #include <cpl_conv.h>
@@ -87,7 +88,7 @@ tile_status tile_stack_add_folder(tile_stack *stack, const char *folder, tile_er
     char **names = VSIReadDir(folder), **paths = NULL;
     int count = CSLCount(names), before = stack->count;
     if (count > 0)
-        qsort(names, (size_t)count, sizeof *names, compare_names);
+        tile_sort(names, (size_t)count, sizeof *names, compare_names);
     int rasters = 0;
     for (int i = 0; i < count; i++)
         rasters += is_raster(folder, names[i]);

@@ -1,11 +1,11 @@
 // Walks the rasters behind a VRT, however deep. GDAL lists only the first level.
 #include "tiling/input/parts.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_minixml.h>
 #include <cpl_string.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum {
     DEEPEST = 32
@@ -46,8 +46,7 @@ char *tile_vrt_path(GDALDatasetH dataset, const CPLXMLNode *name)
     const char *quote = strstr(path, ":\""), *start = quote ? quote + 2 : path;
     // Paths count from the file that a link leads to.
     const char *vrt = GDALGetDescription(dataset);
-    struct stat info;
-    char *target = lstat(vrt, &info) == 0 && S_ISLNK(info.st_mode) ? realpath(vrt, NULL) : NULL;
+    char *target = tile_is_link(vrt) ? tile_real_path(vrt) : NULL;
     const char *whole = CPLProjectRelativeFilename(CPLGetPath(target ? target : vrt), start);
     free(target);
     return CPLStrdup(quote ? CPLSPrintf("%.*s%s", (int)(start - path), path, whole) : whole);

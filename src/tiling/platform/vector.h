@@ -17,6 +17,8 @@
 
 #ifdef NATIVE
 #include <immintrin.h>
+#elif defined(TILE_USE_NEON)
+#include <arm_neon.h>
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
@@ -69,6 +71,8 @@ INLINE bool any(vector_mask mask)
     return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask) != 0;
 #elif LANES == 8
     return _mm256_movemask_ps((vector)mask) != 0;
+#elif defined(TILE_USE_NEON)
+    return vmaxvq_u32((uint32x4_t)mask) != 0;
 #else
     int32_t found = 0;
     for (int i = 0; i < LANES; i++)
@@ -82,6 +86,7 @@ INLINE bool any(vector_mask mask)
 #define most NATIVE(max)
 #define multiply_add NATIVE(fmadd)
 #else
+// As on x86, these give `b` if either is NaN. NEON's own would give NaN.
 INLINE vector least(vector a, vector b)
 {
     return choose(a < b, a, b);
@@ -94,7 +99,11 @@ INLINE vector most(vector a, vector b)
 
 INLINE vector multiply_add(vector a, vector b, vector c)
 {
+#ifdef TILE_USE_NEON
+    return vfmaq_f32(c, a, b);
+#else
     return a * b + c;
+#endif
 }
 #endif
 
@@ -129,6 +138,8 @@ INLINE vector most_magnitude(vector so_far, vector value)
 {
 #if LANES == 16
     return _mm512_range_ps(so_far, value, 11);
+#elif defined(TILE_USE_NEON)
+    return vmaxq_f32(so_far, vabsq_f32(value));
 #else
     return most(so_far, magnitude(value));
 #endif
@@ -190,6 +201,12 @@ INLINE vector quick_root(vector x)
 #endif
     vector root = x * inverse;
     return root * multiply_add(root * inverse, splat(-0.5f), splat(1.5f));
+#elif defined(TILE_USE_NEON)
+    // The estimate has 8 bits, and each step doubles them.
+    vector inverse = vrsqrteq_f32(x);
+    inverse *= vrsqrtsq_f32(x * inverse, inverse);
+    vector root = x * inverse;
+    return root * vrsqrtsq_f32(root, inverse);
 #else
     return square_root(x);
 #endif

@@ -1,5 +1,5 @@
 // Finds out which vector instructions the processor has.
-#include "tiling/base/tier.h"
+#include "tiling/platform/tier.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -10,11 +10,14 @@ static _Atomic tile_tier chosen = TILE_TIERS;
 static tile_tier best_tier(void)
 {
 #ifdef __x86_64__
+    __builtin_cpu_init(); // a constructor may be the first to ask
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
         return TILE_PORTABLE;
     bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                 __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
     return wide ? TILE_AVX512 : TILE_AVX2;
+#elif defined(__aarch64__)
+    return TILE_NEON;
 #else
     return TILE_PORTABLE;
 #endif
@@ -44,5 +47,9 @@ bool tile_tier_force(tile_tier tier)
 
 const char *tile_tier_name(tile_tier tier)
 {
+#ifdef __aarch64__
+    return tier == TILE_NEON ? "neon" : "portable";
+#else
     return tier == TILE_AVX512 ? "avx512" : tier == TILE_AVX2 ? "avx2" : "portable";
+#endif
 }

@@ -7,7 +7,8 @@ typedef enum {
     TILE_PORTABLE,
     TILE_AVX2,
     TILE_AVX512,
-    TILE_TIERS
+    TILE_TIERS,
+    TILE_NEON = TILE_AVX2 // on arm64, the only one above the portable tier
 } tile_tier;
 
 // The best tier that the processor has, or the one in $IPSM_CPU if that is lower.
@@ -24,13 +25,16 @@ const char *tile_tier_name(tile_tier tier);
 #define TILE_TIER portable
 #endif
 #define TILE_TIERED(name) TILE_JOIN(name, TILE_TIER)
-#define TILE_DECLARE_TIERS(type, name) extern type name##_portable, name##_avx2, name##_avx512
+#define TILE_DECLARE_TIERS(type, name)                                                             \
+    extern type name##_portable, name##_avx2, name##_avx512, name##_neon
 
 #ifdef __x86_64__
 #define TILE_DISPATCH(name)                                                                        \
     (tile_tier_current() == TILE_AVX512 ? &name##_avx512                                           \
      : tile_tier_current() == TILE_AVX2 ? &name##_avx2                                             \
                                         : &name##_portable)
+#elif defined(__aarch64__)
+#define TILE_DISPATCH(name) (tile_tier_current() == TILE_NEON ? &name##_neon : &name##_portable)
 #else
 #define TILE_DISPATCH(name) (&name##_portable)
 #endif

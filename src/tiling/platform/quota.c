@@ -1,6 +1,7 @@
 // Reads the limits of control groups, versions 1 and 2. Those of a group's parents count too:
 // Slurm limits the job, and runs its tasks in groups below that.
-#include "tiling/base/quota.h"
+#include "tiling/platform/quota.h"
+#include "tiling/platform/files.h"
 
 #include <limits.h>
 #include <math.h>
@@ -13,7 +14,7 @@ static double read_number(const char *folder, const char *name, int skip)
 {
     char path[2 * PATH_MAX], line[64] = "", *at = line;
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
+    FILE *file = tile_fopen(path, "r");
     if (!file)
         return NAN;
     double number = 0;
@@ -52,16 +53,18 @@ static void climb(tile_quota *quota, const char *mount, const char *controllers,
 tile_quota tile_read_quota(const char *groups, const char *mount)
 {
     tile_quota quota = {INFINITY, INFINITY};
-    FILE *file = fopen(groups, "re");
+    FILE *file = tile_fopen(groups, "r");
     if (!file)
         return quota;
     // A line is NUMBER:CONTROLLERS:GROUP, with no controllers in version 2.
     for (char line[PATH_MAX]; fgets(line, sizeof line, file);) {
-        char *rest = line;
-        strsep(&rest, ":");
-        const char *controllers = strsep(&rest, ":");
-        if (rest && (!*controllers || strstr(controllers, "memory") || strstr(controllers, "cpu")))
-            climb(&quota, mount, controllers, strsep(&rest, "\n"));
+        line[strcspn(line, "\n")] = '\0';
+        char *controllers = strchr(line, ':'),
+             *group = controllers ? strchr(++controllers, ':') : NULL;
+        if (group)
+            *group++ = '\0';
+        if (group && (!*controllers || strstr(controllers, "memory") || strstr(controllers, "cpu")))
+            climb(&quota, mount, controllers, group);
     }
     fclose(file);
     return quota;

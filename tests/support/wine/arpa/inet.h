@@ -1,0 +1,2 @@
+// Winsock, which every test has, declares all of this.
+#pragma once
