@@ -16,8 +16,9 @@ void cli_show_devices(const json_t *result, const json_t *given)
                cli_number(device, "compute_units"),
                tile_format_bytes(cli_number(device, "memory"), memory));
     }
-    if (cli_number(result, "gpus") > 0)
-        printf("%-11s %-8s the CPU and every GPU together\n", "hybrid", "");
+    if (cli_number(result, "gpus") > 0 || json_array_size(devices) > 1)
+        printf("%-11s %-8s the CPU and every GPU together; for a script, every OpenCL device\n",
+               "hybrid", "");
     if (json_array_size(devices) == 0)
         puts("No OpenCL driver is installed.");
 }

@@ -1,5 +1,5 @@
-// The ipsm-mpi program: `predict` and `batch` on all ranks together. Only the first rank speaks,
-// but for another's own failure.
+// The ipsm-mpi program: `predict`, `batch`, `run` and `calc` on all ranks together. Only the first
+// rank speaks, but for another's own failure.
 #include "cli/cli.h"
 #include "cli/mpi/team.h"
 #include "ipsm/data/job.h"
@@ -7,6 +7,8 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -15,6 +17,7 @@ enum {
 
 static const tile_team *team;
 static bool started; // the first rank has found the arguments good, and the others have joined it
+static bool is_script;
 
 typedef struct {
     int argc;
@@ -31,34 +34,47 @@ static void note_binding(ipsm_job *job)
                   "this rank is bound to one core; give mpirun --bind-to none to use them all");
 }
 
+static ipsm_status run_together(ipsm_job *job)
+{
+    if (!is_script)
+        return ipsm_job_run(job);
+    mpi_team_watch(&job->observer);
+    return (ipsm_status)mpi_team_conclude((tile_status)ipsm_job_run(job), &job->error);
+}
+
 static ipsm_status join(ipsm_job *job, const json_t *given)
 {
-    if (json_object_get(given, "explain"))
+    // The first rank explains alone. The plan of a script says how the team would share it.
+    bool explain = json_object_get(given, "explain");
+    job->team = explain && !is_script ? NULL : team;
+    if (explain)
         return ipsm_job_run(job);
-    job->team = team;
     if (team->rank == 0) {
         started = true;
         tile_team_unite(team, &started, sizeof started);
         note_binding(job);
-        return ipsm_job_run(job);
+        return run_together(job);
     }
     ipsm_job_observe(job, NULL, NULL, NULL);
-    ipsm_status status = ipsm_job_run(job);
+    ipsm_status status = run_together(job);
     // Bad input fails every rank alike. The first then says so, once, and ends the others.
-    if (status != IPSM_OK)
+    if (status != IPSM_OK) {
+        signal(SIGTERM, SIG_DFL);
         sleep(GRACE_SECONDS);
+    }
     return status;
 }
 
 static ipsm_job *new_job(const char *command, const json_t *given)
 {
     (void)given;
+    is_script = strcmp(command, "run") == 0 || strcmp(command, "calc") == 0;
     return ipsm_job_for(command);
 }
 
 static int run_program(const invocation *call)
 {
-    json_t *commands = cli_commands((const char *const[]){"predict", "batch", NULL});
+    json_t *commands = cli_commands((const char *const[]){"predict", "batch", "run", "calc", NULL});
     return cli_main(&(cli_program){commands, new_job, join}, call->argc, call->argv);
 }
 

@@ -1,8 +1,9 @@
 // Plans a stage, picks its back end, runs it, and repeats until the roots are known.
 #include "mapalg/engine.h"
 
-#include "mapalg/opencl/device.h"
+#include "mapalg/opencl/codegen.h"
 #include "mapalg/plan/stage.h"
+#include "mapalg/ranks.h"
 #include "tiling/platform/quota.h"
 
 #include <cpl_vsi.h>
@@ -172,9 +173,12 @@ static tile_status run_whole_hybrid(ma_engine *engine, ma_call *call, tile_error
 static tile_status run_barrier(ma_engine *engine, const ma_stage *stage, tile_error *error)
 {
     ma_call *call = stage->calls[0];
-    if (!engine->settings.explain)
-        return engine->hybrid ? run_whole_hybrid(engine, call, error)
-                              : run_whole(call, stage->device, error);
+    if (!engine->settings.explain) {
+        if (ma_engine_rank(engine) == 0)
+            TILE_TRY(engine->hybrid ? run_whole_hybrid(engine, call, error)
+                                    : run_whole(call, stage->device, error));
+        return ma_ranks_announce(call, error);
+    }
     for (int i = 0; i < call->signature.rasters; i++)
         if (!(call->outputs[i] = tile_store_new(engine->cache, stage->tiles, NULL)))
             return tile_no_memory(error);
@@ -188,12 +192,15 @@ static tile_status run_stage(ma_engine *engine, ma_stage *stage, tile_error *err
     TILE_TRY(choose_device(engine, stage, error));
     if (!stage->barrier)
         TILE_TRY(ma_stage_lower(stage, error));
+    if (!engine->statistics_only && ma_program_is_needed(stage))
+        stage->sharers = ma_hybrid_local_devices(engine->hybrid, NULL);
     TILE_TRY(ma_stage_place(stage, engine, error));
     engine->stages++;
     engine->tile = stage->tiles.tile;
 
     if (engine->settings.explain)
         ma_stage_explain(stage, engine);
+    TILE_TRY(ma_ranks_exchange(stage, engine, error));
     if (stage->barrier)
         TILE_TRY(run_barrier(engine, stage, error));
     else if (!engine->settings.explain)
@@ -204,6 +211,9 @@ static tile_status run_stage(ma_engine *engine, ma_stage *stage, tile_error *err
             TILE_TRY(call->operation->finish(call, error));
         call->node->done = true;
     }
+    // A cancelled rank may have added up only its own part.
+    if (engine->team)
+        TILE_TRY(tile_check_cancelled(engine->pool.observer, error));
     if (engine->hybrid && engine->settings.backend == MA_AUTO &&
         (ma_hybrid_device(engine->hybrid) || ma_hybrid_device_share(engine->hybrid) > 0))
         engine->used = MA_OPENCL_GPU;

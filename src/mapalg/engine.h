@@ -47,9 +47,10 @@ struct ma_engine {
     tile_stack stack; // align it before the first run
     ma_graph graph;
     tile_cache *cache;
-    ma_device *device; // of a back end that names one
-    ma_hybrid *gpus;   // of `hybrid` and `auto`, which hand work back to the CPU if they fail
-    ma_hybrid *hybrid; // the same while the present stage uses them, or else NULL
+    ma_device *device;     // of a back end that names one
+    ma_hybrid *gpus;       // of `hybrid` and `auto`, which hand work back to the CPU if they fail
+    ma_hybrid *hybrid;     // the same while the present stage uses them, or else NULL
+    const tile_team *team; // of two or more ranks that share every stage, or NULL; see ranks.h
 
     const char *label; // for the progress of the next runs
     // The next runs only gather statistics. They stay on the host, where the sums are made, and
@@ -73,6 +74,23 @@ bool ma_engine_foresee(ma_engine *engine, double core_seconds);
 // Evaluates the roots: a scalar gets its value, a call is run, and a solid raster gets a store,
 // which stays while the raster is held. After a failure the engine can only be stopped.
 tile_status ma_run(ma_engine *engine, ma_node *const *roots, size_t count, tile_error *error);
+
+static inline int ma_engine_ranks(const ma_engine *engine)
+{
+    return engine->team ? engine->team->size : 1;
+}
+
+static inline int ma_engine_rank(const ma_engine *engine)
+{
+    return engine->team ? engine->team->rank : 0;
+}
+
+// The ranks over which a Zonal operation must add up its results, or NULL. They share either every
+// stage or the bands of the present pass.
+static inline const tile_team *ma_engine_team(const ma_engine *engine)
+{
+    return engine->pool.partition ? engine->pool.partition->team : engine->team;
+}
 
 // Busy time so far, divided by the number of workers that share it. A device is one worker.
 double ma_engine_seconds(const ma_engine *engine, tile_phase phase);

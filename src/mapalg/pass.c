@@ -1,6 +1,6 @@
 // Runs a stage: each worker takes a tile through all of its steps.
 #include "mapalg/cpu/loops.h"
-#include "mapalg/opencl/codegen.h"
+#include "mapalg/opencl/local_runs.h"
 #include "mapalg/plan/memo.h"
 #include "tiling/base/partition.h"
 
@@ -27,7 +27,8 @@ typedef struct {
     const ma_stage *stage;
     ma_engine *engine;
     ma_program program;
-    const ma_memo *memo; // if the stage has run before
+    ma_local_runs shared; // if devices share the Local work
+    const ma_memo *memo;  // if the stage has run before
     workspace *spaces;
 } pass;
 
@@ -82,14 +83,9 @@ static tile_status bring(const visit *tile, int plane, bool to_device, tile_erro
     if (*there)
         return TILE_OK;
     *there = true;
-    const ma_frame *frame = &tile->frame;
-    int halo = tile->stage->halo;
-    size_t first =
-        (size_t)(frame->guard + plane * frame->stride + ma_frame_first(frame, halo, state->margin));
-    size_t count = ma_frame_count(frame, halo, state->margin);
+    ma_bytes rows = ma_frame_bytes(&tile->frame, tile->stage->halo, plane, state->margin);
     return (to_device ? ma_lane_upload : ma_lane_download)(tile->space->lane, tile->space->mirror,
-                                                           first * sizeof(float),
-                                                           count * sizeof(float), error);
+                                                           rows.offset, rows.size, error);
 }
 
 // Records a plane that the host has just written, and nulls its cells off the grid.
@@ -162,6 +158,19 @@ static tile_status repeat(const visit *tile, tile_error *error)
     return TILE_OK;
 }
 
+typedef struct {
+    ma_call *call;
+    ma_tile *tile;
+} heavy_work;
+
+static tile_status do_heavy_work(void *context, ma_lane *lane, tile_error *error)
+{
+    const heavy_work *work = context;
+    ma_tile tile = *work->tile;
+    tile.lane = lane;
+    return work->call->operation->tile(work->call, &tile, error);
+}
+
 static tile_status call(const visit *tile, const ma_step *step, tile_error *error)
 {
     tile_plane *inputs = tile->space->views, *outputs = inputs + step->read_count;
@@ -188,7 +197,8 @@ static tile_status call(const visit *tile, const ma_step *step, tile_error *erro
     }
     ma_call *own = step->node->call;
     ma_hybrid *hybrid = own->operation->attach ? tile->pass->engine->hybrid : NULL;
-    TILE_TRY(hybrid ? ma_hybrid_tile(hybrid, own, &part, error)
+    TILE_TRY(hybrid ? ma_hybrid_share(hybrid, NULL, tile->worker, part.window, do_heavy_work,
+                                      &(heavy_work){own, &part}, error)
                     : own->operation->tile(own, &part, error));
     for (int i = 0; i < step->write_count; i++)
         settle(tile, step->writes[i], step->margin, outputs[i].uniform);
@@ -240,6 +250,40 @@ static tile_status compute(const visit *tile, const ma_step *step, tile_error *e
                           tile->pass->engine->settings.chunk, error);
 }
 
+typedef struct {
+    const visit *tile;
+    const ma_local_run *run;
+} local_work;
+
+static tile_status do_local_work(void *context, ma_lane *lane, tile_error *error)
+{
+    const visit *tile = ((const local_work *)context)->tile;
+    const ma_local_run *run = ((const local_work *)context)->run;
+    if (!lane) {
+        for (const ma_step *step = run->first; step <= run->last; step++)
+            compute_on_cpu(tile, step, is_uniform(tile, step));
+        return TILE_OK;
+    }
+    TILE_TRY(ma_local_run_launch(&tile->pass->shared, run, &tile->frame, tile->space->planes, lane,
+                                 tile->pass->engine->settings.chunk, error));
+    for (int i = 0; i < run->output_count; i++)
+        settle(tile, run->outputs[i].plane, run->outputs[i].margin, false);
+    return TILE_OK;
+}
+
+// Does the whole run of Local steps that begins at *step, and leaves *step at its last.
+static tile_status share(const visit *tile, const ma_step **step, tile_error *error)
+{
+    const ma_local_run *run = &tile->pass->shared.by_step[*step - tile->stage->steps];
+    local_work work = {tile, run};
+    *step = run->last;
+    for (int i = 0; i < run->input_count; i++)
+        if (!tile->space->states[run->inputs[i].plane].uniform)
+            return ma_hybrid_share(tile->pass->engine->hybrid, run->paces, tile->worker, tile->core,
+                                   do_local_work, &work, error);
+    return do_local_work(&work, NULL, error);
+}
+
 static tile_phase phase_of(const visit *tile, const ma_step *step)
 {
     ma_class class = step->kind == MA_STEP_CALL ? step->node->call->operation->class : MA_FOCAL;
@@ -282,32 +326,37 @@ static tile_status visit_tile(void *context, tile_worker *worker, tile_window co
         TILE_TRY(prepare_workspace(run, tile.space, worker->index, error));
     double since = tile_clock();
     for (const ma_step *step = stage->steps; step < stage->steps + stage->step_count; step++) {
-        TILE_TRY(steps[step->kind](&tile, step, error));
+        TILE_TRY(step->kind == MA_STEP_LOCAL && stage->sharers > 0
+                     ? share(&tile, &step, error)
+                     : steps[step->kind](&tile, step, error));
         since += ma_lane_take_wait(tile.space->lane);
         tile_charge(worker, phase_of(&tile, step), &since);
     }
     return TILE_OK;
 }
 
-static tile_status visit_along_z(void *context, tile_worker *worker, int64_t n, tile_error *error)
+// The n-th tile of this rank's rows, which begin with a row of tiles.
+static tile_status visit_nth(void *context, tile_worker *worker, int64_t n, tile_error *error)
 {
-    tile_lattice tiles = ((const pass *)context)->stage->tiles;
-    return visit_tile(context, worker, tile_lattice_window(tiles, tile_lattice_along_z(tiles, n)),
-                      error);
+    const ma_stage *stage = ((const pass *)context)->stage;
+    tile_lattice own = {{stage->rows.width, stage->rows.height}, stage->tiles.tile};
+    tile_window core = tile_lattice_window(own, stage->z_order ? tile_lattice_along_z(own, n) : n);
+    core.row += stage->rows.row;
+    return visit_tile(context, worker, core, error);
 }
 
 static tile_status visit_all(pass *run, tile_error *error)
 {
     const ma_stage *stage = run->stage;
     ma_engine *engine = run->engine;
-    int64_t count = tile_lattice_count(stage->tiles);
-    if (!engine->pool.partition)
-        TILE_TRY(ma_stage_recall(stage, &run->memo, error));
-    for (int64_t i = 0; run->memo && i < count; i++)
-        engine->graph.settled += run->memo->settled[i];
-    if (stage->z_order)
-        return tile_pool_run(&engine->pool, engine->label, count, visit_along_z, run, error);
-    return tile_pool_visit(&engine->pool, engine->label, stage->tiles, visit_tile, run, error);
+    if (engine->pool.partition)
+        return tile_pool_visit(&engine->pool, engine->label, stage->tiles, visit_tile, run, error);
+    TILE_TRY(ma_stage_recall(stage, &run->memo, error));
+    tile_window span = tile_lattice_span(stage->tiles, stage->rows);
+    for (size_t n = 0; run->memo && n < tile_cells(span); n++)
+        engine->graph.settled += run->memo->settled[tile_lattice_nth(stage->tiles, span, n)];
+    return tile_pool_run(&engine->pool, engine->label, (int64_t)tile_cells(span), visit_nth, run,
+                         error);
 }
 
 tile_status ma_stage_run(const ma_stage *stage, ma_engine *engine, tile_error *error)
@@ -317,11 +366,15 @@ tile_status ma_stage_run(const ma_stage *stage, ma_engine *engine, tile_error *e
         .stage = stage, .engine = engine, .spaces = TILE_NEW(&arena, workspace, engine->pool.size)};
     if (!run.spaces)
         return tile_no_memory(error);
-    tile_status status =
-        stage->device ? ma_program_build(&run.program, stage, &arena, error) : TILE_OK;
+    tile_status status = TILE_OK;
+    if (stage->device)
+        status = ma_program_build(&run.program, stage, stage->device, &arena, error);
+    else if (stage->sharers > 0)
+        status = ma_local_runs_prepare(&run.shared, stage, engine->hybrid, &arena, error);
     if (status == TILE_OK)
         status = visit_all(&run, error);
     ma_table_free(run.program.scalars);
+    ma_local_runs_free(&run.shared);
     for (int i = 0; i < engine->pool.size; i++)
         tile_arena_clear(&run.spaces[i].arena);
     tile_arena_clear(&arena);

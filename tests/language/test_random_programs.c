@@ -4,7 +4,8 @@
 // Variables hold small whole numbers, which float arithmetic keeps exact, so that no rounding can
 // flip a comparison. Operations that round come last, and are compared within a tolerance.
 #include "mapalg/language/script.h"
-#include "tests/support/support.h"
+#include "tests/support/process.h"
+#include "tiling/platform/system.h"
 
 #include <stdlib.h>
 
@@ -365,6 +366,22 @@ static const char *make_program(int seed, int statements, term *expected)
     return text;
 }
 
+static void check_outputs(const term *expected, const char *case_)
+{
+    for (int o = 0; o < OUTPUTS; o++) {
+        const double *found = test_read_raster(test_format("out%d.tif", o)).cells;
+        for (int i = 0; i < CELLS; i++) {
+            double wanted = expected[o].cells[i],
+                   slack = o < VARIABLES ? 0 : 1e-5 * (1 + fabs(wanted));
+            if (isnan(wanted) ? isnan(found[i]) : fabs(found[i] - wanted) <= slack)
+                continue;
+            fputs(case_, stderr);
+            fail_msg("out%d, row %d, column %d: %.9g, not %.9g", o, i / WIDTH, i % WIDTH, found[i],
+                     wanted);
+        }
+    }
+}
+
 static void compare(const char *text, const term *expected, ma_settings settings)
 {
     ma_engine engine;
@@ -381,32 +398,27 @@ static void compare(const char *text, const term *expected, ma_settings settings
         fputs(case_, stderr);
         fail_msg("%s", error.message);
     }
-    for (int o = 0; o < OUTPUTS; o++) {
-        const double *found = test_read_raster(test_format("out%d.tif", o)).cells;
-        for (int i = 0; i < CELLS; i++) {
-            double wanted = expected[o].cells[i],
-                   slack = o < VARIABLES ? 0 : 1e-5 * (1 + fabs(wanted));
-            if (isnan(wanted) ? isnan(found[i]) : fabs(found[i] - wanted) <= slack)
-                continue;
-            fputs(case_, stderr);
-            fail_msg("out%d, row %d, column %d: %.9g, not %.9g", o, i / WIDTH, i % WIDTH, found[i],
-                     wanted);
-        }
-    }
+    check_outputs(expected, case_);
+}
+
+static const tile_shape tiles[] = {{7, 5}, {16, 16}, {WIDTH, 3}, {5, HEIGHT}, {36, 22}, {19, 8}};
+
+static int as_asked(int count)
+{
+    const char *times = getenv("IPSM_TEST_PROGRAMS");
+    return count * (times ? (int)strtol(times, NULL, 10) : 1);
 }
 
 static void try_programs(ma_backend backend, int count, int statements)
 {
-    static const tile_shape tiles[] = {{7, 5},      {16, 16}, {WIDTH, 3},
-                                       {5, HEIGHT}, {36, 22}, {19, 8}};
-    const char *times = getenv("IPSM_TEST_PROGRAMS");
-    count *= times ? (int)strtol(times, NULL, 10) : 1;
-    for (int seed = 1; seed <= count; seed++) {
+    for (int seed = 1; seed <= as_asked(count); seed++) {
         term expected[OUTPUTS];
         const char *text = make_program(seed, statements, expected);
         ma_settings settings = {backend, .threads = 1 + seed % 3,
                                 .tile = tiles[seed % TILE_COUNT(tiles)]};
         compare(text, expected, settings);
+        if (backend == MA_HYBRID)
+            continue;
         settings.disabled = (1u << MA_OPTIMISATIONS) - 1;
         compare(text, expected, settings);
         if (backend != MA_OPENMP)
@@ -429,6 +441,27 @@ static void on_each_device(void **state)
         for (ma_backend backend = MA_OPENCL_CPU; backend < MA_BACKENDS; backend++)
             if (strcmp(*name, ma_backend_names[backend]) == 0)
                 try_programs(backend, 2, 2);
+}
+
+static void on_all_devices_together(void **state)
+{
+    try_programs(MA_HYBRID, 2, 2);
+}
+
+static void on_several_ranks(void **state)
+{
+    test_need_mpi();
+    for (int seed = 1; seed <= as_asked(5); seed++) {
+        term expected[OUTPUTS];
+        const char *text = make_program(seed, 4, expected);
+        test_write_text("random.ma", text);
+        tile_shape tile = tiles[seed % TILE_COUNT(tiles)];
+        const char *command = test_format(
+            "-n %d ipsm-mpi run random.ma --overwrite --threads 2 --tile %dx%d%s", 2 + seed / 2 % 3,
+            tile.width, tile.height, seed % 5 ? "" : " --disable all");
+        test_succeeds(MPIRUN "%s", command);
+        check_outputs(expected, test_format("%s:\n%s", command, text));
+    }
 }
 
 // Scattered nulls; a block of nulls; and wide areas of one value, for sparsity to find.
@@ -456,8 +489,13 @@ static int write_inputs(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(on_the_cpu),
-                                       cmocka_unit_test(on_each_device)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(on_the_cpu),
+        cmocka_unit_test(on_each_device),
+        cmocka_unit_test(on_all_devices_together),
+        cmocka_unit_test(on_several_ranks),
+    };
+    tile_set_variable("POCL_DEVICES", "pthread pthread");
     tile_gdal_enter();
     int failed = cmocka_run_group_tests(tests, write_inputs, NULL);
     tile_gdal_leave();

@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-// Shared memory and the loopback interface only. Open MPI itself leaks.
-#define MPIRUN                                                                                     \
-    "env ASAN_OPTIONS=exitcode=99:detect_leaks=0 mpirun --allow-run-as-root --oversubscribe "      \
-    "--bind-to none --timeout 200 --mca plm isolated --mca pml ob1 --mca btl self,vader "          \
-    "--mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0 "
 #define DEPTHS "in --categorical layer0 --samples horizons.csv --profile id --depths 0,15,40 "
 
 static const char *arguments;
@@ -60,12 +55,6 @@ static int make_references(void **state)
     return 0;
 }
 
-static void need_mpi(void)
-{
-    if (test_shell("command -v mpirun && command -v ipsm-mpi").status != 0)
-        skip();
-}
-
 static json_t *check_maps(void)
 {
     assert_int_equal(test_same_maps("one", "maps", false), 4);
@@ -87,7 +76,7 @@ static void check_batch(void)
 
 static void one_two_and_four_ranks(void **state)
 {
-    need_mpi();
+    test_need_mpi();
     for (int ranks = 1; ranks <= 4; ranks *= 2) {
         test_succeeds(MPIRUN "-n %d ipsm-mpi predict %s --out maps --overwrite", ranks, arguments);
         assert_near(test_number(check_maps(), "ranks"), ranks, 0);
@@ -99,7 +88,7 @@ static void one_two_and_four_ranks(void **state)
 
 static void a_killed_rank(void **state)
 {
-    need_mpi();
+    test_need_mpi();
     const char *slow = test_format("%s --kernel paper --co BLOCKYSIZE=16", arguments);
     test_succeeds("ipsm predict %s --out slow", slow);
     for (int victim = 0; victim < 2; victim++) {
@@ -120,7 +109,7 @@ static void a_killed_rank(void **state)
 
 static void failures_end_all_ranks(void **state)
 {
-    need_mpi();
+    test_need_mpi();
     test_refuses(2, "--bogus", MPIRUN "-n 2 ipsm-mpi predict --bogus");
     test_refuses(1, "exists", MPIRUN "-n 2 ipsm-mpi predict %s --out one", arguments);
 }
@@ -162,7 +151,7 @@ static void tuned_depths_in_shards(void **state)
 
 static void tuned_depths_on_ranks(void **state)
 {
-    need_mpi();
+    test_need_mpi();
     test_succeeds(MPIRUN "-n 3 ipsm-mpi batch job.ini --threads 2");
     check_batch();
 }

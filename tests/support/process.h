@@ -6,6 +6,17 @@
 #include <signal.h>
 #include <sys/types.h>
 
+// Shared memory and the loopback interface only. Open MPI itself leaks.
+#define MPIRUN_PATIENT                                                                             \
+    "env ASAN_OPTIONS=exitcode=99:detect_leaks=0 mpirun --allow-run-as-root --oversubscribe "      \
+    "--bind-to none --timeout 200 --mca plm isolated --mca pml ob1 --mca btl self,vader "          \
+    "--mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 "
+// This one gives the other ranks no time to clean up after a failure, which saves seconds.
+#define MPIRUN MPIRUN_PATIENT "--mca odls_base_sigkill_timeout 0 "
+
+// Skips the test where there is no MPI.
+void test_need_mpi(void);
+
 // Runs a shell command to its end, and gives its status as test_end does.
 int test_system(const char *command);
 // Starts one command, with its stderr in the file `started.log`.

@@ -106,6 +106,14 @@ const char *test_data(const char *path)
     return test_format("%s/%s", root ? root : "", path);
 }
 
+void test_need_mpi(void)
+{
+    if (test_shell("command -v mpirun && test -x \"$IPSM-mpi\"").status == 0)
+        return;
+    print_message("skip  a test of MPI: this build has no ipsm-mpi\n");
+    skip();
+}
+
 const char *const *test_backends(void)
 {
     static const char *names[4] = {"openmp"};

@@ -36,6 +36,12 @@ enum {
 // Entry i names the flag 1 << i. Ends with NULL.
 extern const char *const ma_optimisation_names[MA_OPTIMISATIONS + 1];
 
+// Which rows of a stored raster each rank has; see mapalg/ranks.h.
+typedef struct {
+    int unit;                   // it has computed the rows that fell to it in multiples of this
+    int sent_unit, sent_margin; // and has been sent what it needs for such rows and such a halo
+} ma_spread;
+
 struct ma_node {
     ma_kind kind;
     bool raster;
@@ -57,6 +63,7 @@ struct ma_node {
     bool done;         // a scalar has its value, or a call has run
     double value;      // NaN for null
     tile_store *store; // a raster's cells, while the engine keeps them
+    ma_spread spread;  // of the store, among the ranks of a team
 
     int count;
     ma_node *arguments[];

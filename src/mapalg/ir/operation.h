@@ -49,8 +49,8 @@ typedef struct {
     // Before the stage, once the scalar arguments are known.
     tile_status (*start)(ma_call *call, tile_error *error);
     // After `start`, if the stage runs on a device: builds kernels and uploads tables.
-    // The hybrid back end calls it for each GPU, so keep those by ma_device_number, and may run a
-    // tile again on the CPU after a device has failed.
+    // The hybrid back end calls it for each device, so keep those by ma_device_number, and may run
+    // a tile again on the CPU after a device has failed.
     tile_status (*attach)(ma_call *call, ma_device *device, tile_error *error);
     // On many workers at once.
     tile_status (*tile)(ma_call *call, ma_tile *tile, tile_error *error);

@@ -1,6 +1,7 @@
 // Loads a script and its imports, binds its arguments, checks it, and runs it.
 #include "mapalg/language/run/interpreter.h"
 #include "mapalg/language/syntax/lexer.h"
+#include "mapalg/ranks.h"
 #include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
@@ -227,6 +228,8 @@ static tile_status run(ma_script *script)
 {
     script->checking = false;
     script->graph = &script->engine->graph;
+    if (script->engine->settings.backend == MA_HYBRID)
+        ma_hybrid_serve_script(script->engine->gpus);
     tile_status status = interpret(script);
     if (script->guesses > 0 && status != TILE_CANCELLED) {
         tile_note(script->engine->pool.observer,
@@ -239,6 +242,7 @@ static tile_status run(ma_script *script)
     TILE_TRY(status);
     unwind(script);
     TILE_TRY(ma_settle(script, NULL));
+    TILE_TRY(ma_ranks_finish(script->engine, script->error));
     return ma_publish_outputs(script);
 }
 

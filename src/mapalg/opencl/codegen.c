@@ -90,12 +90,13 @@ void ma_program_write(FILE *out, const ma_stage *stage)
             write_kernel(out, stage, i);
 }
 
-static tile_status build_kernels(ma_program *program, const char *source, tile_error *error)
+static tile_status build_kernels(ma_program *program, ma_device *device, const char *source,
+                                 tile_error *error)
 {
     const ma_stage *stage = program->stage;
     cl_device_fp_config rounding = 0;
-    ma_cl.GetDeviceInfo(ma_device_describe(stage->device)->id, CL_DEVICE_SINGLE_FP_CONFIG,
-                        sizeof rounding, &rounding, NULL);
+    ma_cl.GetDeviceInfo(ma_device_describe(device)->id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof rounding,
+                        &rounding, NULL);
     const char *options = rounding & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
                               ? "-cl-fp32-correctly-rounded-divide-sqrt"
                               : "";
@@ -103,15 +104,14 @@ static tile_status build_kernels(ma_program *program, const char *source, tile_e
         char name[32];
         snprintf(name, sizeof name, "step_%d", i);
         if (stage->steps[i].kind == MA_STEP_LOCAL)
-            TILE_TRY(ma_device_kernel(stage->device, source, options, name, &program->kernels[i],
-                                      error));
+            TILE_TRY(ma_device_kernel(device, source, options, name, &program->kernels[i], error));
     }
-    return ma_table_upload(stage->device, stage->scalars,
-                           (size_t)stage->scalar_count * sizeof(float), &program->scalars, error);
+    return ma_table_upload(device, stage->scalars, (size_t)stage->scalar_count * sizeof(float),
+                           &program->scalars, error);
 }
 
-tile_status ma_program_build(ma_program *program, const ma_stage *stage, tile_arena *arena,
-                             tile_error *error)
+tile_status ma_program_build(ma_program *program, const ma_stage *stage, ma_device *device,
+                             tile_arena *arena, tile_error *error)
 {
     *program = (ma_program){.stage = stage};
     if (!ma_program_is_needed(stage))
@@ -123,7 +123,8 @@ tile_status ma_program_build(ma_program *program, const ma_stage *stage, tile_ar
         return tile_no_memory(error);
     ma_program_write(out, stage);
     char *source = tile_text_close(&stream);
-    tile_status status = source ? build_kernels(program, source, error) : tile_no_memory(error);
+    tile_status status =
+        source ? build_kernels(program, device, source, error) : tile_no_memory(error);
     free(source);
     return status;
 }

@@ -23,7 +23,7 @@ struct ma_lane {
 
 struct ma_device {
     ma_device_info info;
-    int number;
+    int index; // among the devices of its kind
     pthread_t starter;
     bool starting, gpu, on_trial;
     double speed;

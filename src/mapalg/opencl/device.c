@@ -78,7 +78,7 @@ tile_status ma_device_find(bool gpu, int index, ma_device_info *info, tile_error
 
 static tile_status start(ma_device *device, tile_error *error)
 {
-    TILE_TRY(ma_device_find(device->gpu, device->number, &device->info, error));
+    TILE_TRY(ma_device_find(device->gpu, device->index, &device->info, error));
     cl_int code;
     device->context = ma_cl.CreateContext(NULL, 1, &device->info.id, NULL, NULL, &code);
     if (device->context)
@@ -107,7 +107,7 @@ tile_status ma_device_open(ma_device **device, bool gpu, int index, int workers,
     }
     *fresh = (ma_device){.gpu = gpu,
                          .on_trial = trial,
-                         .number = index,
+                         .index = index,
                          .lanes = lanes,
                          .lane_count = workers,
                          .arena = arena};
@@ -161,7 +161,7 @@ const ma_device_info *ma_device_describe(const ma_device *device)
 
 int ma_device_number(const ma_device *device)
 {
-    return device->number;
+    return device->gpu ? device->index : MA_MAX_DEVICES - 1 - device->index;
 }
 
 double ma_device_seconds(const ma_device *device, tile_phase phase)

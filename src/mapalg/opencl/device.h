@@ -32,7 +32,7 @@ void ma_device_close(ma_device *device);
 const ma_device_info *ma_device_describe(const ma_device *device);
 // Multiply-adds in a second of its trial.
 double ma_device_speed(const ma_device *device);
-// Its place among the devices of its kind, below MA_MAX_DEVICES.
+// Below MA_MAX_DEVICES, and different for each device of the machine.
 int ma_device_number(const ma_device *device);
 // The time that kernels took, as TILE_COMPUTE. 0 for a NULL device.
 double ma_device_seconds(const ma_device *device, tile_phase phase);

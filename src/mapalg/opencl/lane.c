@@ -31,7 +31,7 @@ tile_status ma_device_lane(ma_device *device, int worker, ma_lane **lane, tile_e
 
 int ma_lane_number(const ma_lane *lane)
 {
-    return lane->device->number;
+    return ma_device_number(lane->device);
 }
 
 double ma_lane_kernel_seconds(const ma_lane *lane)

@@ -97,7 +97,7 @@ static tile_status finish(ma_call *call, tile_error *error)
 {
     (void)error;
     const probe_request *asked = call->parameters;
-    const tile_team *team = tile_pool_team(&call->engine->pool);
+    const tile_team *team = ma_engine_team(call->engine);
     if (team && asked->count > 0)
         team->reduce(asked->values, asked->count * (size_t)call->node->count * sizeof(float),
                      fill_nulls);

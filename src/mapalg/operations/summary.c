@@ -59,7 +59,7 @@ static tile_status finish(ma_call *call, tile_error *error)
     ma_moments total = {0};
     for (int i = 0; i < call->engine->pool.size; i++)
         ma_moments_merge(&total, &((summary *)call->state)->shares[i].moments);
-    const tile_team *team = tile_pool_team(&call->engine->pool);
+    const tile_team *team = ma_engine_team(call->engine);
     if (team)
         team->reduce(&total, sizeof total, merge);
     ma_moments_figures(&total, call->results);

@@ -69,25 +69,17 @@ static int compare_entries(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-// Each process fills its own stretch of one list.
 static tile_status add_team(ma_call *call, const tile_team *team, table *counts, tile_error *error)
 {
-    size_t *lengths = TILE_NEW(&call->arena, size_t, team->size), first = 0, total = 0;
-    if (!lengths)
-        return tile_no_memory(error);
-    lengths[team->rank] = counts->values.count;
-    tile_team_unite(team, lengths, (size_t)team->size * sizeof *lengths);
-    for (int rank = 0; rank < team->size; total += lengths[rank++])
-        first = rank == team->rank ? total : first;
-    ma_tally_entry *all = TILE_NEW(&call->arena, ma_tally_entry, total);
+    size_t size = counts->values.count * sizeof(ma_tally_entry);
+    const ma_tally_entry *all = tile_team_gather(team, entries_of(counts), &size, &call->arena);
     if (!all)
         return tile_no_memory(error);
-    for (size_t i = 0, at = first; i < counts->values.count; i++)
-        all[at++] = entries_of(counts)[i];
-    tile_team_unite(team, all, total * sizeof *all);
-    for (size_t i = 0; i < total; i++)
-        if (i < first || i >= first + lengths[team->rank])
-            TILE_TRY(add(call, counts, all[i].value, all[i].cells, error));
+    // The list holds this rank's own counts too.
+    for (size_t i = 0; i < counts->values.count; i++)
+        entries_of(counts)[i].cells = 0;
+    for (size_t i = 0; i < size / sizeof *all; i++)
+        TILE_TRY(add(call, counts, all[i].value, all[i].cells, error));
     return TILE_OK;
 }
 
@@ -99,7 +91,7 @@ static tile_status finish(ma_call *call, tile_error *error)
             ma_tally_entry entry = entries_of(&tables[worker])[i];
             TILE_TRY(add(call, tables, entry.value, entry.cells, error));
         }
-    const tile_team *team = tile_pool_team(&call->engine->pool);
+    const tile_team *team = ma_engine_team(call->engine);
     if (team)
         TILE_TRY(add_team(call, team, tables, error));
 

@@ -1,7 +1,8 @@
 // Hands tiles to a writer.
 #include "mapalg/operations/write.h"
 
-#include "mapalg/engine.h"
+#include "mapalg/ranks.h"
+#include "tiling/output/gather.h"
 
 #include <math.h>
 
@@ -32,6 +33,15 @@ static tile_status put(ma_call *call, ma_tile *tile, tile_error *error)
     return tile_writer_put(writer_of(call), tile->worker, tile->core, &tile->inputs[0], error);
 }
 
+static tile_status finish(ma_call *call, tile_error *error)
+{
+    const ma_engine *engine = call->engine;
+    if (!engine->team)
+        return TILE_OK;
+    tile_window rows = ma_rank_rows(engine, engine->tile.height, engine->team->rank);
+    return tile_writer_gather(writer_of(call), engine->team, rows, engine->pool.workers, error);
+}
+
 static size_t memory(const ma_call *call, tile_shape tile)
 {
     return writer_of(call) ? tile_writer_memory(writer_of(call), tile) : 0;
@@ -49,6 +59,7 @@ static const ma_operation operation = {
     .parameter_size = sizeof(tile_writer *),
     .state_size = sizeof(atomic_bool),
     .tile = put,
+    .finish = finish,
     .block = block,
     .memory = memory,
 };

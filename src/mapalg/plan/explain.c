@@ -1,6 +1,7 @@
 // Describes a stage for --explain.
 #include "mapalg/opencl/codegen.h"
 #include "mapalg/plan/memo.h"
+#include "mapalg/ranks.h"
 
 const char *const ma_plan_form_names[MA_PLAN_FORMS + 1] = {"text", "dot", "opencl"};
 
@@ -115,6 +116,22 @@ static void show_optimisations(FILE *out, const ma_stage *stage)
     fputc('\n', out);
 }
 
+static void show_devices(FILE *out, const ma_stage *stage, ma_hybrid *hybrid)
+{
+    ma_device *devices[MA_MAX_DEVICES];
+    int count = stage->barrier || stage->sharers > 0 ? ma_hybrid_local_devices(hybrid, devices) : 0;
+    if (count == 0)
+        return;
+    if (stage->barrier) {
+        fputs("  devices cannot be shared, so it uses one at most\n", out);
+        return;
+    }
+    fprintf(out, "  devices shared by tiles among %s%d OpenCL device%s\n",
+            ma_hybrid_uses_cpu(hybrid) ? "the CPU and " : "", count, count == 1 ? "" : "s");
+    for (int i = 0; i < count; i++)
+        fprintf(out, "          %s\n", ma_device_describe(devices[i])->name);
+}
+
 static void show_stage(FILE *out, const ma_stage *stage, const ma_engine *engine)
 {
     const char *backend =
@@ -133,6 +150,8 @@ static void show_stage(FILE *out, const ma_stage *stage, const ma_engine *engine
         show_step(out, stage, &stage->steps[i]);
     if (!stage->barrier)
         show_optimisations(out, stage);
+    show_devices(out, stage, engine->hybrid);
+    ma_ranks_explain(stage, engine, out);
     char working[32], cache[32];
     fprintf(out, "  memory  %s for %d workers, up to %s of cache\n",
             tile_format_bytes((double)stage->working_bytes, working), engine->pool.size,

@@ -1,6 +1,7 @@
 // Fits a stage to the memory budget: its tiles, its stores, and what is left for the cache.
 #include "mapalg/opencl/device.h"
 #include "mapalg/plan/stage.h"
+#include "mapalg/ranks.h"
 #include "tiling/shape.h"
 
 enum {
@@ -51,6 +52,12 @@ static bool keeps(const ma_stage *stage, const ma_node *node)
            !(node->kind == MA_READ && (stage->graph->disabled & MA_CACHING));
 }
 
+// Planes have a twin for each device.
+static size_t copies_of_planes(const ma_stage *stage, const ma_device *device)
+{
+    return 1 + (size_t)TILE_MAX(stage->sharers, device != NULL);
+}
+
 static tile_shape choose_tile(const ma_stage *stage, const ma_engine *engine)
 {
     tile_needs needs = {
@@ -78,13 +85,13 @@ static tile_shape choose_tile(const ma_stage *stage, const ma_engine *engine)
         if (stage->calls[i]->operation->attach)
             device = ma_hybrid_device(engine->hybrid);
     bool gpu = device && ma_device_describe(device)->gpu;
-    size_t share = tile_cells(tile_whole(needs.raster)) / workers / (gpu ? 1 : TILES_PER_WORKER);
+    size_t share = tile_cells(tile_whole(needs.raster)) / (size_t)ma_engine_ranks(engine) /
+                   workers / (gpu ? 1 : TILES_PER_WORKER);
     needs.wanted_cells =
         TILE_MIN(TILE_MAX(share, SMALLEST_TILE_CELLS), gpu ? GPU_TILE_CELLS : CPU_TILE_CELLS);
     if (stage->selective && !any_kept)
         needs.wanted_cells = 1;
-    // On a device, planes have a twin in pinned memory.
-    size_t bytes = ma_engine_scratch_share(engine) / workers / (device ? 2 : 1);
+    size_t bytes = ma_engine_scratch_share(engine) / workers / copies_of_planes(stage, device);
     needs.most_cells = TILE_MIN(bytes, LARGEST_WORKER_BYTES) / sizeof(float) /
                        (size_t)(stage->plane_count + SPARE_PLANES);
     return tile_shape_choose(&needs);
@@ -217,13 +224,14 @@ tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error
     stage->number = engine->stages + 1;
     stage->selective = is_selective(stage);
     stage->tiles = (tile_lattice){tile_grid_shape(&engine->stack.grid), choose_tile(stage, engine)};
+    TILE_TRY(ma_ranks_divide(stage, engine, error));
     size_t tile = tile_cells(tile_whole(stage->tiles.tile));
     if (tile_cells(tile_grow(tile_whole(stage->tiles.tile), stage->halo)) > INT32_MAX / 4)
         return tile_misuse(error, "a tile of %d x %d cells with a halo of %d is too large",
                            stage->tiles.tile.width, stage->tiles.tile.height, stage->halo);
 
     size_t worker = (ma_stage_plane_cells(stage) + SPARE_PLANES * tile) * sizeof(float) *
-                    (stage->device ? 2 : 1);
+                    copies_of_planes(stage, stage->device);
     stage->working_bytes = allow_for_interleaving(stage, engine);
     stage->working_bytes += worker * (size_t)engine->pool.size + (size_t)GDALGetCacheMax64();
     for (size_t i = 0; i < stage->call_count; i++) {

@@ -224,6 +224,8 @@ void ma_stage_conclude(const ma_stage *stage)
         ma_node *node = stage->graph->nodes[i];
         if (stage->marks[i].computed)
             node->stage = stage->number;
+        if (stage->marks[i].stored)
+            node->spread = (ma_spread){.unit = stage->row_unit};
         if (stage->barrier && stage->marks[i].stored) {
             node->store = stage->calls[0]->outputs[node->result];
             stage->calls[0]->outputs[node->result] = NULL;

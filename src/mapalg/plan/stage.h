@@ -82,9 +82,12 @@ typedef struct {
     int halo;
 
     ma_device *device; // NULL on the CPU
+    int sharers;       // without one: the devices among which `hybrid` shares the Local work
     tile_lattice tiles;
-    bool selective; // only the tiles that a call wants
-    bool z_order;   // of the tiles, or else row by row
+    int row_unit;     // ranks get rows in multiples of this
+    tile_window rows; // that this rank computes; all of them for a process on its own
+    bool selective;   // only the tiles that a call wants
+    bool z_order;     // of the tiles, or else row by row
     size_t working_bytes, cache_bytes;
 } ma_stage;
 
@@ -127,4 +130,16 @@ static inline ptrdiff_t ma_frame_first(const ma_frame *frame, int halo, int marg
 static inline size_t ma_frame_count(const ma_frame *frame, int halo, int margin)
 {
     return (size_t)((frame->window.height - 2 * (halo - margin)) * frame->pitch);
+}
+
+typedef struct {
+    size_t offset, size;
+} ma_bytes;
+
+// The same rows of one plane, counted from the start of the guard, as a device has them.
+static inline ma_bytes ma_frame_bytes(const ma_frame *frame, int halo, int plane, int margin)
+{
+    ptrdiff_t first = frame->guard + plane * frame->stride + ma_frame_first(frame, halo, margin);
+    return (ma_bytes){(size_t)first * sizeof(float),
+                      ma_frame_count(frame, halo, margin) * sizeof(float)};
 }

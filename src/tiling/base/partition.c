@@ -1,7 +1,12 @@
-// Cuts tiles to the bands that this process gets.
+// Cuts tiles to the bands that this process gets, and moves data within a team.
 #include "tiling/base/partition.h"
 
 #include <pthread.h>
+#include <string.h>
+
+enum {
+    LARGEST_MESSAGE = 1 << 23
+};
 
 typedef struct {
     tile_pool *pool;
@@ -96,11 +101,6 @@ tile_status tile_pool_visit(tile_pool *pool, const char *label, tile_lattice til
     return TILE_OK;
 }
 
-const tile_team *tile_pool_team(const tile_pool *pool)
-{
-    return pool->partition ? pool->partition->team : NULL;
-}
-
 static void unite(void *into, const void *other, size_t size)
 {
     for (size_t i = 0; i < size; i++)
@@ -116,4 +116,51 @@ void tile_team_unite(const tile_team *team, void *data, size_t size)
 void tile_team_wait(const tile_team *team)
 {
     tile_team_unite(team, &(char){0}, 1);
+}
+
+// Each rank fills its own stretch of one list.
+void *tile_team_gather(const tile_team *team, const void *list, size_t *size, tile_arena *arena)
+{
+    size_t *sizes = TILE_NEW(arena, size_t, team->size), first = 0, total = 0;
+    if (!sizes)
+        return NULL;
+    sizes[team->rank] = *size;
+    tile_team_unite(team, sizes, (size_t)team->size * sizeof *sizes);
+    for (int rank = 0; rank < team->size; total += sizes[rank++])
+        first = rank == team->rank ? total : first;
+    char *all = TILE_NEW(arena, char, total);
+    if (!all)
+        return NULL;
+    if (*size > 0)
+        memcpy(all + first, list, *size);
+    tile_team_unite(team, all, total);
+    *size = total;
+    return all;
+}
+
+tile_status tile_team_send(const tile_team *team, int to, const void *data, size_t size,
+                           tile_error *error)
+{
+    for (size_t done = 0; done < size; done += LARGEST_MESSAGE)
+        if (!team->send(to, (const char *)data + done, TILE_MIN(size - done, LARGEST_MESSAGE)))
+            return tile_interrupted(error);
+    return TILE_OK;
+}
+
+tile_status tile_team_receive(const tile_team *team, int from, void *data, size_t size,
+                              tile_error *error)
+{
+    for (size_t done = 0; done < size; done += LARGEST_MESSAGE)
+        if (!team->receive(from, (char *)data + done, TILE_MIN(size - done, LARGEST_MESSAGE)))
+            return tile_interrupted(error);
+    return TILE_OK;
+}
+
+tile_status tile_team_broadcast(const tile_team *team, void *data, size_t size, tile_error *error)
+{
+    if (team->rank != 0)
+        return tile_team_receive(team, 0, data, size, error);
+    for (int rank = 1; rank < team->size; rank++)
+        TILE_TRY(tile_team_send(team, rank, data, size, error));
+    return TILE_OK;
 }

@@ -72,10 +72,8 @@ tile_status tile_pool_run(tile_pool *pool, const char *label, int64_t count, til
         tile_error own;
         tile_gdal_enter();
         for (int64_t index; outcome == TILE_OK && (index = next++) < count;) {
-            tile_status status = TILE_CANCELLED, none = TILE_OK;
-            if (tile_cancelled(pool->observer))
-                tile_error_set(&own, "interrupted");
-            else
+            tile_status status = tile_check_cancelled(pool->observer, &own), none = TILE_OK;
+            if (status == TILE_OK)
                 status = task(context, worker, index, &own);
             if (status != TILE_OK && atomic_compare_exchange_strong(&outcome, &none, status))
                 *error = own;

@@ -22,6 +22,11 @@ static inline bool tile_cancelled(const tile_observer *observer)
     return observer;
 }
 
+static inline tile_status tile_check_cancelled(const tile_observer *observer, tile_error *error)
+{
+    return tile_cancelled(observer) ? tile_interrupted(error) : TILE_OK;
+}
+
 void tile_note(tile_observer *observer, const char *format, ...) TILE_PRINTF(2, 3);
 // Does nothing without a label.
 void tile_progress(tile_observer *observer, const char *label, double share);

@@ -106,3 +106,20 @@ float tile_layer_cell(const tile_layer *layer, double value)
         tile_codes_replace(layer->codes, &value, &cell, 1);
     return cell;
 }
+
+tile_status tile_layer_unite_codes(tile_layer *layer, const tile_team *team, tile_error *error)
+{
+    tile_codes *codes = layer->codes;
+    tile_arena arena = {0};
+    size_t size = codes->stand_ins.count * sizeof(double);
+    const double *all = tile_team_gather(team, codes->values.data, &size, &arena);
+    free(codes->stand_ins.slots);
+    codes->stand_ins = (tile_numbering){0};
+    tile_buffer_free(&codes->values);
+    for (size_t i = 0; all && i < size / sizeof *all; i++)
+        stand_in(codes, all[i]);
+    tile_status status = all ? tile_codes_check(layer, error) : tile_no_memory(error);
+    tile_arena_clear(&arena);
+    layer->codes_united = true;
+    return status;
+}

@@ -1,7 +1,7 @@
 // Input rasters: every band is a layer, and a stack brings its layers onto one grid.
 #pragma once
 
-#include "tiling/base/pool.h"
+#include "tiling/base/partition.h"
 #include "tiling/grid.h"
 
 #include <gdal.h>
@@ -88,6 +88,7 @@ typedef struct tile_layer {
     atomic_bool stray;         // a value is beyond a full turn
     struct tile_layer *within; // a mask: cells outside it may be left null, unread
     tile_codes *codes;
+    bool codes_united;   // see tile_layer_unite_codes
     atomic_bool rounded; // a whole number has lost digits
     _Atomic int64_t decoded_cells;
 } tile_layer;
@@ -150,6 +151,10 @@ tile_status tile_layer_centre(tile_layer *layer, tile_worker *worker, tile_error
 double tile_layer_value(const tile_layer *layer, double cell);
 // The cell that stands for a value in the file.
 float tile_layer_cell(const tile_layer *layer, double value);
+
+// Once the ranks of a team have read all of a layer of classes between them: gives them the same
+// stand-ins. Cells that were read before are then invalid.
+tile_status tile_layer_unite_codes(tile_layer *layer, const tile_team *team, tile_error *error);
 
 // Sets *fill to a stored value that looks like undeclared nodata, or to NaN. `min` and `max` are
 // those of the layer's values.

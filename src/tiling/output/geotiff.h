@@ -45,6 +45,13 @@ tile_status tile_layout_decode(const tile_layout *layout, tile_worker *worker, c
 const tile_layout *tile_writer_layout(const tile_writer *writer);
 const tile_grid *tile_writer_grid(const tile_writer *writer);
 
+// For a block that is partly filled: its rows that `part` covers, in the file's type.
+char *tile_writer_raw_rows(const tile_writer *writer, int64_t index, tile_window part,
+                           uint64_t *size);
+// Puts such rows from another writer of the same layout. No worker may be putting cells meanwhile.
+tile_status tile_writer_put_raw_rows(tile_writer *writer, tile_worker *worker, int64_t index,
+                                     tile_window part, const char *raw, tile_error *error);
+
 // A zlib stream of `size` bytes, a multiple of 4. It takes at most 2 * size + 256 bytes.
 size_t tile_deflate_floats(uint8_t *encoded, const uint8_t *bytes, size_t size);
 

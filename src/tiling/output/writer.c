@@ -90,7 +90,10 @@ static tile_status start(tile_writer *writer, const tile_output *output, const t
     writer->written =
         TILE_NEW(&writer->arena, _Atomic int64_t, grid->height / layout->blocks.tile.height + 1);
     TILE_TRY(prepare_blank(writer, error));
-    return tile_block_file_open(&writer->file, file_of(writer), error);
+    TILE_TRY(tile_block_file_open(&writer->file, file_of(writer), error));
+    if (output->nameless)
+        tile_draft_close(&writer->draft);
+    return TILE_OK;
 }
 
 tile_status tile_writer_open(tile_writer **writer, const tile_output *output, const tile_grid *grid,
@@ -128,6 +131,18 @@ static pending_block *find_block(tile_writer *writer, int64_t index)
     return writer->filling[index] = fresh;
 }
 
+// Under the lock.
+static void count_filled(tile_writer *writer, pending_block *target, tile_window part, bool blank)
+{
+    target->blank = target->blank && blank;
+    target->missing -= tile_cells(part);
+    if (target->missing == 0) {
+        writer->filling[target->index] = NULL;
+        target->next = writer->full;
+        writer->full = target;
+    }
+}
+
 static tile_status fill_block(tile_writer *writer, int64_t index, tile_window window,
                               const tile_plane *plane, tile_error *error)
 {
@@ -149,13 +164,7 @@ static tile_status fill_block(tile_writer *writer, int64_t index, tile_window wi
                                      error));
 
     pthread_mutex_lock(&writer->lock);
-    target->blank = target->blank && blank;
-    target->missing -= tile_cells(part);
-    if (target->missing == 0) {
-        writer->filling[index] = NULL;
-        target->next = writer->full;
-        writer->full = target;
-    }
+    count_filled(writer, target, part, blank);
     pthread_mutex_unlock(&writer->lock);
     return TILE_OK;
 }
@@ -179,15 +188,9 @@ static tile_status write_block(tile_writer *writer, tile_worker *worker, const p
     return TILE_OK;
 }
 
-tile_status tile_writer_put(tile_writer *writer, tile_worker *worker, tile_window window,
-                            const tile_plane *plane, tile_error *error)
+// One strip of input can complete a whole row of blocks, so whoever comes by helps.
+static tile_status write_full_blocks(tile_writer *writer, tile_worker *worker, tile_error *error)
 {
-    tile_window span = tile_lattice_span(writer->layout.blocks, window);
-    for (size_t n = 0; n < tile_cells(span); n++)
-        TILE_TRY(fill_block(writer, tile_lattice_nth(writer->layout.blocks, span, n), window, plane,
-                            error));
-
-    // One strip of input can complete a whole row of blocks, so whoever comes by helps.
     tile_status status = TILE_OK;
     pthread_mutex_lock(&writer->lock);
     while (writer->full && status == TILE_OK) {
@@ -201,6 +204,38 @@ tile_status tile_writer_put(tile_writer *writer, tile_worker *worker, tile_windo
     }
     pthread_mutex_unlock(&writer->lock);
     return status;
+}
+
+tile_status tile_writer_put(tile_writer *writer, tile_worker *worker, tile_window window,
+                            const tile_plane *plane, tile_error *error)
+{
+    tile_window span = tile_lattice_span(writer->layout.blocks, window);
+    for (size_t n = 0; n < tile_cells(span); n++)
+        TILE_TRY(fill_block(writer, tile_lattice_nth(writer->layout.blocks, span, n), window, plane,
+                            error));
+    return write_full_blocks(writer, worker, error);
+}
+
+char *tile_writer_raw_rows(const tile_writer *writer, int64_t index, tile_window part,
+                           uint64_t *size)
+{
+    tile_shape block = writer->layout.blocks.tile;
+    size_t row = (size_t)block.width * writer->layout.cell_size;
+    *size = (size_t)part.height * row;
+    return writer->filling[index]->raw + (size_t)(part.row % block.height) * row;
+}
+
+tile_status tile_writer_put_raw_rows(tile_writer *writer, tile_worker *worker, int64_t index,
+                                     tile_window part, const char *raw, tile_error *error)
+{
+    pending_block *target = find_block(writer, index);
+    if (!target)
+        return tile_no_memory(error);
+    uint64_t size;
+    char *rows = tile_writer_raw_rows(writer, index, part, &size);
+    memcpy(rows, raw, (size_t)size);
+    count_filled(writer, target, part, false);
+    return write_full_blocks(writer, worker, error);
 }
 
 tile_status tile_writer_finish(tile_writer *writer, tile_error *error)

@@ -3,9 +3,11 @@
 
 #include "ipsm/commands/commands.h"
 #include "ipsm/data/inputs/inputs.h"
+#include "mapalg/ranks.h"
 
 #include <cpl_string.h>
 #include <math.h>
+#include <stdlib.h>
 
 static tile_status disable(ipsm_job *job, ma_engine *engine)
 {
@@ -34,6 +36,37 @@ static void print(void *context, const char *line)
     }
 }
 
+static bool has_noted(const ipsm_job *job, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(job->notes); i++)
+        if (strcmp(json_string_value(json_array_get(job->notes, i)), text) == 0)
+            return true;
+    return false;
+}
+
+// Only rank 0 is heard, but another may have met something in its rows or on its machine.
+static tile_status gather_notes(ipsm_job *job, const tile_team *team)
+{
+    tile_arena arena = {0};
+    char *own = json_dumps(job->notes, JSON_COMPACT);
+    size_t size = own ? strlen(own) + 1 : 0;
+    const char *all = own ? tile_team_gather(team, own, &size, &arena) : NULL;
+    tile_status status =
+        all ? tile_check_cancelled(&job->observer, &job->error) : tile_no_memory(&job->error);
+    for (size_t at = 0; status == TILE_OK && at < size; at += strlen(all + at) + 1) {
+        json_t *notes = json_loads(all + at, 0, NULL);
+        for (size_t i = 0; i < json_array_size(notes); i++) {
+            const char *text = json_string_value(json_array_get(notes, i));
+            if (!has_noted(job, text))
+                tile_note(&job->observer, "%s", text);
+        }
+        json_decref(notes);
+    }
+    free(own);
+    tile_arena_clear(&arena);
+    return status;
+}
+
 static tile_status run(ipsm_job *job, ma_engine *engine, bool expression)
 {
     if (!job->arguments)
@@ -60,9 +93,12 @@ static tile_status run(ipsm_job *job, ma_engine *engine, bool expression)
     };
     ipsm_stack_prepare(&engine->stack, job);
     TILE_TRY(disable(job, engine));
+    ma_ranks_join(engine, job->team);
     tile_status status = ma_script_run(engine, &settings, &job->error);
     ma_graph_clear(&engine->graph); // it refers to what the host keeps
     ipsm_script_host_close(&host);
+    if (status == TILE_OK && engine->team && !job->explain)
+        status = gather_notes(job, engine->team);
     if (status == TILE_OK)
         job->report = ipsm_job_report(job, engine, "script");
     return status;

@@ -1,5 +1,6 @@
 // The rasters that a script reads. The check opens them all.
 #include "mapalg/language/run/interpreter.h"
+#include "mapalg/operations/zonal.h"
 
 #include <cpl_port.h>
 #include <string.h>
@@ -116,6 +117,22 @@ static tile_status open_as_classes(ma_script *script, const ma_input *plain, ma_
     return status == TILE_OK ? remember(script, twin) : status;
 }
 
+// A rank meets only the large codes of its own rows, and could give one the stand-in that another
+// rank gives to a different code. The ranks therefore read the layer once beforehand.
+static tile_status unite_codes(ma_script *script, ma_node *classes)
+{
+    ma_engine *engine = script->engine;
+    if (!engine->team || !classes->layer->codes || classes->layer->codes_united)
+        return TILE_OK;
+    ma_node *reading = ma_summary(script->graph, classes, NULL);
+    ma_script_hold(script, true);
+    tile_status status = ma_run(engine, &reading, 1, script->error);
+    ma_script_hold(script, false);
+    if (status != TILE_OK || engine->settings.explain)
+        return status;
+    return tile_layer_unite_codes(classes->layer, engine->team, script->error);
+}
+
 tile_status ma_as_classes(ma_invocation *call, ma_node **raster)
 {
     ma_script *script = call->script;
@@ -131,7 +148,7 @@ tile_status ma_as_classes(ma_invocation *call, ma_node **raster)
                 continue;
             TILE_TRY(open_as_classes(script, &plain, &twin));
             *raster = ma_read(script->graph, stack->layers[twin.first + band]);
-            return *raster ? TILE_OK : tile_no_memory(script->error);
+            return *raster ? unite_codes(script, *raster) : tile_no_memory(script->error);
         }
     }
     return TILE_OK;

@@ -53,12 +53,20 @@ bool ma_is_output(ma_script *script, const char *path)
     return find_output(script, ma_file_identity(script, path));
 }
 
+static bool makes_files(const ma_script *script)
+{
+    return !script->engine->settings.explain && ma_engine_rank(script->engine) == 0;
+}
+
 static tile_status open_output(ma_script *script, ma_output *file)
 {
     if (script->engine->stack.count == 0)
         return tile_fail(script->error, "no raster is read, so there is no grid for %s",
                          file->output.path);
-    if (script->engine->settings.explain)
+    // The other ranks only keep the blocks of a raster until they send them.
+    file->output.nameless = !makes_files(script);
+    if (script->engine->settings.explain ||
+        (file->output.nameless && (file->table || script->checking)))
         return TILE_OK;
     if (file->table)
         return tile_draft_open(&file->draft, file->output.path, file->output.overwrite,
@@ -207,7 +215,7 @@ tile_status ma_finish_outputs(ma_script *script)
         ma_output *file = (ma_output *)script->outputs.data + script->outputs_done;
         if (!file->node->done)
             break;
-        if (!script->engine->settings.explain)
+        if (makes_files(script))
             TILE_TRY(file->table ? finish_table(file, script->engine->pool.observer, script->error)
                                  : tile_writer_finish(file->writer, script->error));
     }
@@ -216,7 +224,7 @@ tile_status ma_finish_outputs(ma_script *script)
 
 tile_status ma_publish_outputs(ma_script *script)
 {
-    for (size_t i = 0; i < script->output_count && !script->engine->settings.explain; i++) {
+    for (size_t i = 0; i < script->output_count && makes_files(script); i++) {
         ma_output *file = (ma_output *)script->outputs.data + i;
         TILE_TRY(file->table ? tile_draft_publish(&file->draft, script->error)
                              : tile_writer_publish(file->writer, script->error));

@@ -105,7 +105,8 @@ static tile_status catch_up(ma_script *script)
     size_t shown = 0;
     for (; shown < script->line_count && !is_pending(lines[shown]); shown++) {
         TILE_TRY(show_line(script, lines[shown].list, &text));
-        if (script->settings->print && !script->engine->settings.explain)
+        if (script->settings->print && !script->engine->settings.explain &&
+            ma_engine_rank(script->engine) == 0)
             script->settings->print(script->settings->context, text.text);
     }
     if (shown > 0)

@@ -36,6 +36,7 @@ typedef struct {
         sums; // pointers to kept_sums, by number: a table that moved would need thrice the room
     tile_arena arena; // of those
     ma_zone *entries;
+    size_t entry_count;
 } zone_table;
 
 static size_t size_of_sums(bool with_areas)
@@ -223,11 +224,9 @@ static double sum_of(const plain_sum *kept)
     return figures[MA_SUM];
 }
 
-static tile_status finish(ma_call *call, tile_error *error)
+static void fill_entries(const ma_call *call)
 {
     zone_table *all = call->state;
-    if (!(all->entries = TILE_NEW(&call->arena, ma_zone, all->known.count)))
-        return tile_no_memory(error);
     for (size_t i = 0; i < all->known.capacity; i++) {
         tile_slot place = all->known.slots[i];
         if (place.number == 0)
@@ -241,6 +240,78 @@ static tile_status finish(ma_call *call, tile_error *error)
         entry->total = all->with_areas ? sum_of(&own->sized[1]) : sum * cell;
     }
     tile_sort(all->entries, all->known.count, sizeof *all->entries, compare_zones);
+}
+
+enum {
+    ZONES_PER_MESSAGE = 1024
+};
+
+typedef struct {
+    float zone;
+    sums part;
+} sent_zone;
+
+static tile_status send_zones(const ma_call *call, const tile_team *team, sent_zone *message,
+                              tile_error *error)
+{
+    const zone_table *all = call->state;
+    size_t left = all->known.count, count = 0;
+    TILE_TRY(tile_team_send(team, 0, &left, sizeof left, error));
+    for (const tile_slot *place = all->known.slots; left > 0; place++) {
+        if (place->number == 0)
+            continue;
+        const kept_sums *own = ((kept_sums **)all->sums.data)[place->number - 1];
+        message[count] = (sent_zone){place->value, {own->moments}};
+        if (all->with_areas) {
+            message[count].part.area = as_moments(&own->sized[0]);
+            message[count].part.total = as_moments(&own->sized[1]);
+        }
+        count++;
+        if (--left == 0 || count == ZONES_PER_MESSAGE) {
+            TILE_TRY(tile_team_send(team, 0, message, count * sizeof *message, error));
+            count = 0;
+        }
+    }
+    return TILE_OK;
+}
+
+static tile_status receive_zones(const ma_call *call, const tile_team *team, sent_zone *message,
+                                 tile_error *error)
+{
+    for (int rank = 1; rank < team->size; rank++) {
+        size_t left;
+        TILE_TRY(tile_team_receive(team, rank, &left, sizeof left, error));
+        for (size_t count; left > 0; left -= count) {
+            count = TILE_MIN(left, ZONES_PER_MESSAGE);
+            TILE_TRY(tile_team_receive(team, rank, message, count * sizeof *message, error));
+            for (size_t i = 0; i < count; i++)
+                TILE_TRY(merge_locked(call, message[i].zone, &message[i].part, error));
+        }
+    }
+    return TILE_OK;
+}
+
+// Rank 0 adds up the sums of all ranks. The others get only the entries, which are far smaller.
+static tile_status finish(ma_call *call, tile_error *error)
+{
+    zone_table *all = call->state;
+    const tile_team *team = ma_engine_team(call->engine);
+    bool first = !team || team->rank == 0;
+    if (team) {
+        sent_zone *message = TILE_NEW(&all->arena, sent_zone, ZONES_PER_MESSAGE);
+        TILE_TRY(message ? (first ? receive_zones : send_zones)(call, team, message, error)
+                         : tile_no_memory(error));
+    }
+    size_t count = all->known.count;
+    if (team)
+        TILE_TRY(tile_team_broadcast(team, &count, sizeof count, error));
+    if (!(all->entries = TILE_NEW(&call->arena, ma_zone, count)))
+        return tile_no_memory(error);
+    if (first)
+        fill_entries(call);
+    if (team)
+        TILE_TRY(tile_team_broadcast(team, all->entries, count * sizeof *all->entries, error));
+    all->entry_count = count;
     tile_buffer_free(&all->sums);
     tile_arena_clear(&all->arena);
     return TILE_OK;
@@ -277,6 +348,6 @@ ma_node *ma_zone_table(ma_graph *graph, const tile_grid *grid, ma_node *raster, 
 const ma_zone *ma_zone_entries(const ma_node *node, size_t *count)
 {
     const zone_table *all = node->call->state;
-    *count = all && all->entries ? all->known.count : 0;
+    *count = all ? all->entry_count : 0;
     return *count ? all->entries : NULL;
 }

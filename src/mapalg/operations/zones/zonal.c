@@ -42,6 +42,12 @@ static tile_status find_range(ma_call *call, ma_tile *tile, tile_error *error)
     return TILE_OK;
 }
 
+static void join_ranks(void *into, const void *other, size_t size)
+{
+    (void)size;
+    *(ma_range *)into = join(*(ma_range *)into, *(const ma_range *)other);
+}
+
 static tile_status finish_range(ma_call *call, tile_error *error)
 {
     (void)error;
@@ -49,6 +55,9 @@ static tile_status finish_range(ma_call *call, tile_error *error)
     ma_range all = ranges[0];
     for (int i = 1; i < call->engine->pool.size; i++)
         all = join(all, ranges[i]);
+    const tile_team *team = ma_engine_team(call->engine);
+    if (team)
+        team->reduce(&all, sizeof all, join_ranks);
     // Adding zero settles the sign of a zero, which would depend on the order.
     call->results[0] = all.least <= all.greatest ? all.least + 0.0 : NAN;
     call->results[1] = all.least <= all.greatest ? all.greatest + 0.0 : NAN;
