@@ -121,7 +121,7 @@ sanitize:
 	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' VECTORISE= \
 		ONLY=$(or $(ONLY),sanitize/) run-tests
 
-TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter-out $(OTHER_PLATFORM) tests/support/wine/%,$(filter %.c,$(C_FILES))))
+TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter-out $(OTHER_PLATFORM) $(wildcard tests/*/wine/*.c),$(filter %.c,$(C_FILES))))
 $(BUILD)/lint/examples/%: LINT_FLAGS += -Isrc/ipsm
 $(BUILD)/lint/%.ok: % .clang-tidy
 	@mkdir -p $(@D)

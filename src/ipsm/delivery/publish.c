@@ -76,6 +76,7 @@ static tile_status publish_extras(ipsm_delivery *run, ipsm_product *product)
 tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product)
 {
     ipsm_folder *folder = &product->folder;
+    tile_stack_release(&run->engine->stack, folder->work);
     // An earlier report must not vouch for a mixture of its maps and these.
     if (product->job->settings.overwrite && tile_exists(ipsm_folder_work(folder, "report.json")))
         tile_remove(ipsm_folder_output(folder, "report.json"));
@@ -86,6 +87,7 @@ tile_status ipsm_product_publish(ipsm_delivery *run, ipsm_product *product)
     for (size_t i = 0; i < TILE_COUNT(companions); i++)
         TILE_TRY(publish_file(run, product, ipsm_folder_work(folder, companions[i]),
                               ipsm_folder_output(folder, companions[i])));
+    ipsm_journal_close(&product->journal);
     ipsm_folder_discard_work(folder);
     product->finished = true;
     return TILE_OK;

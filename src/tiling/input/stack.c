@@ -187,14 +187,22 @@ tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *erro
     return path ? tile_stack_add_file(stack, path, path, error) : tile_no_memory(error);
 }
 
+void tile_stack_release(tile_stack *stack, const char *folder)
+{
+    for (tile_file *file = stack->last_file; file; file = file->earlier)
+        for (int worker = 0; worker < stack->pool->size; worker++)
+            if (file->handles[worker] && STARTS_WITH(file->path, folder)) {
+                GDALClose(file->handles[worker]);
+                file->handles[worker] = NULL;
+            }
+}
+
 void tile_stack_close(tile_stack *stack)
 {
+    tile_stack_release(stack, "");
     for (int i = 0; i < stack->count; i++)
         tile_codes_free(stack->layers[i]->codes);
     for (tile_file *file = stack->last_file; file; file = file->earlier) {
-        for (int worker = 0; worker < stack->pool->size; worker++)
-            if (file->handles[worker])
-                GDALClose(file->handles[worker]);
         tile_warp_free(file->warp);
         tile_bands_free(file->interleaved);
         CSLDestroy(file->metadata);

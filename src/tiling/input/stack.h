@@ -110,6 +110,8 @@ typedef struct {
 
 // A stack starts as (tile_stack){.pool = pool}.
 void tile_stack_close(tile_stack *stack);
+// Closes the files in a folder until they are read again. Windows cannot rename an open file.
+void tile_stack_release(tile_stack *stack, const char *folder);
 
 // Appends every band of a raster, or of every raster in a folder in order of name.
 tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *error);
