@@ -46,10 +46,11 @@ windows: python-tools
 	MAKEFLAGS= IPSM_BUILD=$(BUILD) IPSM_WINDOWS=$(WINDOWS_FOLDER) \
 		$(PIP) wheel --no-deps --no-build-isolation -w $(PACKED) .
 
-WITH_WINE = WINEDEBUG=-all WINEPREFIX=$(abspath $(BUILD))/windows/wine LC_ALL=C.UTF-8
+WITH_WINE = WINEDEBUG=-all WINEPREFIX=$(abspath $(BUILD))/windows/wine LC_ALL=C.UTF-8 \
+	PROJ_DATA=$(abspath $(WINDOWS_FOLDER))/proj
 check-windows: windows
 	@tools/install-packages test wine
-	cp -R $(WINDOWS_FOLDER)/proj $(WINDOWS_FOLDER)/libgdal*.dll $(BUILD)/windows
+	cp $(WINDOWS_PREFIX)/bin/*.dll $(BUILD)/windows
 	@$(WITH_WINE) tests/platforms/in-wine $(MAKE) $(SUBMAKE) -s $(WINDOWS) EMULATOR=wine \
 		ONLY=$(or $(ONLY),windows/) run-tests
 	tests/platforms/check-zip $(BUILD)/ipsm $(WINDOWS_FOLDER).zip $(PACKED)/*win_amd64.whl
