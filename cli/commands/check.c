@@ -8,6 +8,7 @@ enum {
     // Longer lists are for --json.
     MOST_LAYERS = 120,
     MOST_LINES = 5,
+    MOST_GROUPS = 20,
     MOST_GAPS = 10
 };
 
@@ -125,6 +126,45 @@ static void show_missing_values(const json_t *target)
     putchar('\n');
 }
 
+static void put_sample(const json_t *sample)
+{
+    printf("line %.0f", cli_number(sample, "line"));
+    if (!cli_text(sample, "name")[0])
+        return;
+    fputs(" (", stdout);
+    cli_put_text(stdout, cli_text(sample, "name"));
+    putchar(')');
+}
+
+static void show_copy(const json_t *copy)
+{
+    fputs("    ", stdout);
+    put_sample(copy);
+    printf(", %g m from line %.0f", cli_number(copy, "distance"), cli_number(copy, "of"));
+    size_t i;
+    json_t *reason;
+    json_array_foreach (json_object_get(copy, "reasons"), i, reason)
+        printf("%s %s", i ? "," : ":", json_string_value(reason));
+    putchar('\n');
+}
+
+static void show_duplicates(const json_t *groups)
+{
+    size_t count = json_array_size(groups);
+    if (count > 0)
+        printf("\nDuplicates: %zu group%s\n", count, count == 1 ? "" : "s");
+    for (size_t i = 0; i < TILE_MIN(count, MOST_GROUPS); i++) {
+        const json_t *group = json_array_get(groups, i), *copies = json_object_get(group, "copies");
+        fputs("  ", stdout);
+        put_sample(group);
+        puts(" is repeated by");
+        for (size_t k = 0; k < TILE_MIN(json_array_size(copies), MOST_LINES); k++)
+            show_copy(json_array_get(copies, k));
+        show_rest(json_array_size(copies), MOST_LINES, "copies");
+    }
+    show_rest(count, MOST_GROUPS, "groups");
+}
+
 static void show_samples(const json_t *samples)
 {
     printf("\nSamples: %.0f of %.0f used\n", cli_number(samples, "used"),
@@ -139,6 +179,7 @@ static void show_samples(const json_t *samples)
                is_set(entry, "exactly") ? "a duplicate of" : "at the same site as",
                cli_number(entry, "repeats"));
     show_rest(json_array_size(repeats), MOST_LINES, "kept at the site of an earlier line");
+    show_duplicates(json_object_get(samples, "duplicates"));
 }
 
 // Takes the entry with the largest share out of the list. The caller frees it.

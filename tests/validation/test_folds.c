@@ -101,10 +101,11 @@ static void matched_folds_are_as_far_apart_as_the_map_is(void **state)
     enum {
         CLUSTERS = 30
     };
+    // Each core has a value of its own, or it would be taken for a copy.
     test_succeeds("awk -F, -v OFS=, 'NR == 1 { print; next } NR <= %d + 1 { x = $2; y = $3; for (i "
                   "= 0; i < 4; i++) "
                   "{ $2 = x + (i %% 2) * (x < 500500 ? 10 : -10); $3 = y + (i > 1) * (y < 3999600 "
-                  "? 10 : -10); print } }' land.csv >clustered.csv",
+                  "? 10 : -10); $4 += i; print } }' land.csv >clustered.csv",
                   CLUSTERS);
     int nearer[2] = {0};
     test_succeeds(

@@ -174,8 +174,8 @@ class Validate(FolderAlgorithm):
 class Check(Algorithm):
     command, title = "check", "Check samples and covariates"
     about = (
-        "Lists the layers, the samples that would be dropped and what the samples do not cover. "
-        "It also estimates the time and memory of a prediction."
+        "Lists the layers, duplicates, the samples that would be dropped and what the samples do "
+        "not cover. It also estimates the time and memory of a prediction."
     )
     everyday = ("categorical", "samples", "target", "classes")
 

@@ -58,6 +58,8 @@ GROUP(samples, "Samples", IPSM_OF_FIT,
     {"below-detection", LIST(below_detection), "[COL=]RULE", "what to take for <0.1 or <LOD: half, limit, zero or a number"},
     {"derive", REPEATED(derive), "'NAME = EXPR'", "a new column, in the script language; may be repeated"},
     {"groups", PATH(groups), "FILE", "a table that gives each label of a column its group"},
+    {"id", TEXT(id), "COL", "the column that names the samples (default: that of --profile)"},
+    {"merge-duplicates", FLAG(merge_duplicates), "keep one sample of each group of copies that `ipsm check` lists"},
     {"decimal", TEXT(decimal), "MARK", "the decimal mark, where 1,234 could be either", CHOICES("point", "comma")},
     {"encoding", TEXT(encoding), "NAME", "the table's encoding, as in CP1252 (default: UTF-8)"},
     {"depths", TEXT(depths), "CM,CM,...", "rows are horizons: map these intervals, or globalsoilmap's"},
@@ -210,7 +212,6 @@ GROUP(logarithms, "Method", IPSM_OF_FIT,
     {"transform", CHOICE(method.transform), "NAME", "keep splines from falling below zero, as a fit on logarithms does", CHOICES("none", "log")},
 );
 GROUP(extracted_table, "Output", IPSM_OF_FILES,
-    {"id", TEXT(id), "COL", "the column that names the samples (default: that of --profile)"},
     OUT("FILE.csv", "the table"),
     OVERWRITE,
 );
@@ -219,7 +220,6 @@ const ipsm_option_group *const ipsm_extract_options[] = {&samples, &limits, &cov
 GROUP(place, "Place", IPSM_OF_FIT,
     {"at", TEXT(at), "X,Y", "the place, in the grid's CRS or in that of --samples-crs"},
     {"count", INTEGER(count), "N", "how many samples to list (default: 10)", 1, 1e7},
-    {"id", TEXT(id), "COL", "the column that names the samples (default: that of --profile)"},
 );
 const ipsm_option_group *const ipsm_trace_options[] = {&place, &samples, &covariates, &one_method, &method, &resources, NULL};
 

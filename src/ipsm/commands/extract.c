@@ -27,14 +27,13 @@ static void write_header(tile_csv *csv, const ipsm_inputs *inputs, const char *i
     tile_csv_end_row(csv);
 }
 
-// `id` is SIZE_MAX without such a column.
-static void write_sample(tile_csv *csv, const ipsm_inputs *inputs, size_t index, size_t id)
+static void write_sample(tile_csv *csv, const ipsm_inputs *inputs, size_t index, bool named)
 {
     const ipsm_samples *samples = &inputs->samples;
     const ipsm_sample *sample = &samples->items[index];
     tile_csv_fixed(csv, (double)sample->line, 0);
-    if (id != SIZE_MAX)
-        tile_csv_text(csv, ipsm_table_text(samples->table, sample->row, id));
+    if (named)
+        tile_csv_text(csv, sample->name);
     tile_csv_number(csv, sample->x, DOUBLE_DIGITS);
     tile_csv_number(csv, sample->y, DOUBLE_DIGITS);
     if (inputs->job->settings.weight)
@@ -56,17 +55,14 @@ static tile_status extract(ipsm_inputs *inputs, tile_draft *draft)
 {
     ipsm_job *job = inputs->job;
     const char *id = job->settings.id ? job->settings.id : job->settings.profile;
-    size_t column = SIZE_MAX;
     TILE_TRY(ipsm_inputs_open(inputs));
-    if (id)
-        TILE_TRY(ipsm_table_column(inputs->samples.table, id, &column, &job->error));
     TILE_TRY(tile_draft_open(draft, job->settings.out, job->settings.overwrite, &job->error));
     TILE_TRY(ipsm_inputs_measure(inputs, false));
     tile_csv csv;
     TILE_TRY(tile_csv_open(&csv, draft, NULL, &job->error));
     write_header(&csv, inputs, id);
     for (size_t i = 0; i < inputs->samples.count; i++)
-        write_sample(&csv, inputs, i, column);
+        write_sample(&csv, inputs, i, id != NULL);
     TILE_TRY(tile_csv_close(&csv, &job->error));
     TILE_TRY(tile_draft_publish(draft, &job->error));
     job->report = ipsm_job_report(job, inputs->engine, "extract");

@@ -22,6 +22,8 @@ static tile_status measure(ipsm_delivery *run, ipsm_prediction *prediction,
 {
     if (!run->request->merging && !run->shards && !run->engine->settings.explain)
         ipsm_maps_foresee(&prediction->maps, &prediction->inputs);
+    // For the folds behind the scores in the report.
+    prediction->inputs.duplicate_search = IPSM_SEARCH_IF_QUICK;
     run->engine->pool.partition = partition;
     tile_status status = ipsm_inputs_measure(&prediction->inputs, !run->request->merging);
     run->engine->pool.partition = NULL;

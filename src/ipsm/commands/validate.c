@@ -244,7 +244,8 @@ static tile_status validate(validation_run *work)
 
 static tile_status run(ipsm_job *job, ma_engine *engine)
 {
-    validation_run work = {.inputs = {.job = job, .engine = engine}};
+    validation_run work = {
+        .inputs = {.job = job, .engine = engine, .duplicate_search = IPSM_SEARCH_ALWAYS}};
     tile_status status = validate(&work);
     for (int i = 0; i < FILES; i++)
         tile_draft_close(&work.files[i]);

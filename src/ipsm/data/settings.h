@@ -39,7 +39,8 @@ typedef struct {
     bool samples_used;   // by a run, so that the next --samples starts a new list
     char **target, **missing, **below_detection, **derive;
     const char *groups;
-    bool classes;
+    const char *id;
+    bool classes, merge_duplicates;
     const char *depths, *profile, *top, *bottom, *sites, *depth_unit;
     char **stock;
     bool to_rock;
@@ -69,7 +70,6 @@ typedef struct {
     char **units, **co;
     const char *title, *author;
     bool png;
-    const char *id;
     const char *at; // points, or for `trace` one place
 
     // Suggesting sites

@@ -177,7 +177,7 @@ static tile_status check(ipsm_inputs *inputs)
 
 static tile_status run(ipsm_job *job, ma_engine *engine)
 {
-    ipsm_inputs inputs = {.job = job, .engine = engine};
+    ipsm_inputs inputs = {.job = job, .engine = engine, .duplicate_search = IPSM_SEARCH_ALWAYS};
     tile_status status = check(&inputs);
     ipsm_inputs_close(&inputs);
     return status;

@@ -216,6 +216,7 @@ static tile_status add_targets(const harmonising *work, ipsm_samples *samples, i
     bool stock = column.values != NULL;
     if (!stock || CSLFindString(job->settings.target, name) != index)
         TILE_TRY(ipsm_target_read(&column, index, work->profiles.horizons, job, work->arena));
+    samples->columns[samples->column_count++] = column;
     for (int i = 0; i < work->intervals; i++) {
         targets[i] = column;
         targets[i].property = column.name;
@@ -307,10 +308,15 @@ tile_status ipsm_depths_read(ipsm_samples *samples, ipsm_job *job, const char *p
                               .count = profiles->count,
                               .targets = TILE_NEW(arena, ipsm_target, columns * work.intervals)};
     work.horizons = TILE_NEW(arena, ipsm_horizon, profiles->horizons->rows);
+    samples->columns = TILE_NEW(arena, ipsm_target, columns);
+    ipsm_profiles *kept = TILE_NEW(arena, ipsm_profiles, 1);
     if (arena->failed)
         return tile_no_memory(&job->error);
+    *kept = *profiles;
+    samples->profiles = kept;
     for (size_t p = 0; p < profiles->count; p++)
         samples->items[p] = profiles->items[p].site;
+    TILE_TRY(ipsm_samples_read_names(samples, job));
     TILE_TRY(review_depths(&work));
     for (int i = 0; i < columns; i++)
         TILE_TRY(add_targets(&work, samples, i));

@@ -16,7 +16,7 @@ typedef struct {
     ipsm_sample site;
 } ipsm_profile;
 
-typedef struct {
+typedef struct ipsm_profiles {
     const ipsm_table *horizons, *sites; // one table without --sites
     ipsm_profile *items;                // in the order of their sites
     size_t count;

@@ -2,6 +2,7 @@
 // area, and the usable samples with their covariate values.
 #pragma once
 
+#include "ipsm/data/duplicates/duplicates.h"
 #include "ipsm/data/places.h"
 #include "ipsm/data/samples/samples.h"
 #include "ipsm/data/subset.h"
@@ -43,6 +44,7 @@ typedef struct ipsm_inputs {
 
     ipsm_samples samples;
     ipsm_samples test; // more samples to look up, but not to screen; set before measuring
+    ipsm_duplicate_search duplicate_search; // what the command needs; merging always searches
     ipsm_places places;
     bool tabular;   // there are no rasters: the covariates came with the samples
     bool unlocated; // the samples have no coordinates

@@ -80,10 +80,27 @@ static void excuse_unfetched(ipsm_inputs *inputs)
     }
 }
 
+static tile_status start_places(ipsm_inputs *inputs)
+{
+    return ipsm_places_start(&inputs->places, &inputs->engine->stack.grid, &inputs->arena)
+               ? TILE_OK
+               : tile_no_memory(&inputs->job->error);
+}
+
+// Samples from arrays or from a model file are taken as they are.
+static tile_status find_duplicates(ipsm_inputs *inputs)
+{
+    ipsm_job *job = inputs->job;
+    ipsm_duplicate_search search =
+        job->settings.merge_duplicates ? IPSM_SEARCH_ALWAYS : inputs->duplicate_search;
+    if (!inputs->samples.table)
+        return TILE_OK;
+    return ipsm_duplicates_find(&inputs->samples, &inputs->test, &inputs->places, search, job,
+                                &inputs->engine->pool, &inputs->arena);
+}
+
 static tile_status settle_samples(ipsm_inputs *inputs)
 {
-    if (!ipsm_places_start(&inputs->places, &inputs->engine->stack.grid, &inputs->arena))
-        return tile_no_memory(&inputs->job->error);
     if (!inputs->samples.path)
         return TILE_OK;
     if (inputs->stored)
@@ -101,6 +118,8 @@ static tile_status measure_table(ipsm_inputs *inputs)
     if (inputs->test.table)
         TILE_TRY(ipsm_inputs_read_columns(inputs, &inputs->test));
     ipsm_inputs_lay_grid(inputs);
+    TILE_TRY(start_places(inputs));
+    TILE_TRY(find_duplicates(inputs));
     if (inputs->samples.table)
         TILE_TRY(ipsm_inputs_join_cores(inputs));
     TILE_TRY(settle_samples(inputs));
@@ -142,6 +161,8 @@ tile_status ipsm_inputs_measure(ipsm_inputs *inputs, bool hold)
     inputs->passed = true;
     if (!inputs->measured)
         TILE_TRY(take_statistics(inputs, roots));
+    TILE_TRY(start_places(inputs));
+    TILE_TRY(find_duplicates(inputs));
     return settle_samples(inputs);
 }
 

@@ -90,12 +90,18 @@ tile_status ipsm_inputs_screen(ipsm_inputs *inputs, ipsm_samples *samples)
     bool *usable = TILE_NEW(&inputs->arena, bool, samples->count);
     if (inputs->arena.failed)
         return tile_no_memory(&inputs->job->error);
+    for (size_t i = 0; i < samples->count; i++)
+        usable[i] = !objection(inputs, samples, i);
+    if (inputs->job->settings.merge_duplicates &&
+        !ipsm_duplicates_merge(samples, usable, &inputs->arena))
+        return tile_no_memory(&inputs->job->error);
     for (size_t i = 0; i < samples->count; i++) {
+        if (usable[i])
+            continue;
         const char *reason = objection(inputs, samples, i);
-        usable[i] = !reason;
-        if (reason)
-            samples->dropped[samples->dropped_count++] = (ipsm_dropped){
-                samples->items[i].line, reason, null_layer(inputs, &samples->items[i])};
+        samples->dropped[samples->dropped_count++] =
+            (ipsm_dropped){samples->items[i].line, reason ? reason : "in merging duplicates",
+                           null_layer(inputs, &samples->items[i])};
     }
     if (!ipsm_samples_select(samples, samples, usable, &inputs->arena))
         return tile_no_memory(&inputs->job->error);
@@ -130,7 +136,7 @@ json_t *ipsm_samples_json(const ipsm_samples *samples)
                 repeats, json_pack("{s:I, s:I, s:b}", "line", (json_int_t)s->line, "repeats",
                                    (json_int_t)(s->same_row ? s->same_row : s->same_site),
                                    "exactly", s->same_row != 0));
-    return json_pack("{s:I, s:I, s:o, s:o, s:o}", "rows", (json_int_t)samples->rows, "used",
+    return json_pack("{s:I, s:I, s:o, s:o, s:o, s:o}", "rows", (json_int_t)samples->rows, "used",
                      (json_int_t)samples->count, "dropped", dropped, "targets", targets, "repeats",
-                     repeats);
+                     repeats, "duplicates", ipsm_duplicates_json(samples));
 }

@@ -20,6 +20,8 @@ typedef struct {
     double weight;
     int64_t cell;                // row * width + column; -1 off the grid
     int64_t same_site, same_row; // the line of an earlier sample that it repeats, or 0
+    const char *name;            // from --id or --profile; may be NULL
+    size_t group;                // of duplicates, counted from 1; 0 if it has none
 
     // Set once the inputs are measured.
     const float *covariates;

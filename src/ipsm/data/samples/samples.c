@@ -82,6 +82,18 @@ static tile_status read_weights(ipsm_samples *samples, const char *name, tile_er
     return TILE_OK;
 }
 
+tile_status ipsm_samples_read_names(ipsm_samples *samples, ipsm_job *job)
+{
+    const char *name = job->settings.id ? job->settings.id : job->settings.profile;
+    if (!name)
+        return TILE_OK;
+    size_t column;
+    TILE_TRY(ipsm_table_column(samples->table, name, &column, &job->error));
+    for (ipsm_sample *sample = samples->items; sample < samples->items + samples->count; sample++)
+        sample->name = ipsm_table_text(samples->table, sample->row, column);
+    return TILE_OK;
+}
+
 tile_status ipsm_samples_take_sites(ipsm_samples *samples, ipsm_job *job, const ipsm_table *table,
                                     const tile_grid *grid, tile_arena *arena)
 {
@@ -98,11 +110,14 @@ tile_status ipsm_samples_take(ipsm_samples *samples, ipsm_job *job, const ipsm_t
                               const tile_grid *grid, tile_arena *arena)
 {
     TILE_TRY(ipsm_samples_take_sites(samples, job, table, grid, arena));
+    TILE_TRY(ipsm_samples_read_names(samples, job));
     samples->target_count = CSLCount(job->settings.target);
     if (!(samples->targets = TILE_NEW(arena, ipsm_target, samples->target_count)))
         return tile_no_memory(&job->error);
     for (int i = 0; i < samples->target_count; i++)
         TILE_TRY(ipsm_target_read(&samples->targets[i], i, table, job, arena));
+    samples->columns = samples->targets;
+    samples->column_count = samples->target_count;
     return ipsm_samples_find_repeats(samples, job);
 }
 

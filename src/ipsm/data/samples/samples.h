@@ -18,6 +18,13 @@ typedef struct {
     ipsm_target *targets;
     int target_count;
 
+    // As they were read, for finding duplicates before any sample is dropped.
+    const struct ipsm_profiles *profiles; // one for each sample; NULL without --depths
+    ipsm_target *columns;                 // one for each --target, with values by row of the table
+    int column_count;
+    const struct ipsm_copy *copies;
+    size_t copy_count, group_count;
+
     // Set when they are screened.
     size_t rows; // before any were dropped
     ipsm_dropped *dropped;
@@ -42,6 +49,9 @@ tile_status ipsm_samples_take_sites(ipsm_samples *samples, ipsm_job *job, const 
                                     const tile_grid *grid, tile_arena *arena);
 tile_status ipsm_target_read(ipsm_target *target, int index, const ipsm_table *table, ipsm_job *job,
                              tile_arena *arena);
+
+// From the column of --id, or else of --profile, if either is given.
+tile_status ipsm_samples_read_names(ipsm_samples *samples, ipsm_job *job);
 
 // Sets the bounds of a property from --bounds and --composition. A depth has those of its property.
 tile_status ipsm_target_bound(ipsm_target *target, const ipsm_settings *settings,

@@ -1,5 +1,6 @@
 // Assigns samples to folds. The schemes assign whole sites, taken in order of their coordinates,
-// so neither repeated rows nor the order of the file can flatter a result.
+// so neither repeated rows nor the order of the file can flatter a result. Sites that hold copies
+// of one sample count as one.
 #include "ipsm/methods/validation/folds.h"
 
 #include "ipsm/data/json.h"
@@ -81,16 +82,47 @@ static int by_number(const void *a, const void *b)
                    (double)((const ipsm_fold_site *)b)->number);
 }
 
-// In the order of their numbers, which is from west to east.
-static ipsm_fold_site *list_sites(const ipsm_samples *samples, size_t *count, tile_arena *arena)
+static size_t first_joined(size_t *joined, size_t site)
+{
+    while (joined[site] != site)
+        site = joined[site] = joined[joined[site]];
+    return site;
+}
+
+// By site: its number once those with duplicates in common are one. NULL if there is no memory.
+static size_t *join_sites(const ipsm_samples *samples, tile_arena *arena)
+{
+    size_t *joined = TILE_NEW(arena, size_t, samples->count);
+    size_t *met = TILE_NEW(arena, size_t, samples->group_count + 1); // by group: a site, from 1
+    if (!joined || !met)
+        return NULL;
+    for (size_t site = 0; site < samples->count; site++)
+        joined[site] = site;
+    for (const ipsm_sample *s = samples->items; s < samples->items + samples->count; s++) {
+        if (s->group && met[s->group]) {
+            size_t a = first_joined(joined, s->site), b = first_joined(joined, met[s->group] - 1);
+            joined[TILE_MAX(a, b)] = TILE_MIN(a, b);
+        }
+        met[s->group] = s->site + 1;
+    }
+    // A site points to a lower one, which has its new number by then.
+    for (size_t site = 0, count = 0; site < samples->count; site++)
+        joined[site] = joined[site] == site ? count++ : joined[joined[site]];
+    return joined;
+}
+
+// In the order of their numbers, which is from west to east. `numbers` may give sites new ones.
+static ipsm_fold_site *list_sites(const ipsm_samples *samples, const size_t *numbers, size_t *count,
+                                  tile_arena *arena)
 {
     ipsm_fold_site *sites = TILE_NEW(arena, ipsm_fold_site, samples->count);
     *count = 0;
     for (const ipsm_sample *s = samples->items; sites && s < samples->items + samples->count; s++) {
-        ipsm_fold_site own = {s->x, s->y, s->place, s->site, SIZE_MAX};
-        if (!sites[s->site].place || west_to_east(&own, &sites[s->site]) < 0)
-            sites[s->site] = own;
-        *count = TILE_MAX(*count, s->site + 1);
+        size_t number = numbers ? numbers[s->site] : s->site;
+        ipsm_fold_site own = {s->x, s->y, s->place, number, SIZE_MAX};
+        if (!sites[number].place || west_to_east(&own, &sites[number]) < 0)
+            sites[number] = own;
+        *count = TILE_MAX(*count, number + 1);
     }
     return sites;
 }
@@ -109,7 +141,7 @@ bool ipsm_shared_sites(const ipsm_samples *training, const ipsm_samples *test, s
                        tile_arena *arena)
 {
     size_t known;
-    ipsm_fold_site *sites = list_sites(training, &known, arena);
+    ipsm_fold_site *sites = list_sites(training, NULL, &known, arena);
     *count = 0;
     if (sites)
         tile_sort(sites, known, sizeof *sites, by_place);
@@ -179,7 +211,7 @@ static tile_status assign_sites(ipsm_folds *folds, ipsm_job *job, const ipsm_sam
         folds->count = 0;
     }
     for (size_t i = 0; i < samples->count; i++) {
-        ipsm_fold_site *at = &sites[samples->items[i].site];
+        ipsm_fold_site *at = &sites[folds->joined[samples->items[i].site]];
         if (at->fold == SIZE_MAX)
             at->fold = folds->count++;
         folds->of[i] = at->fold;
@@ -252,21 +284,23 @@ static void note_split_sites(const ipsm_folds *folds, ipsm_job *job, const ipsm_
 {
     size_t strays = 0;
     for (size_t i = 0; i < samples->count; i++) {
-        ipsm_fold_site *at = &sites[samples->items[i].site];
+        ipsm_fold_site *at = &sites[folds->joined[samples->items[i].site]];
         at->fold = at->fold == SIZE_MAX ? folds->of[i] : at->fold;
         strays += at->fold != folds->of[i];
     }
     if (strays > 0)
         tile_note(&job->observer,
-                  "the fold column parts %zu row%s from others of the same site, which flatters "
+                  "the fold column parts %zu row%s from others of the same site%s, which flatters "
                   "the result",
-                  strays, strays == 1 ? "" : "s");
+                  strays, strays == 1 ? "" : "s", samples->group_count ? " or from copies" : "");
 }
 
 tile_status ipsm_folds_assign(ipsm_folds *folds, ipsm_job *job, const ipsm_samples *samples,
                               const tile_grid *grid, tile_arena *arena)
 {
-    ipsm_fold_site *sites = list_sites(samples, &folds->sites, arena);
+    if (!(folds->joined = join_sites(samples, arena)))
+        return tile_no_memory(&job->error);
+    ipsm_fold_site *sites = list_sites(samples, folds->joined, &folds->sites, arena);
     folds->of = TILE_NEW(arena, size_t, samples->count);
     folds->names = TILE_NEW(arena, const char *, samples->count);
     if (!sites || arena->failed)

@@ -19,6 +19,7 @@ typedef struct {
     size_t *of;         // by sample: its fold, from 0
     const char **names; // by fold
     size_t sites;       // among the samples; those in one cell are one site
+    size_t *joined;     // by site of the samples: its number here, where duplicates join sites
     size_t column;      // of the samples' table, for IPSM_FOLD_COLUMN
 
     // For IPSM_MATCHED_FOLDS. The caller draws the cells; the medians are distances in metres to

@@ -229,6 +229,25 @@ static tile_status leave_out_at_once(ipsm_validation *validation, ipsm_fit **fit
     return TILE_OK;
 }
 
+// A fit leaves out one site, so a fold of duplicates at several sites needs a fit of its own.
+static tile_status run_joined_folds(ipsm_validation *validation, tile_arena *arena)
+{
+    const ipsm_samples *held = validation->held;
+    size_t *sites = TILE_NEW(arena, size_t, validation->folds.count); // by fold: one, from 1
+    bool *done = TILE_NEW(arena, bool, validation->folds.count);
+    if (!sites || !done)
+        return tile_no_memory(&validation->inputs->job->error);
+    for (size_t i = 0; i < held->count; i++) {
+        size_t number = validation->folds.of[i], site = held->items[i].site + 1;
+        if (sites[number] && sites[number] != site && !done[number]) {
+            done[number] = true;
+            TILE_TRY(run_fold(validation, number));
+        }
+        sites[number] = site;
+    }
+    return TILE_OK;
+}
+
 // Where nothing is learnt or calibrated, one fit predicts every site from the others.
 static bool needs_no_refit(const ipsm_validation *validation, const ipsm_method *method)
 {
@@ -248,6 +267,8 @@ tile_status ipsm_validation_run(ipsm_validation *validation)
         tile_arena arena = {0};
         tile_status status = leave_out_at_once(validation, &fit, &arena);
         ipsm_fit_free(fit);
+        if (status == TILE_OK)
+            status = run_joined_folds(validation, &arena);
         tile_arena_clear(&arena);
         return status;
     }
