@@ -2,10 +2,6 @@
 #include "tests/support/equations.h"
 #include "tests/support/process.h"
 
-#define MPIRUN                                                                                     \
-    "env ASAN_OPTIONS=exitcode=99:detect_leaks=0 mpirun --allow-run-as-root --oversubscribe "      \
-    "--bind-to none --timeout 200 --mca plm isolated --mca pml ob1 --mca btl self,vader "          \
-    "--mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0 "
 #define SHARED "covariates = ../in\ncategorical = layer0\nsamples = ../in.csv\n"
 
 static test_problem problem;
