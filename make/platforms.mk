@@ -1,4 +1,4 @@
-# Other systems, and packages that need no compiler. docs/packaging.md explains them.
+# Other systems, and packages that need no compiler. docs/developers/packaging.md explains them.
 #
 #   make windows          the zip and the wheel for Windows, in build/packages
 #   make linux-wheel      a wheel that carries its libraries

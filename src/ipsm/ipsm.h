@@ -2,7 +2,7 @@
 //
 // A job takes the same arguments and options as a command of the `ipsm` program. Use a job from
 // one thread at a time, but for ipsm_job_cancel; different jobs may run at once. Text is UTF-8.
-// The library never prints and never exits. docs/library.md shows its use.
+// The library never prints and never exits. docs/developers/library.md shows its use.
 #ifndef IPSM_H
 #define IPSM_H
 

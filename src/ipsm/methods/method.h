@@ -1,6 +1,6 @@
 // The one interface for methods. A method is fitted to plain arrays under typed settings, and
 // leaves predictors, which turn batches of cells into results. Maps, points, validation, resuming
-// and devices then come with it. docs/architecture.md shows how to add one.
+// and devices then come with it. docs/developers/architecture.md shows how to add one.
 #pragma once
 
 #include "ipsm/data/samples/sample.h"
