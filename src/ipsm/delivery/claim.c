@@ -299,7 +299,8 @@ void ipsm_product_close(ipsm_delivery *run, ipsm_product *product)
     // A run that failed before its first band leaves nothing to carry on from.
     bool empty = product->loaded ? product->journal.finished == 0 : product->begun;
     ipsm_journal_close(&product->journal);
-    if (empty && !product->finished && !run->request->team && !run->shards && !run->request->merging)
+    if (empty && !product->finished && !run->request->team && !run->shards &&
+        !run->request->merging)
         ipsm_folder_discard_work(&product->folder);
     ipsm_regions_close(&product->regions);
     ipsm_folder_close(&product->folder);

@@ -58,7 +58,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 }
 
 # Its symbols stay local, so its GDAL and the copy inside rasterio never meet.
-library = CDLL(str(Path(__file__).with_name("libipsm.dll" if sys.platform == "win32" else "libipsm.so")))
+library = CDLL(
+    str(Path(__file__).with_name("libipsm.dll" if sys.platform == "win32" else "libipsm.so"))
+)
 for _name, (_result, *_arguments) in SIGNATURES.items():
     _function = getattr(library, f"ipsm_{_name}")
     _function.restype, _function.argtypes = _result, _arguments
