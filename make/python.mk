@@ -26,8 +26,8 @@ wheel: python-tools
 # mypy reads the installed package, since only that has the generated functions.
 test-python: lint-python wheel
 	$(PIP) install --no-deps --no-index --force-reinstall $(WHEELS)/*.whl
-	$(VENV)/bin/mypy --cache-dir $(BUILD)/python/mypy -p ipsm -m ipsm_command
-	$(VENV)/bin/mypy --cache-dir $(BUILD)/python/mypy bindings/python/*.py
+	$(VENV)/bin/mypy --cache-dir $(BUILD)/python/mypy -p ipsm
+	$(VENV)/bin/mypy --cache-dir $(BUILD)/python/mypy bindings/python/*.py bindings/python/src/*.py
 	$(VENV)/bin/pytest -q
 
 .PHONY: python-tools lint-python wheel test-python
