@@ -78,9 +78,10 @@ check-arm64:
 		ONLY='$(or $(ONLY),engine/ predict/ kriging/test_kriging tuning/test_weighing tiling/test_store)' run-tests
 
 # conda-forge's newest GDAL, with its own tools. Delete the folder to take a newer one.
+# Its plug-ins, such as NetCDF, are left out: they lag behind, and would hold GDAL back.
 NEW_GDAL := $(CACHE)/new-gdal
 $(NEW_GDAL):
-	micromamba create -q -y -p $@ -c conda-forge libgdal-core libgdal-netcdf libgdal-hdf5 libgdal-xls
+	micromamba create -q -y -p $@ -c conda-forge libgdal-core
 
 check-new-gdal: $(NEW_GDAL)
 	@tools/install-packages build test

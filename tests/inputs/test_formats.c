@@ -175,10 +175,6 @@ static void files_behind_other_names_are_watched_and_kept(void **state)
     zip("all.zip", "ramp.tif");
     test_refuses(2, "which is an input",
                  "ipsm stats /vsizip/all.zip/ramp.tif --out all.zip --overwrite");
-    test_refuses(
-        2, "which is an input",
-        "gdal_translate -q ramp.tif in.nc && gdalbuildvrt -q nc.vrt 'NETCDF:\"in.nc\":Band1' && "
-        "ipsm stats nc.vrt --out in.nc --overwrite");
     test_write_text("t.csv", "x,y,z\n500015,3999995,1\n500315,3999905,5\n");
     test_write_text("over.ma", "a = read(\"ramp.tif\")\nz, u = ipsm([a], samples(\"t.csv\"), "
                                "\"z\")\nzonal_table(z, a, \"t.csv\")\n");

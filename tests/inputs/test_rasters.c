@@ -40,11 +40,10 @@ static void formats_read_alike(void **state)
         {"c.tif", "-ot UInt32 -co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=32"},
         {"d.tif", "-ot Float64 -co COMPRESS=DEFLATE -co ENDIANNESS=BIG"},
         {"e.vrt", ""},
-        {"f.nc", ""},
-        {"g.asc", ""},
-        {"h.img", "-ot UInt16"},
-        {"i.bil", "-of ENVI"},
-        {"j.sdat", ""},
+        {"f.asc", ""},
+        {"g.img", "-ot UInt16"},
+        {"h.bil", "-of ENVI"},
+        {"i.sdat", ""},
     };
     test_succeeds("mkdir mix");
     for (size_t i = 0; i < TILE_COUNT(copies); i++)
@@ -62,19 +61,16 @@ static void formats_read_alike(void **state)
     assert_string_equal(test_succeeds("%s", listing).out, before);
 }
 
-static void bands_and_variables_are_layers(void **state)
+static void bands_are_layers(void **state)
 {
     translate("two.tif", "apart.tif", "-co INTERLEAVE=BAND");
-    translate("two.tif", "climate.nc", "");
     GDALDatasetH dataset = GDALOpen("apart.tif", GA_Update);
     GDALSetDescription(GDALGetRasterBand(dataset, 2), "slope");
     GDALClose(dataset);
-    inputs_of("two.tif apart.tif climate.nc");
-    static const char *const names[] = {"two_1", "two_2", "apart_1", "slope", "Band1", "Band2"};
-    for (int i = 0; i < 6; i++)
+    inputs_of("two.tif apart.tif");
+    static const char *const names[] = {"two_1", "two_2", "apart_1", "slope"};
+    for (int i = 0; i < 4; i++)
         assert_layer(i, names[i], field + i % 2 * (ptrdiff_t)CELLS);
-    inputs_of("NETCDF:climate.nc:Band2");
-    assert_layer(0, "Band2", field + CELLS);
 }
 
 static void pyclipsm_inputs_work_unchanged(void **state)
@@ -275,29 +271,29 @@ static void a_large_mean_costs_no_digits(void **state)
     assert_near(test_number(test_read_json("far.json"), "layers.0.mean"), 1e9 + 0.75, 0);
 }
 
+static void refused_when_cut_short(const char *name, const char *options)
+{
+    for (int percent = 0; percent < 100; percent += 33) {
+        test_succeeds("rm -f cut.*");
+        translate("field.tif", name, options);
+        test_succeeds("truncate -s $(($(wc -c <%s) * %d / 100)) %s", name, percent, name);
+        // The end of a file may hold nothing but padding.
+        if (try_inputs(name) == TILE_OK)
+            assert_layer(0, "cut", field);
+        else
+            assert_contains(last.job->error.message, name);
+    }
+}
+
 static void damaged_rasters_are_refused(void **state)
 {
-    static const char *const copies[][2] = {
-        {"cut.tif", ""},
-        {"cut.tif", "-co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=16 -co COMPRESS=LZW"},
-        {"cut.nc", ""},
-        {"cut.nc", "-co FORMAT=NC4"},
-        {"cut.asc", ""},
-        {"cut.bil", "-of ENVI"},
-        {"cut.img", ""},
-        {"cut.sdat", ""}};
-    for (size_t i = 0; i < TILE_COUNT(copies); i++)
-        for (int percent = 0; percent < 100; percent += 33) {
-            const char *name = copies[i][0];
-            test_succeeds("rm -f cut.*");
-            translate("field.tif", name, copies[i][1]);
-            test_succeeds("truncate -s $(($(wc -c <%s) * %d / 100)) %s", name, percent, name);
-            // The end of a file may hold nothing but padding.
-            if (try_inputs(name) == TILE_OK)
-                assert_layer(0, "cut", field);
-            else
-                assert_contains(last.job->error.message, name);
-        }
+    refused_when_cut_short("cut.tif", "");
+    refused_when_cut_short("cut.tif",
+                           "-co TILED=YES -co BLOCKXSIZE=16 -co BLOCKYSIZE=16 -co COMPRESS=LZW");
+    refused_when_cut_short("cut.asc", "");
+    refused_when_cut_short("cut.bil", "-of ENVI");
+    refused_when_cut_short("cut.img", "");
+    refused_when_cut_short("cut.sdat", "");
     translate("field.tif", "bad.tif", "-co COMPRESS=DEFLATE");
     test_succeeds("yes | dd of=bad.tif bs=100 seek=15 count=3 conv=notrunc iflag=fullblock");
     test_write_text("s.csv", "x,y,z\n500015,3999995,1\n");
@@ -305,11 +301,37 @@ static void damaged_rasters_are_refused(void **state)
     assert_false(test_exists("none/z.tif"));
 }
 
+static void netcdf_is_like_the_other_formats(void **state)
+{
+    if (!GDALGetDriverByName("netCDF")) {
+        print_message("skip  %s: this GDAL has no driver for NetCDF\n", __func__);
+        skip();
+    }
+    test_succeeds("mkdir climate");
+    translate("field.tif", "climate/one.nc", "");
+    translate("two.tif", "climate/two.nc", "");
+    assert_int_equal(inputs_of("climate --tile=20x9")->count, 3);
+    assert_string_equal(last.notes, "");
+    assert_layer(0, "one", field);
+    assert_layer(1, "Band1", field);
+    assert_layer(2, "Band2", field + CELLS);
+    inputs_of("NETCDF:climate/two.nc:Band2");
+    assert_layer(0, "Band2", field + CELLS);
+    assert_string_equal(
+        test_succeeds("ipsm stats climate --out c.json --quiet && ls -A climate").out,
+        "one.nc\ntwo.nc\n");
+
+    test_succeeds("gdalbuildvrt -q nc.vrt 'NETCDF:\"climate/one.nc\":Band1'");
+    test_refuses(2, "which is an input", "ipsm stats nc.vrt --out climate/one.nc --overwrite");
+    refused_when_cut_short("cut.nc", "");
+    refused_when_cut_short("cut.nc", "-co FORMAT=NC4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formats_read_alike),
-        cmocka_unit_test(bands_and_variables_are_layers),
+        cmocka_unit_test(bands_are_layers),
         cmocka_unit_test(pyclipsm_inputs_work_unchanged),
         cmocka_unit_test(a_vrt_has_the_last_word),
         cmocka_unit_test(a_folder_hides_no_raster),
@@ -321,6 +343,7 @@ int main(void)
         cmocka_unit_test(large_codes_stay_distinct),
         cmocka_unit_test(a_large_mean_costs_no_digits),
         cmocka_unit_test(damaged_rasters_are_refused),
+        cmocka_unit_test(netcdf_is_like_the_other_formats),
     };
     return cmocka_run_group_tests(tests, make_field, forget_reading);
 }
