@@ -27,8 +27,9 @@ PROGRAMS := $(BUILD)/ipsm$(EXE)
 
 # Asked once and only when needed, since `make test` may have to install them first.
 INCLUDES = $(eval INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))))$(INCLUDES)
-# New releases of GDAL name -liconv, which is a part of glibc, and ipsm calls only GDAL.
-LINKED = $(eval LINKED := $(filter-out -liconv,$(shell pkg-config --libs $(PACKAGES))) $(LIBRARIES))$(LINKED)
+LINKED = $(eval LINKED := $(shell pkg-config --libs $(PACKAGES)) $(ICONV) $(LIBRARIES))$(LINKED)
+# glibc has iconv, but a GDAL from conda brings GNU's, whose header then comes first.
+ICONV = $(if $(wildcard $(shell pkg-config --variable=libdir gdal)/libiconv.*),-liconv)
 
 # No contraction: a result must not depend on how a compiler fuses arithmetic.
 LANGUAGE = -std=c11 -fopenmp -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120 \

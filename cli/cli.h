@@ -40,6 +40,9 @@ void cli_observe(ipsm_job *job, bool quiet);
 void cli_clear_progress(void);
 // Writes text from users' files, with control characters made harmless.
 void cli_put_text(FILE *out, const char *text);
+// Widths are in characters, not bytes.
+int cli_text_width(const char *text);
+void cli_put_padded(const char *text, int width);
 
 // A member that is a number, or NaN; one that is text, or "".
 double cli_number(const json_t *object, const char *key);

@@ -24,6 +24,20 @@ void cli_put_text(FILE *out, const char *text)
         fputc(iscntrl((unsigned char)*text) && *text != '\n' && *text != '\t' ? '?' : *text, out);
 }
 
+int cli_text_width(const char *text)
+{
+    int width = 0;
+    for (; *text; text++)
+        width += (*text & 0xC0) != 0x80;
+    return width;
+}
+
+void cli_put_padded(const char *text, int width)
+{
+    cli_put_text(stdout, text);
+    printf("%*s", TILE_MAX(width - cli_text_width(text), 0), "");
+}
+
 double cli_number(const json_t *object, const char *key)
 {
     const json_t *member = json_object_get(object, key);

@@ -15,8 +15,10 @@ MINGW := x86_64-w64-mingw32
 FOR_WINDOWS := CC='$(MINGW)-gcc-posix -Wa,-muse-unaligned-vector-move' AR=$(MINGW)-ar \
 	CPPFLAGS='-D_POSIX_THREAD_SAFE_FUNCTIONS -Ipackaging/windows/include'
 WINDOWS_PREFIX := $(CACHE)/windows/prefix
+# GDAL comes last, since its DLL also exports the libraries that it holds.
 WINDOWS = $(FOR_WINDOWS) BUILD=$(BUILD)/windows INCLUDES='-isystem $(WINDOWS_PREFIX)/include' \
-	LINKED='-static -L$(WINDOWS_PREFIX)/lib $(WINDOWS_PREFIX)/lib/libgdal.dll.a -ljansson -lz -lopenblas -lcsv -linih -liconv'
+	LINKED='-static -L$(WINDOWS_PREFIX)/lib -ljansson -lz -lopenblas -lcsv -linih -liconv -lgomp -lgcc_eh -lpthread \
+		-l:libgdal.dll.a'
 WINDOWS_FOLDER := $(PACKED)/ipsm-$(VERSION)-windows
 
 FOR_ARM64 := CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar

@@ -23,21 +23,6 @@ static bool is_set(const json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
-// In characters, not bytes.
-static int length_of(const char *text)
-{
-    int length = 0;
-    for (; *text; text++)
-        length += (*text & 0xC0) != 0x80;
-    return length;
-}
-
-static void put_name(const char *name, int width)
-{
-    cli_put_text(stdout, name);
-    printf("%*s", TILE_MAX(width - length_of(name), 0), "");
-}
-
 // Class codes are shown whole.
 static int digits_for(const json_t *layer)
 {
@@ -46,7 +31,7 @@ static int digits_for(const json_t *layer)
 
 static void show_layer(const json_t *layer, int width)
 {
-    put_name(cli_text(layer, "name"), width);
+    cli_put_padded(cli_text(layer, "name"), width);
     printf("  %-7s  %-15s %6.1f%% %10.0f ", cli_text(layer, "type"), cli_text(layer, "placement"),
            100 * cli_number(layer, "valid_share"), cli_number(layer, "removes"));
     double min = cli_number(layer, "min"), max = cli_number(layer, "max");
@@ -74,7 +59,7 @@ static void show_layers(const json_t *report)
         printf("; the mask removes %.0f", cli_number(report, "mask_removes"));
     int width = (int)strlen("layer");
     for (size_t i = 0; i < json_array_size(layers); i++)
-        width = TILE_MAX(width, length_of(cli_text(json_array_get(layers, i), "name")));
+        width = TILE_MAX(width, cli_text_width(cli_text(json_array_get(layers, i), "name")));
     width = TILE_MIN(width, WIDEST_NAME);
     printf("\n\n%-*s  %-7s  %-15s %7s %10s %13s %13s\n", width, "layer", "type", "grid", "valid",
            "removes", "min", "max");

@@ -15,20 +15,14 @@ static const char *text_of(const json_t *value)
                                  : CPLSPrintf("%.6g", json_number_value(value));
 }
 
-static void put_padded(const char *text, int width)
-{
-    cli_put_text(stdout, text);
-    printf("%*s", TILE_MAX(width - CPLStrlenUTF8(text), 0), "");
-}
-
 static void show_sample(const json_t *sample)
 {
     fputs("  ", stdout);
-    put_padded(*cli_text(sample, "id") ? cli_text(sample, "id")
-                                       : CPLSPrintf("line %.0f", cli_number(sample, "line")),
-               ID_WIDTH);
+    cli_put_padded(*cli_text(sample, "id") ? cli_text(sample, "id")
+                                           : CPLSPrintf("line %.0f", cli_number(sample, "line")),
+                   ID_WIDTH);
     printf(" %8.4f %12.6g  ", cli_number(sample, "weight"), cli_number(sample, "contribution"));
-    put_padded(text_of(json_object_get(sample, "value")), 12);
+    cli_put_padded(text_of(json_object_get(sample, "value")), 12);
     printf(" %10.0f  ", cli_number(sample, "distance"));
     cli_put_text(stdout, cli_text(sample, "differs_most_in"));
     putchar('\n');

@@ -43,7 +43,10 @@ static void fill_dots(const canvas *own, int left, int top, int width, int heigh
 
 static int text_width(const char *text)
 {
-    return CPLStrlenUTF8(text) * IPSM_LETTER_WIDTH;
+    wchar_t *letters = CPLRecodeToWChar(text, CPL_ENC_UTF8, CPL_ENC_UCS2);
+    int width = letters ? (int)wcslen(letters) * IPSM_LETTER_WIDTH : 0;
+    CPLFree(letters);
+    return width;
 }
 
 // Breaks lines between words, so that they keep to `width`. Returns the top of the next line.
