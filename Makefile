@@ -120,7 +120,7 @@ strict:
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 sanitize:
 	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' VECTORISE= \
-		ONLY=$(or $(ONLY),sanitize/) run-tests
+		ONLY='$(or $(ONLY),sanitize/)' run-tests
 
 TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter-out $(OTHER_PLATFORM) $(wildcard tests/*/wine/*.c),$(filter %.c,$(C_FILES))))
 $(BUILD)/lint/examples/%: LINT_FLAGS += -Isrc/ipsm

@@ -54,7 +54,7 @@ check-windows: windows
 	@tools/install-packages test wine
 	cp $(WINDOWS_PREFIX)/bin/*.dll $(BUILD)/windows
 	@$(WITH_WINE) tests/platforms/in-wine $(MAKE) $(SUBMAKE) -s $(WINDOWS) EMULATOR=wine \
-		ONLY=$(or $(ONLY),windows/) run-tests
+		ONLY='$(or $(ONLY),windows/)' run-tests
 	tests/platforms/check-zip $(BUILD)/ipsm $(WINDOWS_FOLDER).zip $(PACKED)/*win_amd64.whl
 
 ARM64_ROOT := $(CACHE)/arm64
@@ -118,7 +118,7 @@ $(BUILD)/libipsm.dll: $(BUILD)/libipsm.def $(LIBRARY_OBJECTS)
 
 # The tests run under Wine, which lends them a Unix shell.
 SUPPORT_OBJECTS := $(filter-out %/process.o,$(SUPPORT_OBJECTS)) $(BUILD)/tests/support/wine/process.o
-TEST_LIBRARIES += -lws2_32 -Wl,--wrap=_cmocka_run_group_tests
+TEST_LIBRARIES := -l:libcmocka.dll.a -lws2_32 -Wl,--wrap=_cmocka_run_group_tests
 $(BUILD)/tests/%.o: LANGUAGE += -Itests/support/wine -include tests/support/wine/posix.h
 endif
 

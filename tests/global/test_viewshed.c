@@ -118,6 +118,8 @@ static void it_agrees_with_gdal(void **state)
 {
     const char *path = test_data("dem/bigtujunga.tif");
     test_raster dem = test_read_raster(path);
+    // Newer releases of GDAL take the ground beside the observer as it is.
+    bool like_gdal = GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 10, 0);
     static const double places[][3] = {
         {598, 321, 2}, {1196, 247, 2}, {950, 100, 30}, {400, 200, 1500}};
     for (size_t n = 0; n < TILE_COUNT(places); n++) {
@@ -125,9 +127,10 @@ static void it_agrees_with_gdal(void **state)
         double y = dem.transform[3] + (places[n][1] + 0.5) * dem.transform[5];
         const double *theirs = ask_gdal(path, x, y, places[n][2]);
         for (const char *const *backend = test_backends(); *backend; backend++) {
-            test_succeeds("ipsm calc 'viewshed(dem, %f, %f, %f)' dem='%s' --out ours.tif "
-                          "--overwrite --backend %s",
-                          x, y, places[n][2], path, *backend);
+            test_succeeds(
+                "ipsm calc 'viewshed(dem, %f, %f, %f, like_gdal=%d)' dem='%s' --out ours.tif "
+                "--overwrite --backend %s",
+                x, y, places[n][2], like_gdal, path, *backend);
             const double *ours = test_read_raster("ours.tif").cells;
             double cells = dem.width * dem.height, differ = 0, seen = 0;
             for (int i = 0; i < dem.width * dem.height; i++) {

@@ -207,7 +207,10 @@ static void stored_values_are_interpreted(void **state)
     GDALClose(dataset);
     assert_near(inputs_of("scaled.tif")->covariates[0].mean, 115, 0);
     assert_cells(0, 0, 105, 110, NAN, 130);
-    test_write_raster("signed.tif", (test_raster){4, 1, 1, GDT_Byte, (double[]){5, 255, 128, 200},
+    // Before 3.7, GDAL writes signed bytes as if they had no sign.
+    double wrap = GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 7, 0) ? 256 : 0;
+    test_write_raster("signed.tif", (test_raster){4, 1, 1, GDT_Byte,
+                                                  (double[]){5, wrap - 1, wrap - 128, wrap - 56},
                                                   -128, .options = "PIXELTYPE=SIGNEDBYTE"});
     inputs_of("signed.tif");
     assert_cells(0, 0, 5, -1, NAN, -56);

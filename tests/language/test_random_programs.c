@@ -161,10 +161,10 @@ static const char *const forms[] = {"(%s + %s)",
 static double pair_value(int form, double a, double b)
 {
     enum {
-        STRICT = 18
+        STRICT_FORMS = 18
     };
     bool no_a = isnan(a), no_b = isnan(b);
-    if (form < STRICT && (no_a || no_b))
+    if (form < STRICT_FORMS && (no_a || no_b))
         return NAN;
     return (double[]){a + b,
                       a - b,

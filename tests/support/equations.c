@@ -48,7 +48,7 @@ test_problem test_make_problem(uint64_t seed, int width, int height, int layers,
 
 const char *test_write_problem(const test_problem *problem, const char *folder)
 {
-    mkdir(folder, 0777);
+    VSIMkdir(folder, 0777);
     const char *arguments = test_format(
         "%s --samples %s.csv --min-similarity %g%s%s", folder, folder, problem->min_similarity,
         problem->weights ? " --weight w" : "", problem->classes ? " --classes" : "");
