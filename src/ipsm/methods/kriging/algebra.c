@@ -85,8 +85,11 @@ __attribute__((weak)) void gotoblas_dynamic_init(void);
 __attribute__((constructor)) static void choose_kernels(void)
 {
     static const char variable[] = "OPENBLAS_CORETYPE";
-    if (!gotoblas_dynamic_quit || !gotoblas_dynamic_init || getenv(variable) ||
-        strcmp(openblas_get_corename(), "Prescott") != 0 || tile_tier_current() == TILE_PORTABLE)
+    // A trimmed build has the same kernels under an even older name.
+    const char *core = openblas_get_corename();
+    bool oldest = strcmp(core, "Prescott") == 0 || strcmp(core, "Katmai") == 0;
+    if (!gotoblas_dynamic_quit || !gotoblas_dynamic_init || getenv(variable) || !oldest ||
+        tile_tier_current() == TILE_PORTABLE)
         return;
     tile_set_variable(variable, tile_tier_current() == TILE_AVX512 ? "SkylakeX" : "Haswell");
     gotoblas_dynamic_quit();
