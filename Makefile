@@ -31,11 +31,13 @@ LINKED = $(eval LINKED := $(shell pkg-config --libs $(PACKAGES)) $(ICONV) $(LIBR
 # glibc has iconv, but a GDAL from conda brings GNU's, whose header then comes first.
 ICONV = $(if $(wildcard $(shell pkg-config --variable=libdir gdal)/libiconv.*),-liconv)
 
+# GCC 12 may park values in MMX registers and not clear them, which spoils later x87 arithmetic.
+NO_MMX := $(if $(findstring x86_64,$(MACHINE)),-mno-mmx)
 # No contraction: a result must not depend on how a compiler fuses arithmetic.
 LANGUAGE = -std=c11 -fopenmp -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120 \
 	-Isrc -I. $(INCLUDES) $(CPPFLAGS)
 COMPILE = $(CC) $(LANGUAGE) -Wall -Wextra -Wno-missing-field-initializers -fPIC -fvisibility=hidden -fno-math-errno \
-	-fno-trapping-math -ffp-contract=off -MMD -MP $(CFLAGS) $(LENIENCE)
+	-fno-trapping-math -ffp-contract=off $(NO_MMX) -MMD -MP $(CFLAGS) $(LENIENCE)
 LINK = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS)
 
 TIERS := portable $(if $(findstring x86_64,$(MACHINE)),avx2 avx512) $(if $(filter aarch64% arm64%,$(MACHINE)),neon)

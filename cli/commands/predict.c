@@ -1,5 +1,6 @@
 // Prints the result of `ipsm predict`.
 #include "cli/cli.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <string.h>
@@ -33,7 +34,7 @@ static void show_map(const json_t *map, double area)
 static void show_file(const char *before, const char *folder, const char *name, const char *after)
 {
     fputs(before, stdout);
-    cli_put_text(stdout, name ? CPLFormFilename(folder, name, NULL) : folder);
+    cli_put_text(stdout, name ? tile_path_in(folder, name) : folder);
     puts(after);
 }
 

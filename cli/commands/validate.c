@@ -1,5 +1,6 @@
 // Prints the result of `ipsm validate`.
 #include "cli/cli.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_string.h>
 #include <math.h>
@@ -163,6 +164,6 @@ void cli_show_validate(const json_t *result, const json_t *given)
     if (!json_is_true(json_object_get(json_array_get(targets, 0), "classes")))
         printf("ME is predicted minus observed; CCC is Lin's concordance.\n");
     printf("Each sample's result is in validation.csv; the report is ");
-    cli_put_text(stdout, CPLFormFilename(cli_text(given, "out"), "report.html", NULL));
+    cli_put_text(stdout, tile_path_in(cli_text(given, "out"), "report.html"));
     putchar('\n');
 }

@@ -50,7 +50,7 @@ static void bytes_pass_unchanged_beyond_four_gigabytes(void **state)
 {
     const char written[] = "a\r\nb\n\x1a";
     char read[sizeof written];
-    int file = tile_open_temporary();
+    int file = tile_open_temporary(".");
     assert_true(tile_write_at(file, written, sizeof written, 5ULL << 30));
     assert_int_equal(tile_file_size(file), (5ULL << 30) + sizeof written);
     assert_true(tile_read_at(file, read, sizeof read, 5ULL << 30));

@@ -3,6 +3,7 @@
 #include "ipsm/commands/commands.h"
 #include "ipsm/data/json.h"
 #include "ipsm/delivery/resume/resume.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -50,11 +51,11 @@ static tile_status recall(ipsm_job *job, const json_t *memory, const char *direc
 
 static tile_status merge_into(ipsm_job *job, ipsm_job *command, const char *folder)
 {
-    const char *path = CPLFormFilename(folder, IPSM_WORK_FOLDER "/state.json", NULL);
+    const char *path = tile_path_in(folder, IPSM_WORK_FOLDER "/state.json");
     VSIStatBufL info;
     if (VSIStatL(path, &info) != 0)
         return tile_fail(&job->error, "%s holds no shards%s", folder,
-                         VSIStatL(CPLFormFilename(folder, "report.json", NULL), &info) == 0
+                         VSIStatL(tile_path_in(folder, "report.json"), &info) == 0
                              ? ": its maps are finished"
                              : "");
     json_t *state;

@@ -53,7 +53,7 @@ static tile_status attempt(ipsm_job_file *batch, const product_group *products, 
         products->sections[i]->made =
             status == TILE_OK ||
             (job->report &&
-             VSIStatL(CPLFormFilename(job->settings.out, IPSM_WORK_FOLDER, NULL), &info) != 0);
+             VSIStatL(tile_path_in(job->settings.out, IPSM_WORK_FOLDER), &info) != 0);
         if (products->sections[i]->made && job->report)
             ipsm_batch_add_product(command, products->sections[i]->name, job->report);
     }

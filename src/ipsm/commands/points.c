@@ -6,6 +6,7 @@
 #include "ipsm/delivery/texture.h"
 #include "ipsm/methods/bounds.h"
 #include "tiling/output/csv.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -206,7 +207,7 @@ static tile_status write_points(ipsm_point_prediction *points, tile_draft *draft
     TILE_TRY(ipsm_points_open(points, NULL));
     if (job->explain)
         return ipsm_inputs_measure(inputs, false);
-    TILE_TRY(tile_draft_open(draft, CPLFormFilename(job->settings.out, "points.csv", NULL),
+    TILE_TRY(tile_draft_open(draft, tile_path_in(job->settings.out, "points.csv"),
                              job->settings.overwrite, &job->error));
     TILE_TRY(ipsm_points_predict(points));
     tile_csv csv;

@@ -7,6 +7,7 @@
 #include "ipsm/methods/fit.h"
 #include "ipsm/methods/validation/validation.h"
 #include "ipsm/report/report.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -37,8 +38,7 @@ static tile_status open_files(validation_run *work, ipsm_job *job)
 {
     static const char *const names[FILES] = {"validation.csv", "report.json", "report.html"};
     for (int i = 0; i < FILES; i++)
-        TILE_TRY(tile_draft_open(&work->files[i],
-                                 CPLFormFilename(job->settings.out, names[i], NULL),
+        TILE_TRY(tile_draft_open(&work->files[i], tile_path_in(job->settings.out, names[i]),
                                  job->settings.overwrite, &job->error));
     return TILE_OK;
 }

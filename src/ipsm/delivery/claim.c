@@ -74,8 +74,8 @@ static tile_status read_state(ipsm_delivery *run, ipsm_product *product)
 
 static tile_status write_state(ipsm_delivery *run, const ipsm_product *product)
 {
-    return ipsm_write_json(CPLFormFilename(product->folder.work, "state.json", NULL),
-                           product->state, run->error);
+    return ipsm_write_json(tile_path_in(product->folder.work, "state.json"), product->state,
+                           run->error);
 }
 
 static int choose_block_height(const ipsm_delivery *run)

@@ -31,7 +31,7 @@ static void add_folder(ipsm_protection *own, const char *folder)
 {
     char **names = VSIReadDir(folder);
     for (char **name = names; name && *name; name++) {
-        char *path = CPLStrdup(CPLFormFilename(folder, *name, NULL));
+        char *path = CPLStrdup(tile_path_in(folder, *name));
         if (**name != '.')
             add_dataset(own, path, true);
         CPLFree(path);

@@ -61,7 +61,7 @@ static tile_status publish_extras(ipsm_delivery *run, ipsm_product *product)
     char **names = VSIReadDir(extra);
     tile_status status = TILE_OK;
     for (char **name = names; name && *name && status == TILE_OK; name++) {
-        const char *from = ipsm_folder_work(folder, CPLFormFilename("extra", *name, NULL)),
+        const char *from = ipsm_folder_work(folder, tile_path_in("extra", *name)),
                    *to = ipsm_folder_output(folder, *name);
         // Nobody asked for a style, so one that is there already is no reason to fail.
         bool kept = EQUAL(CPLGetExtension(*name), "qml") && !product->job->settings.overwrite &&

@@ -32,8 +32,8 @@ static int (*set_hdf5_printer)(int64_t stack, void *printer, void *context);
 static void use_carried_data(void)
 {
     char *own = tile_own_path();
-    char *folder = CPLStrdup(CPLFormFilename(CPLGetDirname(own ? own : ""), "proj", NULL));
-    if (own && tile_exists(CPLFormFilename(folder, "proj.db", NULL))) {
+    char *folder = CPLStrdup(tile_path_in(CPLGetDirname(own ? own : ""), "proj"));
+    if (own && tile_exists(tile_path_in(folder, "proj.db"))) {
         OSRSetPROJSearchPaths((const char *const[]){folder, NULL});
         CPLSetConfigOption("GDAL_DRIVER_PATH", "disable");
     }

@@ -21,7 +21,7 @@ tile_status tile_spill_open(tile_store *store, tile_error *error)
         store->spill_file = cache->spare_files[--cache->spare_file_count];
     if (store->spill_file >= 0)
         return TILE_OK;
-    store->spill_file = tile_open_temporary();
+    store->spill_file = tile_open_temporary(tile_temporary_folder());
     return store->spill_file < 0 ? cannot_write(error) : TILE_OK;
 }
 

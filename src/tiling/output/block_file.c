@@ -45,13 +45,17 @@ const void *tile_block_read(int descriptor, tile_extent extent, tile_buffer *buf
     return intact ? buffer->data : NULL;
 }
 
-tile_status tile_block_file_open(tile_block_file *file, const char *path, tile_error *error)
+tile_status tile_block_file_open(tile_block_file *file, int descriptor, tile_error *error)
 {
+    file->descriptor = descriptor;
+    if (descriptor < 0)
+        return write_failed(file, error);
     file->extents = calloc(file->count, sizeof *file->extents);
-    if (!file->extents)
+    if (!file->extents) {
+        tile_close(descriptor);
         return tile_no_memory(error);
-    file->descriptor = tile_open(path, TILE_TO_UPDATE);
-    int64_t end = file->descriptor < 0 ? -1 : tile_file_size(file->descriptor);
+    }
+    int64_t end = tile_file_size(descriptor);
     if (end < 0)
         return write_failed(file, error);
     // Uncompressed blocks then fill whole pages of the file, which is cheaper.

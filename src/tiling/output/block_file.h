@@ -21,7 +21,8 @@ typedef struct {
 } tile_block_file;
 
 // Takes `name`, `checked`, `start` and `count` from *file. Blocks go after what the file holds.
-tile_status tile_block_file_open(tile_block_file *file, const char *path, tile_error *error);
+// The descriptor is taken over; -1 stands for an opening that has just failed.
+tile_status tile_block_file_open(tile_block_file *file, int descriptor, tile_error *error);
 // Cuts off what follows the last block that has an extent.
 tile_status tile_block_file_trim(tile_block_file *file, tile_error *error);
 tile_status tile_block_file_append(tile_block_file *file, int64_t block, const void *data,

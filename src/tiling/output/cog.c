@@ -108,12 +108,9 @@ static tile_status choose_layout(tile_layout *layout, const tile_output *output,
 // The blocks wait in a file without a name, which no crash can leave behind.
 static tile_status open_level(tile_level *level, const char *beside, tile_error *error)
 {
-    const char *path = CPLSPrintf("%s.level", beside);
     level->file = (tile_block_file){.name = level->layout.output.path,
                                     .count = (size_t)tile_lattice_count(level->layout.blocks)};
-    tile_status status = tile_block_file_open(&level->file, path, error);
-    tile_remove(path);
-    return status;
+    return tile_block_file_open(&level->file, tile_open_temporary(CPLGetDirname(beside)), error);
 }
 
 static tile_status add_levels(tile_pyramid *pyramid, char **options, const char *to,

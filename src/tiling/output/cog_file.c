@@ -202,7 +202,7 @@ static tile_status assemble(assembly *cog, const tile_grid *grid, const char *to
     TILE_TRY(choose_word(cog, error));
     TILE_TRY(make_header(cog, grid, to, error));
     tile_remove(to);
-    TILE_TRY(tile_block_file_open(&cog->file, to, error));
+    TILE_TRY(tile_block_file_open(&cog->file, tile_open(to, TILE_TO_UPDATE), error));
     TILE_TRY(tile_block_file_put(&cog->file, 0, cog->header.data, cog->size, error));
     for (cog->level = cog->pyramid->count - 1; cog->level >= 0; cog->level--)
         TILE_TRY(tile_pool_run(pool, cog->level ? NULL : "finishing",

@@ -1,6 +1,7 @@
 // Gathers tiles into whole blocks, and shares the compression of those among the workers.
 #include "tiling/output/draft.h"
 #include "tiling/output/geotiff.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -90,7 +91,8 @@ static tile_status start(tile_writer *writer, const tile_output *output, const t
     writer->written =
         TILE_NEW(&writer->arena, _Atomic int64_t, grid->height / layout->blocks.tile.height + 1);
     TILE_TRY(prepare_blank(writer, error));
-    TILE_TRY(tile_block_file_open(&writer->file, file_of(writer), error));
+    TILE_TRY(
+        tile_block_file_open(&writer->file, tile_open(file_of(writer), TILE_TO_UPDATE), error));
     if (output->nameless)
         tile_draft_close(&writer->draft);
     return TILE_OK;

@@ -36,6 +36,10 @@ char *tile_real_path(const char *path);
 // How many characters at the start of a path name its root, such as / or C:\. 0 if it is relative.
 size_t tile_root_length(const char *path);
 
+// A name in a folder, joined with the separator that the folder is written with. The text lasts
+// as that of CPLFormFilename does.
+const char *tile_path_in(const char *folder, const char *name);
+
 // How many characters at the start of a path name its folder, with the separator.
 static inline size_t tile_folder_length(const char *path)
 {
@@ -73,8 +77,8 @@ typedef enum {
 
 // These give a descriptor, or -1. No program that the process starts inherits it.
 int tile_open(const char *path, tile_open_mode mode);
-// A sparse file in the temporary folder, which goes however the process ends.
-int tile_open_temporary(void);
+// A new sparse file in the folder, which goes however the process ends.
+int tile_open_temporary(const char *folder);
 bool tile_close(int file);
 // As fopen, with "r" or "w". Bytes pass unchanged.
 FILE *tile_fopen(const char *path, const char *mode);

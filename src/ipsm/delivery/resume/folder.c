@@ -18,8 +18,7 @@ static const char LOCK_NAME[] = ".ipsm-lock";
 
 const char *ipsm_folder_output(ipsm_folder *folder, const char *name)
 {
-    const char *path =
-        tile_arena_format(&folder->arena, "%s", CPLFormFilename(folder->path, name, NULL));
+    const char *path = tile_arena_format(&folder->arena, "%s", tile_path_in(folder->path, name));
     return path ? path : "";
 }
 

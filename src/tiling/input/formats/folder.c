@@ -1,6 +1,7 @@
 // Adds the rasters of a list or a folder to a stack.
 #include "tiling/base/sort.h"
 #include "tiling/input/parts.h"
+#include "tiling/platform/files.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -32,7 +33,7 @@ static void note_passed_over(const tile_stack *stack, const char *folder, const 
                                              "tfw", "csv", "stx", "clr", "dbf", NULL};
     if (name[0] == '.' || CSLFindString((char **)companions, CPLGetExtension(name)) >= 0)
         return;
-    char *path = CPLStrdup(CPLFormFilename(folder, name, NULL));
+    char *path = CPLStrdup(tile_path_in(folder, name));
     VSIStatBufL info;
     GDALDatasetH dataset =
         VSIStatL(path, &info) == 0 && VSI_ISREG(info.st_mode) ? tile_open_raster(path) : NULL;
@@ -95,7 +96,7 @@ tile_status tile_stack_add_folder(tile_stack *stack, const char *folder, tile_er
     tile_status status = tile_stack_check_room(stack, rasters, folder, error);
     for (int i = 0; i < count && status == TILE_OK; i++)
         if (is_raster(folder, names[i]))
-            paths = CSLAddString(paths, CPLFormFilename(folder, names[i], NULL));
+            paths = CSLAddString(paths, tile_path_in(folder, names[i]));
         else
             note_passed_over(stack, folder, names[i]);
     if (status == TILE_OK)

@@ -1,6 +1,7 @@
 // Files on Linux and other POSIX systems.
 #include "tiling/platform/files.h"
 
+#include <cpl_conv.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -60,6 +61,11 @@ char *tile_real_path(const char *path)
     return realpath(path, NULL);
 }
 
+const char *tile_path_in(const char *folder, const char *name)
+{
+    return CPLFormFilename(folder, name, NULL);
+}
+
 size_t tile_root_length(const char *path)
 {
     return path[0] == '/';
@@ -113,10 +119,10 @@ int tile_open(const char *path, tile_open_mode mode)
     return open(path, flags | O_CLOEXEC, 0666);
 }
 
-int tile_open_temporary(void)
+int tile_open_temporary(const char *folder)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/ipsm-XXXXXX", tile_temporary_folder());
+    snprintf(path, sizeof path, "%s/ipsm-XXXXXX", folder);
     int file = mkostemp(path, O_CLOEXEC);
     if (file >= 0)
         unlink(path);

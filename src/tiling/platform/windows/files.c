@@ -3,6 +3,7 @@
 
 #include "tiling/platform/windows/wide.h"
 
+#include <cpl_conv.h>
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -178,6 +179,16 @@ char *tile_real_path(const char *path)
     return real;
 }
 
+// GDAL would put a backslash into a path that has only slashes.
+const char *tile_path_in(const char *folder, const char *name)
+{
+    char *path = (char *)CPLFormFilename(folder, name, NULL);
+    size_t length = strlen(folder);
+    if (!strchr(folder, '\\') && strlen(path) > length && path[length] == '\\')
+        path[length] = '/';
+    return path;
+}
+
 // The root of \\server\share\maps ends after the share, and that of \\?\C:\maps after the drive.
 size_t tile_root_length(const char *path)
 {
@@ -296,16 +307,16 @@ int tile_open(const char *path, tile_open_mode mode)
                   0);
 }
 
-int tile_open_temporary(void)
+int tile_open_temporary(const char *folder)
 {
-    char path[4 * MAX_PATH + 16];
-    snprintf(path, sizeof path, "%s/ipsm-XXXXXX", tile_temporary_folder());
+    char *path = CPLStrdup(tile_path_in(folder, "ipsm-XXXXXX"));
     int file;
     do {
         fill_in_name(path);
         file = create(path, GENERIC_READ | GENERIC_WRITE, 0, CREATE_NEW,
                       FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE);
     } while (file < 0 && errno == EEXIST);
+    CPLFree(path);
     if (file >= 0)
         DeviceIoControl(handle_of(file), FSCTL_SET_SPARSE, NULL, 0, NULL, 0, &(DWORD){0}, NULL);
     return file;
@@ -414,7 +425,7 @@ void tile_close_and_remove(int file, const char *path)
 // Windows has no streams in memory, but keeps a temporary file there while it can.
 FILE *tile_text_open(tile_text_stream *stream)
 {
-    *stream = (tile_text_stream){stream_of(tile_open_temporary(), "w+b")};
+    *stream = (tile_text_stream){stream_of(tile_open_temporary(tile_temporary_folder()), "w+b")};
     return stream->out;
 }
 
