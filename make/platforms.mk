@@ -53,8 +53,8 @@ WITH_WINE = WINEDEBUG=-all WINEPREFIX=$(abspath $(BUILD))/windows/wine LC_ALL=C.
 check-windows: windows
 	@tools/install-packages test wine
 	cp $(WINDOWS_PREFIX)/bin/*.dll $(BUILD)/windows
-	@$(WITH_WINE) tests/platforms/in-wine $(MAKE) $(SUBMAKE) -s $(WINDOWS) EMULATOR=wine \
-		ONLY='$(or $(ONLY),windows/)' run-tests
+	@$(WITH_WINE) tests/platforms/in-wine $(MAKE) $(SUBMAKE) -s $(WINDOWS) \
+		EMULATOR=$(abspath tests/platforms/wine/run) ONLY='$(or $(ONLY),windows/)' run-tests
 	tests/platforms/check-zip $(BUILD)/ipsm $(WINDOWS_FOLDER).zip $(PACKED)/*win_amd64.whl
 
 ARM64_ROOT := $(CACHE)/arm64

@@ -180,7 +180,7 @@ static void a_workload_that_does_not_fit_the_disk_is_refused(void **state)
 {
     // These take 400 GB.
     if (VSIGetDiskFreeSpace(".") > 350000000000)
-        skip();
+        test_skip("this disk has room for the workload");
     test_refuses(
         1, "of disk space",
         "ulimit -f 20000; ipsm bench --workload large --cell 10,11,12,13,14,15,16,17,18,19");

@@ -126,7 +126,7 @@ static void on_the_cpu(void **state)
 static void on_opencl(void **state)
 {
     if (!test_backends()[1])
-        skip();
+        test_skip("there is no OpenCL device");
     ma_backend backend =
         strcmp(test_backends()[1], "opencl-cpu") == 0 ? MA_OPENCL_CPU : MA_OPENCL_GPU;
     for (uint64_t seed = 1; seed <= 2; seed++)

@@ -142,13 +142,13 @@ static void a_thousand_layers_work_with_few_handles(void **state)
     test_succeeds("mkdir layers && seq -f layers/%%g.tif 1000 | xargs -n 100 sh -c 'tee \"$@\" "
                   "<plain.tif' sh >/dev/null");
     const char *rest = "--samples s.csv --target clay --threads 4 --out";
-    test_succeeds("ipsm predict plain.tif %s one && ulimit -n 64 && ipsm predict layers %s all",
+    test_succeeds("ipsm predict plain.tif %s one && ulimit -Sn 64 && ipsm predict layers %s all",
                   rest, rest);
     test_same_rasters("one/clay.tif", "all/clay.tif", 1e-6);
     // As another type, the files are read through the VRT.
     test_succeeds("gdalbuildvrt -q -separate s.vrt layers/1??.tif && "
                   "sed 's/Band dataType=.Float32/Band dataType=\"Float64/' s.vrt >wide.vrt && "
-                  "ulimit -n 64 && ipsm predict s.vrt %s stack && ipsm predict wide.vrt %s wide",
+                  "ulimit -Sn 64 && ipsm predict s.vrt %s stack && ipsm predict wide.vrt %s wide",
                   rest, rest);
     test_same_rasters("one/clay.tif", "stack/clay.tif", 1e-6);
     test_same_rasters("one/clay.tif", "wide/clay.tif", 1e-6);

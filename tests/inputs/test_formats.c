@@ -78,26 +78,30 @@ static void exported_tiles_are_one_raster(void **state)
     assert_contains(refusal_of("ee --stats=ee.json"), "out of date");
 }
 
-static void short_files_are_refused(void **state)
+static void check_short_copy(const char *path, const char *options, const char *cells)
 {
-    static const char *const copies[][3] = {
-        {"b.map", "-of PCRaster -mo PCRASTER_VALUESCALE=VS_SCALAR", "b.map"},
-        {"c.bil", "-of EHdr", "c.bil"},
-        {"d.ers", "", "d"},
-        {"e.envi", "-of ENVI", "e.envi"},
-    };
-    for (size_t i = 0; i < TILE_COUNT(copies); i++) {
-        translate("ramp.tif", copies[i][0], copies[i][1]);
-        translate(copies[i][0], "over.vrt", "");
-        assert_int_equal(inputs_of("over.vrt")->cells, TILE_COUNT(ramp));
-        test_succeeds("truncate -s -20000 %s", copies[i][2]);
-        assert_contains(refusal_of(copies[i][0]), copies[i][0]);
-        assert_contains(refusal_of("over.vrt"), copies[i][0]);
-    }
+    translate("ramp.tif", path, options);
+    translate(path, "over.vrt", "");
+    assert_int_equal(inputs_of("over.vrt")->cells, TILE_COUNT(ramp));
+    test_succeeds("truncate -s -20000 %s", cells);
+    assert_contains(refusal_of(path), path);
+    assert_contains(refusal_of("over.vrt"), path);
+}
+
+static void short_files_of_rarer_formats_are_refused(void **state)
+{
+    check_short_copy("d.ers", "", "d");
     translate("ramp.tif", "f.pix", "");
     assert_int_equal(inputs_of("f.pix")->cells, TILE_COUNT(ramp));
     test_succeeds("truncate -s 60000 f.pix");
     assert_contains(refusal_of("f.pix"), "f.pix");
+}
+
+static void short_files_are_refused(void **state)
+{
+    check_short_copy("b.map", "-of PCRaster -mo PCRASTER_VALUESCALE=VS_SCALAR", "b.map");
+    check_short_copy("c.bil", "-of EHdr", "c.bil");
+    check_short_copy("e.envi", "-of ENVI", "e.envi");
     GDALDatasetH erdas =
         GDALCreate(GDALGetDriverByName("HFA"), "a.img", 128, 128, 1, GDT_Byte, NULL);
     assert_int_equal(GDALFillRaster(GDALGetRasterBand(erdas, 1), 7, 0), CE_None);
@@ -209,6 +213,7 @@ int main(void)
         cmocka_unit_test(half_floats_keep_their_nodata),
         cmocka_unit_test(exported_tiles_are_one_raster),
         cmocka_unit_test(short_files_are_refused),
+        cmocka_unit_test(short_files_of_rarer_formats_are_refused),
         cmocka_unit_test(large_whole_numbers_are_announced),
         cmocka_unit_test(libraries_speak_through_ipsm),
         cmocka_unit_test(changes_behind_a_vrt_are_noticed),

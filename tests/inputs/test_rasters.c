@@ -306,10 +306,8 @@ static void damaged_rasters_are_refused(void **state)
 
 static void netcdf_is_like_the_other_formats(void **state)
 {
-    if (!GDALGetDriverByName("netCDF")) {
-        print_message("skip  %s: this GDAL has no driver for NetCDF\n", __func__);
-        skip();
-    }
+    if (!GDALGetDriverByName("netCDF"))
+        test_skip("this GDAL has no driver for NetCDF");
     test_succeeds("mkdir climate");
     translate("field.tif", "climate/one.nc", "");
     translate("two.tif", "climate/two.nc", "");

@@ -67,7 +67,7 @@ static void stand_between(working_calls working)
 {
     ma_device_info devices[MA_MAX_DEVICES];
     if ((device_count = ma_device_list(devices)) < 2)
-        skip();
+        test_skip("there are not two OpenCL devices");
     if (!real.BuildProgram) {
         real = ma_cl;
         ma_cl.GetDeviceInfo = describe;

@@ -133,7 +133,7 @@ static void terrain_matches_gdaldem(void **state)
 {
     const char *dem = test_data("dem/bigtujunga.tif");
     if (test_shell("command -v gdaldem").status != 0)
-        skip();
+        test_skip("there is no gdaldem");
     static const struct {
         const char *mode, *expression;
         double tolerance;

@@ -126,8 +126,7 @@ static void failing_products_leave_the_rest(void **state)
 
 static void a_team_leaves_out_a_product_with_bad_inputs(void **state)
 {
-    if (test_shell("command -v mpirun && command -v ipsm-mpi").status != 0)
-        skip();
+    test_need_mpi();
     test_write_text("job/f.ini", SHARED "out = team\n[typo]\ntarget = t9\n[a]\ntarget = t0\n");
     test_refuses(1, "1 of 2 products failed", MPIRUN "-n 2 ipsm-mpi batch job/f.ini");
     test_check_maps(&problem, 0, "job/team/a", "t0");

@@ -53,7 +53,7 @@ static cl_int time_kernel(cl_event event, cl_profiling_info name, size_t size, v
 static void stand_between(int working)
 {
     if (!test_backends()[1])
-        skip();
+        test_skip("there is no OpenCL device");
     if (!real.GetDeviceInfo) {
         assert_true(ma_opencl_load());
         real = ma_cl;

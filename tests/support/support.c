@@ -98,20 +98,24 @@ const char *test_source(const char *path)
     return test_format("%s/%s", root ? root : ".", path);
 }
 
+void test_skip(const char *reason)
+{
+    print_message("skip  %s\n", reason);
+    skip();
+}
+
 const char *test_data(const char *path)
 {
     const char *root = getenv("IPSM_TEST_DATA");
     if (!root || !root[0])
-        skip();
+        test_skip("IPSM_TEST_DATA names no folder of surveys");
     return test_format("%s/%s", root ? root : "", path);
 }
 
 void test_need_mpi(void)
 {
-    if (test_shell("command -v mpirun && test -x \"$IPSM-mpi\"").status == 0)
-        return;
-    print_message("skip  a test of MPI: this build has no ipsm-mpi\n");
-    skip();
+    if (test_shell("command -v mpirun && test -x \"$IPSM-mpi\"").status != 0)
+        test_skip("there is no ipsm-mpi");
 }
 
 const char *const *test_backends(void)

@@ -64,6 +64,8 @@ void test_refuses(int status, const char *cause, const char *format, ...) TILE_P
 
 // A path in the source tree.
 const char *test_source(const char *path);
+// Ends the test as skipped, and says why.
+void test_skip(const char *reason);
 // A path in $IPSM_TEST_DATA. Without that, the test is skipped.
 const char *test_data(const char *path);
 

@@ -48,7 +48,7 @@ int kill(pid_t process, int number)
 
 static void skip_it(void **state)
 {
-    skip();
+    test_skip(*state);
 }
 
 int __real__cmocka_run_group_tests(const char *, const struct CMUnitTest *, size_t,
@@ -64,9 +64,13 @@ int __wrap__cmocka_run_group_tests(const char *group, const struct CMUnitTest *t
     struct CMUnitTest *chosen = test_memory(count, sizeof *chosen);
     for (size_t i = 0; i < count; i++) {
         const char *line = strstr(list, test_format("\n%s: ", tests[i].name));
-        chosen[i] = line ? (struct CMUnitTest){tests[i].name, skip_it} : tests[i];
-        if (line)
-            print_message("skip  %.*s\n", (int)strcspn(line + 1, "\n"), line + 1);
+        chosen[i] = tests[i];
+        if (line) {
+            const char *reason = strchr(line, ' ') + 1;
+            chosen[i] = (struct CMUnitTest){
+                tests[i].name, skip_it,
+                .initial_state = (char *)test_format("%.*s", (int)strcspn(reason, "\n"), reason)};
+        }
     }
     return __real__cmocka_run_group_tests(group, chosen, count, setup, teardown);
 }
