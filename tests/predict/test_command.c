@@ -218,7 +218,7 @@ static void stopped_runs_leave_no_map(void **state)
 {
     test_problem problem = test_make_problem(3, 700, 600, 3, 0, 3000, 1, false);
     const char *arguments = test_write_problem(&problem, "large");
-    test_refuses(1, "File too large", "ulimit -f 200; ipsm predict %s --out full", arguments);
+    test_refuses(1, "cannot write full/t0", "ulimit -f 200; ipsm predict %s --out full", arguments);
     assert_string_equal(test_shell("ls full").out, "");
     test_refuses(1, "hours", "ipsm predict %s --kernel naive --out naive", arguments);
 
@@ -230,6 +230,13 @@ static void stopped_runs_leave_no_map(void **state)
     assert_int_equal(result.status, 130);
     assert_contains(result.err, "interrupted");
     assert_string_equal(test_shell("ls stopped").out, "");
+}
+
+static void a_failed_write_names_its_cause(void **state)
+{
+    test_problem problem = test_make_problem(3, 700, 600, 3, 0, 30, 1, false);
+    test_refuses(1, "File too large", "ulimit -f 200; ipsm predict %s --out limited",
+                 test_write_problem(&problem, "wide"));
 }
 
 static void every_command_has_help_with_an_example(void **state)
@@ -279,6 +286,7 @@ int main(void)
         cmocka_unit_test(explaining_writes_nothing),
         cmocka_unit_test(works_without_an_opencl_driver),
         cmocka_unit_test(stopped_runs_leave_no_map),
+        cmocka_unit_test(a_failed_write_names_its_cause),
         cmocka_unit_test(every_command_has_help_with_an_example),
         cmocka_unit_test(anhui),
     };
