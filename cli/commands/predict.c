@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 #include "tiling/platform/files.h"
 
-#include <cpl_conv.h>
 #include <string.h>
 
 enum {

@@ -4,8 +4,6 @@
 #include "ipsm/delivery/resume/resume.h"
 #include "tiling/platform/files.h"
 
-#include <cpl_conv.h>
-
 typedef struct {
     ipsm_section **sections;
     ipsm_job **jobs;

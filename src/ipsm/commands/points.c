@@ -8,7 +8,6 @@
 #include "tiling/output/csv.h"
 #include "tiling/platform/files.h"
 
-#include <cpl_conv.h>
 #include <cpl_string.h>
 #include <math.h>
 

@@ -9,7 +9,6 @@
 #include "ipsm/report/report.h"
 #include "tiling/platform/files.h"
 
-#include <cpl_conv.h>
 #include <cpl_string.h>
 #include <math.h>
 #include <string.h>

@@ -5,8 +5,6 @@
 #include "ipsm/delivery/product.h"
 #include "tiling/platform/files.h"
 
-#include <cpl_conv.h>
-
 enum {
     FORMAT = 1,
     // Many short bands let processes finish together; very short ones make poor blocks.
