@@ -10,16 +10,30 @@ fi
 here=$(pwd)
 cp -R "$IPSM_SOURCE/data/samples/meuse" "$IPSM_SOURCE/examples/predict.c" .
 build="make -s -j$(nproc) CFLAGS=-O0 VECTORISE="
+export LDFLAGS="${LDFLAGS:-} -s"
 
 git clone -q "file://$IPSM_SOURCE" clone
+# The same sources need not be compiled again. With the checkout's objects and file times, make
+# compiles only what differs there, and a file that the clone or the archive lacks still stops it.
+git -C clone ls-files -z | tar -c -C "$IPSM_SOURCE" --null -T - --ignore-failed-read --format=posix | tar -x -C clone
+git -C clone update-index -q --refresh
+git -C clone checkout -q .
+if [ "$IPSM" = "$IPSM_SOURCE/build/ipsm" ]; then
+    mkdir clone/build
+    cp -pR "$IPSM_SOURCE/build/src" "$IPSM_SOURCE/build/cli" "$IPSM_SOURCE/build/bench" clone/build
+fi
 $build -C clone dist
 mkdir archive
 tar -xzf clone/build/ipsm-*.tar.gz -C archive --strip-components=1
 $build -C clone install PREFIX="$here/cloned"
-# The same sources need not be compiled twice. A file that the archive lacks still stops make.
+find archive -type f -exec touch -t 200001010000 {} +
 cp -pR clone/build archive/build
 $build -C archive install PREFIX=/opt/ipsm DESTDIR="$here/staged"
 rm -rf clone archive
+# The checkout is still there, so no text in a program may be a path into it.
+if grep -lz "^$IPSM_SOURCE/" cloned/bin/* cloned/lib/libipsm.so; then
+    exit 1
+fi
 
 # OpenCL shows that the kernels are inside the program.
 for prefix in cloned staged/opt/ipsm; do
