@@ -9,6 +9,7 @@
 
 // What sets one program apart from another.
 typedef struct {
+    const char *call; // how users start it, up to the command
     // As from ipsm_commands. cli_main takes it over.
     json_t *commands;
     ipsm_job *(*new_job)(const char *command, const json_t *given);
@@ -31,8 +32,8 @@ tile_status cli_parse(const json_t *command, int argc, char **argv, json_t *give
                       tile_error *error);
 
 // help.c
-void cli_help(FILE *out, const json_t *commands);
-void cli_command_help(FILE *out, const json_t *command);
+void cli_help(FILE *out, const cli_program *program);
+void cli_command_help(FILE *out, const cli_program *program, const json_t *command);
 
 // terminal.c: sends the job's notes and progress to stderr.
 void cli_observe(ipsm_job *job, bool quiet);

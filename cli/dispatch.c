@@ -124,7 +124,7 @@ static int run_command(const cli_program *program, const json_t *command, int ar
     json_t *given = json_object(), *steps = json_array();
     tile_status status = cli_parse(command, argc - 1, argv + 1, given, steps, &error);
     if (status == TILE_OK && json_object_get(given, "help"))
-        cli_command_help(stdout, command);
+        cli_command_help(stdout, program, command);
     else if (status == TILE_OK)
         status = run_job(program, argv, argc, given, steps, &error);
     json_decref(given);
@@ -160,12 +160,12 @@ static int dispatch(const cli_program *program, int argc, char **argv)
             continue;
         if (!help)
             return run_command(program, command, argc, argv);
-        cli_command_help(stdout, command);
+        cli_command_help(stdout, program, command);
         return 0;
     }
     if (!help && argc > 1)
         fprintf(stderr, "ipsm: unknown command '%s'\n\n", name);
-    cli_help(help ? stdout : stderr, program->commands);
+    cli_help(help ? stdout : stderr, program);
     return help ? 0 : 2;
 }
 

@@ -7,15 +7,16 @@ enum {
     HELP_COLUMN = 30
 };
 
-void cli_help(FILE *out, const json_t *commands)
+void cli_help(FILE *out, const cli_program *program)
 {
-    fputs(
+    fprintf(
+        out,
         "ipsm makes soil maps from covariate rasters and samples, by environmental similarity.\n\n"
-        "Usage: ipsm COMMAND [ARGUMENT...]\n\n",
-        out);
+        "Usage: %s COMMAND [ARGUMENT...]\n\n",
+        program->call);
     size_t i;
     json_t *command;
-    json_array_foreach (commands, i, command)
+    json_array_foreach (program->commands, i, command)
         fprintf(out, "  %-11s %s\n", cli_text(command, "name"), cli_text(command, "summary"));
     fputs("\n`ipsm COMMAND --help` shows a command's options and an example.\n"
           "`ipsm --version` shows the version.\n",
@@ -42,9 +43,9 @@ static void show_option(FILE *out, const json_t *option)
     fputc('\n', out);
 }
 
-void cli_command_help(FILE *out, const json_t *command)
+void cli_command_help(FILE *out, const cli_program *program, const json_t *command)
 {
-    fprintf(out, "Usage: ipsm %s %s\n\n%s\n", cli_text(command, "name"),
+    fprintf(out, "Usage: %s %s %s\n\n%s\n", program->call, cli_text(command, "name"),
             cli_text(command, "arguments"), cli_text(command, "description"));
     const char *group = "";
     size_t i;

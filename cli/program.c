@@ -20,5 +20,5 @@ cli_program cli_ipsm(void)
 {
     json_t *commands = cli_commands(NULL);
     cli_add_command(commands, bench_command_json());
-    return (cli_program){commands, new_job, run};
+    return (cli_program){"ipsm", commands, new_job, run};
 }

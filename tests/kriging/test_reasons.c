@@ -159,9 +159,9 @@ static double half_width(int west, int east, double inflation)
         total_squares += share * share;
         local += share * surprise;
     }
-    double evidence = total * total / total_squares * 2 / fmax(squares / usual / usual - 1, 2);
-    return t_quantile(5 + evidence) * inflation *
-           sqrt(variance * (5 * usual + evidence * local / total) / (5 + evidence));
+    double local_freedom = total * total / total_squares * 2 / fmax(squares / usual / usual - 1, 2);
+    return t_quantile(5 + local_freedom) * inflation *
+           sqrt(variance * (5 * usual + local_freedom * local / total) / (5 + local_freedom));
 }
 
 static void regions_have_the_intervals_of_their_means(void **state)

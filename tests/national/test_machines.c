@@ -110,6 +110,7 @@ static void a_killed_rank(void **state)
 static void failures_end_all_ranks(void **state)
 {
     test_need_mpi();
+    test_refuses(2, "Usage: mpirun -n RANKS ipsm-mpi COMMAND", MPIRUN "-n 2 ipsm-mpi");
     test_refuses(2, "--bogus", MPIRUN "-n 2 ipsm-mpi predict --bogus");
     test_refuses(1, "exists", MPIRUN "-n 2 ipsm-mpi predict %s --out one", arguments);
 }

@@ -257,17 +257,17 @@ static void anhui(void **state)
                       *backend);
         test_raster value = test_read_raster("anhui/attribute.tif"),
                     uncertainty = test_read_raster("anhui/attribute_uncertainty.tif");
-        double sum = 0, doubts = 0, predicted = 0, area = 0;
+        double sum = 0, uncertainties = 0, predicted = 0, area = 0;
         for (int i = 0; i < value.width * value.height; i++) {
             sum += isnan(value.cells[i]) ? 0 : value.cells[i];
-            doubts += isnan(uncertainty.cells[i]) ? 0 : uncertainty.cells[i];
+            uncertainties += isnan(uncertainty.cells[i]) ? 0 : uncertainty.cells[i];
             predicted += !isnan(value.cells[i]);
             area += !isnan(uncertainty.cells[i]);
         }
         assert_near(area, 132050, 0);
         assert_near(area - predicted, 2530, 0);
         assert_near(sum / predicted, 22.9741, 1e-4);
-        assert_near(doubts / area, 0.30339, 1e-5);
+        assert_near(uncertainties / area, 0.30339, 1e-5);
     }
 }
 

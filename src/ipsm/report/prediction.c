@@ -13,7 +13,8 @@ enum {
 };
 
 // The maps that say how far to trust a prediction.
-static const char *const doubts[] = {"_applicable", "_uncertainty", "_sd", "_lower", "_upper"};
+static const char *const uncertainty_maps[] = {"_applicable", "_uncertainty", "_sd", "_lower",
+                                               "_upper"};
 
 static void heading(ipsm_map_page *work, const char *text)
 {
@@ -105,7 +106,7 @@ static double cells_at_bounds(const json_t *map)
     return ipsm_json_get(bounds, "cells_at_lowest") + ipsm_json_get(bounds, "cells_at_highest");
 }
 
-static void show_doubts(ipsm_map_page *work, const json_t *map)
+static void show_uncertainty(ipsm_map_page *work, const json_t *map)
 {
     ipsm_page *page = &work->page;
     const json_t *applicable = ipsm_results_sibling(work->results, map, "_applicable");
@@ -130,8 +131,9 @@ static void show_doubts(ipsm_map_page *work, const json_t *map)
         ipsm_page_put(page, " In %s of the cells the prediction is held at a bound.",
                       ipsm_page_percent(page, cells_at_bounds(map) / cells));
     ipsm_page_put(page, "</p>\n<div class=\"figures\">\n");
-    for (size_t i = 0; i < TILE_COUNT(doubts); i++)
-        ipsm_show_map(work, ipsm_results_sibling(work->results, map, doubts[i]), IPSM_BESIDE);
+    for (size_t i = 0; i < TILE_COUNT(uncertainty_maps); i++)
+        ipsm_show_map(work, ipsm_results_sibling(work->results, map, uncertainty_maps[i]),
+                      IPSM_BESIDE);
     ipsm_page_put(page, "</div>\n");
 }
 
@@ -142,8 +144,8 @@ static void show_other_maps(ipsm_map_page *work, const json_t *map)
         const json_t *other = json_array_get(work->maps, i);
         bool wanted = other != map && ipsm_same_target(other, map) &&
                       ipsm_results_cells(work->results, other);
-        for (size_t k = 0; k < TILE_COUNT(doubts); k++)
-            wanted = wanted && strcmp(ipsm_report_suffix(other), doubts[k]) != 0;
+        for (size_t k = 0; k < TILE_COUNT(uncertainty_maps); k++)
+            wanted = wanted && strcmp(ipsm_report_suffix(other), uncertainty_maps[k]) != 0;
         if (wanted && shown++ == 0) {
             heading(work, "More maps");
             ipsm_page_put(&work->page, "<div class=\"figures\">\n");
@@ -173,7 +175,7 @@ static void show_target(ipsm_map_page *work, size_t index)
     }
     if (ipsm_results_target(work->results, map)) {
         show_accuracy(work, map);
-        show_doubts(work, map);
+        show_uncertainty(work, map);
         show_other_maps(work, map);
     } else {
         ipsm_page_put(page,

@@ -175,13 +175,13 @@ ipsm_map_view ipsm_results_view(const ipsm_results *results, const json_t *map, 
     static const ipsm_map_class trust[] = {{"not to be trusted", IPSM_ORANGE, 0},
                                            {"the model applies", IPSM_PALE_BLUE, 1}};
     const char *suffix = ipsm_report_suffix(map);
-    bool doubt = strcmp(suffix, "_uncertainty") == 0 || strcmp(suffix, "_sd") == 0;
+    bool uncertainty = strcmp(suffix, "_uncertainty") == 0 || strcmp(suffix, "_sd") == 0;
     ipsm_map_view view = {
         .grid = &results->previews->grid,
         .cells = ipsm_results_cells(results, map),
         .area = ipsm_results_cells(results, ipsm_results_sibling(results, map, "_uncertainty")),
         .shape = results->previews->shape,
-        .ramp = doubt ? IPSM_DOUBT_RAMP : IPSM_VALUE_RAMP,
+        .ramp = uncertainty ? IPSM_UNCERTAINTY_RAMP : IPSM_VALUE_RAMP,
         .low = INFINITY,
         .high = -INFINITY};
     if (json_object_get(map, "classes")) {

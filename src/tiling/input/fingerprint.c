@@ -56,7 +56,7 @@ static tile_file_stamp stamp_behind(const char *name, const VSIStatBufL *info)
 }
 
 // The time of the last change of status cannot be set back, as the time of modification can.
-static void add_status(const char *name, const VSIStatBufL *info, tile_evidence kind,
+static void add_status(const char *name, const VSIStatBufL *info, tile_fingerprint_kind kind,
                        uLong *checksum)
 {
     tile_file_stamp facts = kind == TILE_BY_STATUS || kind == TILE_BY_LAST_WRITE
@@ -68,7 +68,8 @@ static void add_status(const char *name, const VSIStatBufL *info, tile_evidence 
 }
 
 // Appends to the text.
-static tile_status add_print(char **files, tile_evidence kind, char *text, tile_error *error)
+static tile_status add_print(char **files, tile_fingerprint_kind kind, char *text,
+                             tile_error *error)
 {
     bool small = false;
     if (kind == TILE_BY_SMALL_CONTENTS) {
@@ -136,12 +137,12 @@ char **tile_dataset_files(GDALDatasetH dataset)
     return all;
 }
 
-tile_status tile_fingerprint(const tile_file *file, tile_evidence evidence,
+tile_status tile_fingerprint(const tile_file *file, tile_fingerprint_kind kind,
                              char text[TILE_FINGERPRINT_SIZE], tile_error *error)
 {
     text[0] = '\0';
     if (file->tiles)
-        return add_print(file->tiles, evidence, text, error);
+        return add_print(file->tiles, kind, text, error);
     if (tile_is_url(file->path)) {
         char **names = CSLAddString(NULL, CPLSPrintf("/vsicurl/%s", file->path));
         tile_status status = add_print(names, TILE_BY_STATUS, text, error);
@@ -155,9 +156,9 @@ tile_status tile_fingerprint(const tile_file *file, tile_evidence evidence,
         GDALClose(dataset);
     if (!lists.own)
         lists.own = CSLAddString(NULL, file->path);
-    tile_status status = add_print(lists.own, evidence, text, error);
+    tile_status status = add_print(lists.own, kind, text, error);
     if (status == TILE_OK && lists.inner)
-        status = add_print(lists.inner, evidence, text, error);
+        status = add_print(lists.inner, kind, text, error);
     CSLDestroy(lists.own);
     CSLDestroy(lists.inner);
     return status;

@@ -9,11 +9,11 @@ typedef enum {
     TILE_BY_CONTENTS,       // copies match; remote files go by status
     TILE_BY_SMALL_CONTENTS, // large files go by status, since reading them takes long
     TILE_BY_LAST_WRITE,     // as by status, but a new owner, mode or link is no change
-} tile_evidence;
+} tile_fingerprint_kind;
 
 // Covers every file of a raster or vector dataset but its statistics and overviews, or a plain
 // file. It needs only the file's path and tiles.
-tile_status tile_fingerprint(const tile_file *file, tile_evidence evidence,
+tile_status tile_fingerprint(const tile_file *file, tile_fingerprint_kind kind,
                              char text[TILE_FINGERPRINT_SIZE], tile_error *error);
 
 // Files deep behind a VRT are a second part of the text, which a stored fingerprint may lack.

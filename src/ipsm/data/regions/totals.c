@@ -168,7 +168,7 @@ static tile_status put_batch(totals_table *table, size_t first, size_t count, ti
     return TILE_OK;
 }
 
-static void note_doubts(const totals_table *table)
+static void warn_of_totals(const totals_table *table)
 {
     const ipsm_totals_request *request = table->request;
     tile_observer *observer = request->engine->pool.observer;
@@ -196,7 +196,7 @@ static tile_status put_rows(totals_table *table, tile_error *error)
     if (!request->regions->path || any_limits(request->maps, request->count))
         for (size_t i = 0; i < request->count; i++)
             put_row(&table->out, IPSM_WHOLE_AREA, &request->maps[i], &table->wholes[i]);
-    note_doubts(table);
+    warn_of_totals(table);
     return TILE_OK;
 }
 

@@ -134,9 +134,10 @@ INLINE void tabulate(const compared_cells *w, const int n, const reduction kind,
 #pragma GCC unroll 4
             for (size_t i = 0; i < IPSM_QUARTET; i++) {
                 vector term = j + i < count ? terms[j + i][u] : neutral;
+                int bit = 1 << i;
 #pragma GCC unroll 8
-                for (int set = 0; set < 1 << i; set++)
-                    table[set + (1 << i)][u] = subsets[set + (1 << i)] =
+                for (int set = 0; set < bit; set++)
+                    table[set + bit][u] = subsets[set + bit] =
                         set ? combine(kind, subsets[set], term) : term;
             }
         }

@@ -113,10 +113,10 @@ static void find_scale(region_work *work, const ipsm_residuals *near, const doub
     work->scale = work->usual_scale = count > 0 ? mean / count : 1;
     if (!(mean > 0 && total_squares > 0))
         return;
-    double evidence =
+    double local_freedom =
         total * total / total_squares * 2 / fmax(squares * count / (mean * mean) - 1, 2);
-    work->freedom += evidence;
-    work->scale = (USUAL_ERRORS * work->usual_scale + evidence * own / total) / work->freedom;
+    work->freedom += local_freedom;
+    work->scale = (USUAL_ERRORS * work->usual_scale + local_freedom * own / total) / work->freedom;
 }
 
 // Student's, by its series in the normal quantile.

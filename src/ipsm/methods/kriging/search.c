@@ -173,7 +173,7 @@ typedef struct {
     ipsm_process *process;
     search_block blocks[MOST_BLOCKS + IPSM_MOST_DEPTHS];
     size_t block_count;
-    double evidence; // what the blocks' likelihood is multiplied by
+    double likelihood_weight; // of the blocks, against the prior
 } ascent;
 
 static tile_status differentiate(void *context, tile_worker *worker, int64_t index,
@@ -224,9 +224,9 @@ static bool choose_blocks(ascent *own, tile_arena *arena)
     int classes = 0;
     for (int c = 0; c < process->targets->class_count; c++)
         classes += process->targets->shares[c] > 0;
-    own->evidence = classes ? TILE_MIN(classes - 1, 3)
-                            : fmin(process->target_count * (double)taken / (double)turns,
-                                   fmin(1.5, 2 * (double)taken / (double)turns));
+    own->likelihood_weight = classes ? TILE_MIN(classes - 1, 3)
+                                     : fmin(process->target_count * (double)taken / (double)turns,
+                                            fmin(1.5, 2 * (double)taken / (double)turns));
     return !arena->failed;
 }
 
@@ -250,7 +250,7 @@ static tile_status ascend(ascent *own, ipsm_fit *fit, tile_arena *arena)
                    sd = priors[TILE_MIN(i, IPSM_WEIGHTS)].sd;
             double slope = (usual - settings[i]) / (sd * sd);
             for (size_t b = 0; b < own->block_count; b++)
-                slope += own->evidence * own->blocks[b].gradient[i];
+                slope += own->likelihood_weight * own->blocks[b].gradient[i];
             // A slope of rounding errors must not pick a direction.
             slope = fabs(slope) < 1e-6 ? 0 : slope;
             steps[i] = round == 0              ? 0.3

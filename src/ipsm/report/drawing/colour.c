@@ -17,7 +17,7 @@ unsigned ipsm_ramp_colour(ipsm_ramp ramp, double share)
         {0x2166AC, 0x4393C3, 0x92C5DE, 0xD1E5F0, 0xF7F7F7, 0xFDDBC7, 0xF4A582, 0xD6604D, 0xB2182B},
     };
     // The palest yellow would be lost on white paper.
-    double first = ramp == IPSM_DOUBT_RAMP ? 0.8 : 0;
+    double first = ramp == IPSM_UNCERTAINTY_RAMP ? 0.8 : 0;
     double place = first + fmin(fmax(share, 0), 1) * (STOPS - 1 - first);
     int stop = TILE_MIN((int)place, STOPS - 2);
     unsigned colour = 0;

@@ -4,9 +4,9 @@
 #include <stddef.h>
 
 typedef enum {
-    IPSM_VALUE_RAMP, // dark violet to yellow
-    IPSM_DOUBT_RAMP, // pale yellow to dark brown
-    IPSM_ERROR_RAMP, // blue through white to red
+    IPSM_VALUE_RAMP,       // dark violet to yellow
+    IPSM_UNCERTAINTY_RAMP, // pale yellow to dark brown
+    IPSM_ERROR_RAMP,       // blue through white to red
 } ipsm_ramp;
 
 enum {
