@@ -115,13 +115,15 @@ CHOSEN = $(foreach test,$(TESTS) $(call find,tests,test_*.sh),\
 run-tests: $(PROGRAMS) $(filter $(TESTS),$(CHOSEN))
 	@IPSM=$(abspath $(BUILD)/ipsm$(EXE)) JOBS=$(JOBS) tests/run $(CHOSEN)
 
+# Warnings change no object code, so this leaves an ordinary build for the tests to use.
 strict:
-	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/strict CFLAGS='-O2 -Wconversion -Wshadow -Werror' all
+	@tools/install-packages build test
+	@$(MAKE) $(SUBMAKE) -s --always-make CFLAGS='$(CFLAGS) -Wconversion -Wshadow -Werror' all
 
 # Installing is tested with an ordinary build, so the shell tests are left out here.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 sanitize:
-	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' VECTORISE= \
+	@$(MAKE) $(SUBMAKE) -s BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g1 $(SANITIZERS)' VECTORISE= \
 		ONLY='$(or $(ONLY),sanitize/)' run-tests
 
 TIDIED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter-out $(OTHER_PLATFORM) $(wildcard tests/*/wine/*.c),$(filter %.c,$(C_FILES))))
