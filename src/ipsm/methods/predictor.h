@@ -92,6 +92,7 @@ struct ipsm_predictor {
     size_t sample_count;
 
     double steps_per_cell; // of `compare`, each about one vector instruction for one lane
+    double cpu_slowness;   // by which the CPU is slower where it uses no vectors; 0 means 1
 
     // Set by ipsm_fit_offer.
     ipsm_output *outputs;

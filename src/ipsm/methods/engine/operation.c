@@ -151,7 +151,8 @@ static void release(ma_call *call)
 
 static double seconds_of(const ipsm_predictor *predictor, double cells)
 {
-    return cells * predictor->steps_per_cell / STEPS_PER_SECOND[tile_tier_current()];
+    return cells * predictor->steps_per_cell * fmax(predictor->cpu_slowness, 1) /
+           STEPS_PER_SECOND[tile_tier_current()];
 }
 
 static double core_seconds(const ma_call *call)

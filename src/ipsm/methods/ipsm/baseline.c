@@ -16,7 +16,9 @@ enum {
     MOST_PAPER_SAMPLES = 20000,
     MOST_NAIVE_GRID_CELLS = 1 << 22,
     PRIVATE_BYTES = 256 << 10,
-    SLOWNESS = 100 // against a step of the fast kernel
+    // Against a step of the fast kernel. Most steps of the naive one need no exponential.
+    PAPER_SLOWNESS = 100,
+    NAIVE_SLOWNESS = 10
 };
 
 // Squared differences; about a quarter of an hour on two cores.
@@ -135,6 +137,7 @@ tile_status ipsm_baseline_predictor(ipsm_fit *fit, const ipsm_layout *layout,
     predictor->covariate_row = (int)layers;
     predictor->compared_rows = layers;
     predictor->input_rows = 2 * layers;
-    predictor->steps_per_cell *= SLOWNESS * (1 + own->area_cells / 10.0);
+    predictor->steps_per_cell *= 1 + own->area_cells;
+    predictor->cpu_slowness = own->area_cells ? NAIVE_SLOWNESS : PAPER_SLOWNESS;
     return TILE_OK;
 }
