@@ -55,3 +55,6 @@ const char *cli_text(const json_t *object, const char *key);
 typedef void cli_printer(const json_t *result, const json_t *given);
 cli_printer cli_show_predict, cli_show_check, cli_show_validate, cli_show_tune, cli_show_stats,
     cli_show_suggest, cli_show_trace, cli_show_patches, cli_show_devices;
+
+// commands/design.c: the estimates of a probability sample, if the report has any.
+void cli_show_design(const json_t *report);

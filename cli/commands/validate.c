@@ -105,6 +105,25 @@ static void show_interval(const json_t *target, const char *method)
             100 * cli_number(interval, "coverage"), cli_number(interval, "width"));
 }
 
+static void show_weighting(const json_t *design)
+{
+    const json_t *accuracy = json_object_get(design, "accuracy"),
+                 *error = json_object_get(design, "error"),
+                 *squares = json_object_get(design, "squared_error");
+    printf("  Weighted by the design, for %.6g ha.", cli_number(design, "area_ha"));
+    double percent = 100 * cli_number(design, "level");
+    if (!isnan(cli_number(accuracy, "mean_lower")))
+        printf(" %g%% interval of the accuracy: %.3f to %.3f.", percent,
+               fmax(cli_number(accuracy, "mean_lower"), 0),
+               fmin(cli_number(accuracy, "mean_upper"), 1));
+    if (!isnan(cli_number(error, "mean_lower")))
+        printf(" %g%% intervals: ME %.4g to %.4g, RMSE %.4g to %.4g.", percent,
+               cli_number(error, "mean_lower"), cli_number(error, "mean_upper"),
+               sqrt(fmax(cli_number(squares, "mean_lower"), 0)),
+               sqrt(cli_number(squares, "mean_upper")));
+    putchar('\n');
+}
+
 static const json_t *target_of(const json_t *method, size_t index)
 {
     return json_array_get(json_object_get(method, "targets"), index);
@@ -138,6 +157,8 @@ static void show_target(const json_t *result, size_t index, bool in_full)
         show_method(json_array_get(methods, m), index, columns);
     show_scores(classes ? "baseline: majority" : "baseline: mean",
                 json_object_get(target, "baseline"), columns);
+    if (json_object_get(target, "design"))
+        show_weighting(json_object_get(target, "design"));
     if (in_full && !methods)
         show_details(target, columns);
     if (!methods)

@@ -125,6 +125,11 @@ GROUP(maps, "Maps", IPSM_OF_FIT,
     {"texture-classes", FLAG(samples.constraints.texture_classes), "map USDA texture classes from a --composition of sand, silt and clay"},
 );
 
+GROUP(design, "Probability sample", IPSM_OF_FILES,
+    {"stratum", TEXT(design.stratum), "COL", "the column of the strata in which the sites were drawn"},
+    {"design-weight", TEXT(design.weight), "COL", "the column of the hectares that each site stands for"},
+);
+
 GROUP(products, "Output", IPSM_OF_FILES,
     OUT("DIR", "the folder for the maps and the report"),
     OVERWRITE,
@@ -154,7 +159,7 @@ GROUP(plan, "Plan", IPSM_OF_RUN,
     {"explain", CHOICE(explain), NULL, "print the plan and stop", .choices = ma_plan_form_names},
 );
 
-const ipsm_option_group *const ipsm_predict_options[] = {&samples, &covariates, &one_method, &method, &of_mapping, &maps, &products, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_predict_options[] = {&samples, &covariates, &one_method, &method, &of_mapping, &maps, &design, &products, &resources, &plan, NULL};
 const ipsm_option_group *const ipsm_check_options[] = {&samples, &covariates, &one_method, &method, &of_mapping, &maps, &resources, NULL};
 
 GROUP(folds, "Validation", IPSM_OF_FIT,
@@ -170,7 +175,7 @@ GROUP(validation_files, "Output", IPSM_OF_FILES,
     OVERWRITE,
     HEADING,
 );
-const ipsm_option_group *const ipsm_validate_options[] = {&samples, &covariates, &columns, &folds, &methods, &method, &of_sites, &validation_files, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_validate_options[] = {&samples, &covariates, &columns, &folds, &design, &methods, &method, &of_sites, &validation_files, &resources, &plan, NULL};
 
 GROUP(tuning, "Method", IPSM_OF_FIT,
     METHOD("what to fit (default: kriging)"),

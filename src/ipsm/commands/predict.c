@@ -145,6 +145,7 @@ static tile_status predict(ipsm_predict_run *run)
         ipsm_results results = {.store = store, .product = &requested->product};
         TILE_TRY(total(store, requested));
         TILE_TRY(score(store, &requested->product, &results));
+        TILE_TRY(ipsm_product_estimate_by_design(store, requested, &results));
         TILE_TRY(report(run, requested, &results));
         TILE_TRY(ipsm_product_publish(store, &requested->product));
     }
@@ -205,10 +206,12 @@ static tile_status predict_at_points(ipsm_job *job)
 {
     const ipsm_settings *settings = &job->settings;
     TILE_TRY(check_usage(settings, &job->error));
-    const char *for_maps = settings->output.regions ? "regions"
-                           : settings->shard        ? "shard"
-                           : settings->output.png   ? "png"
-                                                    : NULL;
+    const char *for_maps = settings->output.regions   ? "regions"
+                           : settings->shard          ? "shard"
+                           : settings->output.png     ? "png"
+                           : settings->design.weight  ? "design-weight"
+                           : settings->design.stratum ? "stratum"
+                                                      : NULL;
     if (for_maps)
         return tile_misuse(&job->error, "--at makes no map, so it has no --%s", for_maps);
     return ipsm_job_work(job, ipsm_predict_points);

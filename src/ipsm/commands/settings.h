@@ -2,6 +2,7 @@
 // command hands each step its own part. Texts and lists are NULL if they were not given.
 #pragma once
 
+#include "ipsm/samples/design/design.h"
 #include "ipsm/store/product.h"
 #include "ipsm/validation/folds.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     const char *method_name, *model;
     char **methods; // that `validate` sets side by side
     ipsm_fold_settings validation;
+    ipsm_design_columns design;
     ipsm_output_settings output;
     const char *title, *author, *shard;
     const char *at; // points, or for `trace` one place

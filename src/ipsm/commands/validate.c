@@ -27,6 +27,7 @@ typedef struct {
     ipsm_validation *validations; // one for each method, with the same folds
     size_t count;
     tile_draft files[FILES];
+    ipsm_design design; // of the samples that are held out
 } validation_run;
 
 // Files are claimed before any cell is read, so that a run cannot fail late for want of them.
@@ -39,7 +40,7 @@ static tile_status open_files(validation_run *work, ipsm_job *job)
     return TILE_OK;
 }
 
-// Test samples are not weighed, so their file need not have the column.
+// Test samples train nothing, so their file need not have the column of --weight.
 static tile_status read_test(ipsm_inputs *inputs, const char *path)
 {
     ipsm_sample_settings settings = inputs->sampling;
@@ -215,8 +216,11 @@ static tile_status start(validation_run *work)
     TILE_TRY(ipsm_composition_check(&inputs->sampling.constraints, inputs->samples.targets,
                                     inputs->samples.target_count, &job->error));
     TILE_TRY(ipsm_folds_choose(&work->validations->folds, &job->settings.validation, inputs));
-    return job->settings.validation.test ? read_test(inputs, job->settings.validation.test)
-                                         : TILE_OK;
+    const char *test = job->settings.validation.test;
+    if (test)
+        TILE_TRY(read_test(inputs, test));
+    return ipsm_design_read(&work->design, &job->settings.design,
+                            test ? &inputs->test : &inputs->samples, &job->context, &inputs->arena);
 }
 
 static tile_status validate(validation_run *work)
@@ -240,6 +244,8 @@ static tile_status validate(validation_run *work)
         ipsm_model_note_drift(job->model, inputs);
     if (job->settings.validation.test)
         TILE_TRY(screen_test(work));
+    if (work->design.path)
+        ipsm_design_mark_outside(&work->design, first->held);
     if (matched)
         TILE_TRY(draw_cells(&first->folds, inputs));
     TILE_TRY(ipsm_folds_assign(&first->folds, &job->context, first->held,
@@ -250,6 +256,13 @@ static tile_status validate(validation_run *work)
 
         note_caveats(validation, job);
         TILE_TRY(ipsm_validation_run(validation, &job->context));
+        // All methods have the same sites, so what is noted of those is noted once.
+        tile_muted muted;
+        if (work->design.path)
+            TILE_TRY(ipsm_validation_weigh(
+                validation, &work->design,
+                validation == first ? &job->context
+                                    : tile_mute(&muted, &job->context, TILE_MUTE_NOTES)));
     }
     return publish(work);
 }

@@ -12,6 +12,13 @@ static const char *null_layer(const ipsm_inputs *inputs, const ipsm_sample *samp
     return NULL;
 }
 
+static bool lies_outside(const ipsm_inputs *inputs, const ipsm_sample *sample)
+{
+    return !isnan(sample->x + sample->y) &&
+           (sample->cell < 0 || (!inputs->tabular && null_layer(inputs, sample)) ||
+            (inputs->mask && isnan(sample->covariates[inputs->count])));
+}
+
 // NULL if the sample is usable.
 static const char *objection(const ipsm_inputs *inputs, const ipsm_samples *samples, size_t index)
 {
@@ -101,10 +108,11 @@ tile_status ipsm_inputs_screen(ipsm_inputs *inputs, ipsm_samples *samples)
     for (size_t i = 0; i < samples->count; i++) {
         if (usable[i])
             continue;
+        const ipsm_sample *sample = &samples->items[i];
         const char *reason = objection(inputs, samples, i);
         samples->dropped[samples->dropped_count++] =
-            (ipsm_dropped){samples->items[i].line, reason ? reason : "in merging duplicates",
-                           null_layer(inputs, &samples->items[i])};
+            (ipsm_dropped){sample->line, reason ? reason : "in merging duplicates",
+                           null_layer(inputs, sample), sample->row, lies_outside(inputs, sample)};
     }
     if (!ipsm_samples_select(samples, samples, usable, &inputs->arena))
         return tile_no_memory(inputs->context->error);

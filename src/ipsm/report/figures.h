@@ -26,9 +26,16 @@ void ipsm_show_map(ipsm_map_page *work, const ipsm_product_file *map, ipsm_map_p
 void ipsm_show_samples(ipsm_map_page *work, const ipsm_product_file *map);
 
 // totals.c
+// As markup. A figure with an interval has as many digits as give its error two.
+const char *ipsm_rounded(ipsm_page *page, double value, ipsm_figure figure);
+// As markup; empty for a figure without an interval.
+const char *ipsm_interval_text(ipsm_page *page, ipsm_figure figure);
 // The totals for a prediction's target, or NULL.
 const ipsm_map_totals *ipsm_totals_of(const ipsm_map_page *work, const ipsm_product_file *map);
 // A sentence on the whole area, and a table and a chart of the regions.
 void ipsm_show_totals(ipsm_page *page, const ipsm_map_totals *totals, double level, size_t regions);
 // A row for the whole area of each target.
 void ipsm_show_all_totals(ipsm_map_page *work);
+
+// design.c: the estimates of a probability sample, for all targets, beside those of the maps.
+void ipsm_show_design(ipsm_map_page *work);

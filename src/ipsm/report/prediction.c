@@ -293,6 +293,7 @@ static tile_status write_page(ipsm_map_page *work, const char *const *names, til
     if (work->gallery)
         show_gallery(work);
     show_overview(work);
+    ipsm_show_design(work);
     ipsm_show_warnings(&work->page, &results->run.notes);
     show_files(work);
     ipsm_show_provenance(&work->page, &results->run, results->product->inputs);

@@ -140,6 +140,9 @@ tile_document *ipsm_prediction_report(const ipsm_results *results)
                                      "area_cells", (json_int_t)product->area_cells));
     if (product->totals.count > 0)
         json_object_set_new(report, "totals", totals_json(&product->totals, &product->regions));
+    if (results->design)
+        json_object_set_new(report, "design",
+                            ipsm_design_json(results->design, results->design_count));
     add_history(results->store, product, report);
     return tile_json_drop_secrets(report);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ipsm/covariates/counts.h"
+#include "ipsm/samples/design/estimator.h"
 #include "ipsm/store/product.h"
 #include "ipsm/validation/validation.h"
 #include "mapalg/global/global.h"
@@ -28,6 +29,9 @@ typedef struct {
     ipsm_uncovered uncovered;
     // Validations among the samples and away from them. Either may have found no scores.
     ipsm_validation among, away;
+    // One for each property, if the samples have a design.
+    ipsm_design_estimates *design;
+    size_t design_count;
 } ipsm_results;
 
 // What a prediction is expected to cost.

@@ -11,3 +11,8 @@ json_t *ipsm_uncovered_json(const ipsm_uncovered *uncovered);
 // Its "method" and "method_title".
 json_t *ipsm_method_json(const ipsm_method *method);
 json_t *ipsm_scores_json(const ipsm_scores *scores);
+
+// design_json.c: null for a mean that could not be had. With a factor that is not NaN, it has
+// totals.
+json_t *ipsm_design_mean_json(const ipsm_design_mean *mean, double total_factor);
+json_t *ipsm_design_json(const ipsm_design_estimates *all, size_t count);

@@ -29,8 +29,7 @@ static ipsm_figure figure_of(const ipsm_region_total *row, bool total)
     return total ? row->total : row->mean;
 }
 
-// A figure with an interval has as many digits as give its error two.
-static const char *rounded(ipsm_page *page, double value, ipsm_figure figure)
+const char *ipsm_rounded(ipsm_page *page, double value, ipsm_figure figure)
 {
     double error = (figure.upper - figure.lower) / 2;
     if (!(error > 0))
@@ -40,12 +39,12 @@ static const char *rounded(ipsm_page *page, double value, ipsm_figure figure)
     return ipsm_page_fixed(page, round(value / step) * step, TILE_MAX(decimals, 0));
 }
 
-// As markup; empty without one.
-static const char *interval(ipsm_page *page, ipsm_figure figure)
+const char *ipsm_interval_text(ipsm_page *page, ipsm_figure figure)
 {
     double lower = figure.lower, upper = figure.upper;
-    const char *text = tile_arena_format(&page->arena, "%s to %s", rounded(page, lower, figure),
-                                         rounded(page, upper, figure));
+    const char *text =
+        tile_arena_format(&page->arena, "%s to %s", ipsm_rounded(page, lower, figure),
+                          ipsm_rounded(page, upper, figure));
     return text && !isnan(lower + upper) ? text : "";
 }
 
@@ -62,10 +61,10 @@ static const char *interval_name(double level)
 static void say_figure(ipsm_page *page, const char *name, ipsm_figure figure, const char *units,
                        double level)
 {
-    ipsm_page_put(page, "the %s is <b>%s%s%s</b>", name, rounded(page, figure.value, figure),
+    ipsm_page_put(page, "the %s is <b>%s%s%s</b>", name, ipsm_rounded(page, figure.value, figure),
                   *units ? " " : "", ipsm_page_text(page, units));
-    if (*interval(page, figure))
-        ipsm_page_put(page, " (%s: %s)", interval_name(level), interval(page, figure));
+    if (*ipsm_interval_text(page, figure))
+        ipsm_page_put(page, " (%s: %s)", interval_name(level), ipsm_interval_text(page, figure));
 }
 
 static void put_figures(ipsm_page *page, const ipsm_region_total *row, bool total, bool limits)
@@ -73,9 +72,10 @@ static void put_figures(ipsm_page *page, const ipsm_region_total *row, bool tota
     ipsm_page_put(page, "<td>%s<td>%s", ipsm_page_number(page, row->hectares),
                   ipsm_page_percent(page, row->share));
     for (int i = 0; i <= total; i++) {
-        ipsm_page_put(page, "<td>%s", rounded(page, figure_of(row, i).value, figure_of(row, i)));
+        ipsm_page_put(page, "<td>%s",
+                      ipsm_rounded(page, figure_of(row, i).value, figure_of(row, i)));
         if (limits)
-            ipsm_page_put(page, "<td>%s", interval(page, figure_of(row, i)));
+            ipsm_page_put(page, "<td>%s", ipsm_interval_text(page, figure_of(row, i)));
     }
     ipsm_page_put(page, "</tr>\n");
 }
@@ -198,9 +198,9 @@ void ipsm_show_all_totals(ipsm_map_page *work)
             const char *units = total ? of_total : of_mean;
             ipsm_figure figure =
                 units ? figure_of(&totals->whole, total) : (ipsm_figure){NAN, NAN, NAN};
-            ipsm_page_put(page, "<td>%s %s%s%s", rounded(page, figure.value, figure),
+            ipsm_page_put(page, "<td>%s %s%s%s", ipsm_rounded(page, figure.value, figure),
                           ipsm_page_text(page, units), limits ? "<td>" : "",
-                          interval(page, figure));
+                          ipsm_interval_text(page, figure));
         }
         ipsm_page_put(page, "</tr>\n");
     }

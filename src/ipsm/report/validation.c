@@ -86,6 +86,27 @@ static void show_folds(ipsm_page *page, const ipsm_validation *validation, size_
     ipsm_page_put(page, "</figure>\n");
 }
 
+static void say_weighting(ipsm_page *page, const ipsm_scores *scores)
+{
+    bool classes = scores->target->categories;
+    const ipsm_design_mean *first = classes ? &scores->right : &scores->error,
+                           *squares = &scores->squared_error;
+    ipsm_page_put(page,
+                  "<p>Each site counts for the area that it stands for in the sampling design, so "
+                  "these scores are estimates for %s ha.",
+                  ipsm_page_number(page, first->hectares));
+    if (!isnan(first->lower))
+        ipsm_page_put(page, " The %g%% interval of the %s is <b>%s to %s</b>.", 100 * first->level,
+                      classes ? "accuracy" : "ME",
+                      ipsm_page_number(page, classes ? fmax(first->lower, 0) : first->lower),
+                      ipsm_page_number(page, classes ? fmin(first->upper, 1) : first->upper));
+    if (!classes && !isnan(squares->lower))
+        ipsm_page_put(page, " That of the RMSE is <b>%s to %s</b>.",
+                      ipsm_page_number(page, sqrt(fmax(squares->lower, 0))),
+                      ipsm_page_number(page, sqrt(squares->upper)));
+    ipsm_page_put(page, "</p>\n");
+}
+
 static void show_target(ipsm_page *page, const ipsm_validation *validation, size_t index)
 {
     size_t count = TILE_MIN((size_t)validation->held->target_count, MOST_TARGETS_IN_FULL);
@@ -110,6 +131,8 @@ static void show_target(ipsm_page *page, const ipsm_validation *validation, size
         show_folds(page, validation, most_points);
     ipsm_page_put(page, "</div>\n");
     ipsm_show_scores(page, scores, "The method", NULL);
+    if (scores->weighted)
+        say_weighting(page, scores);
     ipsm_show_uncertainty_classes(page, scores);
     ipsm_show_confusion(page, scores);
 }

@@ -58,6 +58,16 @@ static json_t *by_uncertainty_json(const ipsm_scores *scores)
     return list;
 }
 
+static json_t *design_json(const ipsm_scores *scores)
+{
+    const ipsm_design_mean *first = scores->target->categories ? &scores->right : &scores->error;
+    return json_pack(
+        "{s:f, s:o, s:o, s:o*}", "level", first->level, "area_ha",
+        tile_json_number(first->hectares), scores->target->categories ? "accuracy" : "error",
+        ipsm_design_mean_json(first, NAN), "squared_error",
+        scores->target->categories ? NULL : ipsm_design_mean_json(&scores->squared_error, NAN));
+}
+
 json_t *ipsm_scores_json(const ipsm_scores *scores)
 {
     bool classes = scores->target->categories;
@@ -82,6 +92,8 @@ json_t *ipsm_scores_json(const ipsm_scores *scores)
                             tile_json_number(scores->interval.width / scores->observed_sd));
         json_object_set_new(section, "interval", interval);
     }
+    if (scores->weighted)
+        json_object_set_new(section, "design", design_json(scores));
     json_object_set_new(section, "by_uncertainty", by_uncertainty_json(scores));
     return section;
 }

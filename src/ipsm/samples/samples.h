@@ -33,6 +33,8 @@ typedef struct {
     int64_t line;
     const char *reason;
     const char *layer; // the first in which it lies on nodata, or NULL
+    size_t row;        // of its table
+    bool outside;      // its place is not in the mapping area
 } ipsm_dropped;
 
 typedef struct {

@@ -30,6 +30,11 @@ static double by_either(const ipsm_outcome *outcome)
     return isnan(outcome->predicted) ? outcome->baseline : outcome->predicted;
 }
 
+static double weight_of(const ipsm_held_out *held_out, const ipsm_outcome *outcome)
+{
+    return held_out->weighted ? outcome->weight : 1;
+}
+
 // NaN where there is nothing to divide by.
 static double ratio(double part, double whole)
 {
@@ -37,7 +42,7 @@ static double ratio(double part, double whole)
 }
 
 typedef struct {
-    double count, observed_mean, guessed_mean;
+    double count, weight, observed_mean, guessed_mean;
     double observed_squares, guessed_squares, products; // about the means
     double absolute_errors, squared_errors;
 } error_sums;
@@ -52,14 +57,16 @@ static error_sums add_up(const ipsm_held_out *held_out, prediction_of *guessed)
         if (isnan(value))
             continue;
         double observed_step = observed - total.observed_mean, step = value - total.guessed_mean;
+        double weight = weight_of(held_out, at);
         total.count++;
-        total.observed_mean += observed_step / total.count;
-        total.guessed_mean += step / total.count;
-        total.observed_squares += observed_step * (observed - total.observed_mean);
-        total.guessed_squares += step * (value - total.guessed_mean);
-        total.products += observed_step * (value - total.guessed_mean);
-        total.absolute_errors += fabs(value - observed);
-        total.squared_errors += (value - observed) * (value - observed);
+        total.weight += weight;
+        total.observed_mean += observed_step / (total.weight / weight);
+        total.guessed_mean += step / (total.weight / weight);
+        total.observed_squares += weight * observed_step * (observed - total.observed_mean);
+        total.guessed_squares += weight * step * (value - total.guessed_mean);
+        total.products += weight * observed_step * (value - total.guessed_mean);
+        total.absolute_errors += weight * fabs(value - observed);
+        total.squared_errors += weight * (value - observed) * (value - observed);
     }
     return total;
 }
@@ -68,11 +75,11 @@ static ipsm_metrics property_metrics(const ipsm_held_out *held_out, prediction_o
 {
     error_sums total = add_up(held_out, guessed);
     double bias = total.count > 0 ? total.guessed_mean - total.observed_mean : NAN;
-    double spread = total.observed_squares + total.guessed_squares + total.count * bias * bias;
+    double spread = total.observed_squares + total.guessed_squares + total.weight * bias * bias;
     return (ipsm_metrics){.count = (size_t)total.count,
                           .me = bias,
-                          .mae = ratio(total.absolute_errors, total.count),
-                          .rmse = sqrt(ratio(total.squared_errors, total.count)),
+                          .mae = ratio(total.absolute_errors, total.weight),
+                          .rmse = sqrt(ratio(total.squared_errors, total.weight)),
                           .r2 = 1 - ratio(total.squared_errors, total.observed_squares),
                           .concordance = ratio(2 * total.products, spread),
                           .accuracy = NAN,
@@ -84,27 +91,30 @@ static ipsm_metrics class_metrics(const ipsm_held_out *held_out, prediction_of *
                                   double (*margins)[2])
 {
     size_t classes = held_out->target->category_count;
-    double count = 0, right = 0, chance = 0;
+    size_t count = 0;
+    double total = 0, right = 0, chance = 0;
     memset(margins, 0, classes * sizeof *margins);
     for (const ipsm_outcome *at = held_out->outcomes; at < held_out->outcomes + held_out->count;
          at++) {
         if (isnan(guessed(at)))
             continue;
         count++;
-        right += guessed(at) == at->observed;
-        margins[(size_t)at->observed][0]++;
-        margins[(size_t)guessed(at)][1]++;
+        double weight = weight_of(held_out, at);
+        total += weight;
+        right += weight * (guessed(at) == at->observed);
+        margins[(size_t)at->observed][0] += weight;
+        margins[(size_t)guessed(at)][1] += weight;
     }
     for (size_t i = 0; i < classes; i++)
         chance += margins[i][0] * margins[i][1];
-    return (ipsm_metrics){.count = (size_t)count,
+    return (ipsm_metrics){.count = count,
                           .me = NAN,
                           .mae = NAN,
                           .rmse = NAN,
                           .r2 = NAN,
                           .concordance = NAN,
-                          .accuracy = ratio(right, count),
-                          .kappa = ratio(right * count - chance, count * count - chance)};
+                          .accuracy = ratio(right, total),
+                          .kappa = ratio(right * total - chance, total * total - chance)};
 }
 
 static ipsm_metrics metrics(const ipsm_held_out *held_out, prediction_of *guessed,
@@ -116,22 +126,25 @@ static ipsm_metrics metrics(const ipsm_held_out *held_out, prediction_of *guesse
 
 static ipsm_interval_scores score_intervals(const ipsm_held_out *held_out)
 {
-    double count = 0, below = 0, above = 0, widths = 0;
+    size_t count = 0;
+    double total = 0, below = 0, above = 0, widths = 0;
     for (const ipsm_outcome *at = held_out->outcomes; at < held_out->outcomes + held_out->count;
          at++) {
         if (isnan(at->lower) || isnan(at->upper))
             continue;
         count++;
-        below += at->observed < at->lower;
-        above += at->observed > at->upper;
-        widths += at->upper - at->lower;
+        double weight = weight_of(held_out, at);
+        total += weight;
+        below += weight * (at->observed < at->lower);
+        above += weight * (at->observed > at->upper);
+        widths += weight * (at->upper - at->lower);
     }
     return (ipsm_interval_scores){.level = held_out->interval,
-                                  .count = (size_t)count,
-                                  .coverage = ratio(count - below - above, count),
-                                  .below = ratio(below, count),
-                                  .above = ratio(above, count),
-                                  .width = ratio(widths, count)};
+                                  .count = count,
+                                  .coverage = ratio(total - below - above, total),
+                                  .below = ratio(below, total),
+                                  .above = ratio(above, total),
+                                  .width = ratio(widths, total)};
 }
 
 static size_t *count_confusion(const ipsm_held_out *held_out, tile_arena *arena)
@@ -173,7 +186,8 @@ static void score_by_uncertainty(ipsm_held_out *held_out, ipsm_scores *scores, d
             continue;
         while (end < count && outcomes[end].uncertainty == outcomes[end - 1].uncertainty)
             end++;
-        ipsm_held_out part = {held_out->target, outcomes + start, end - start, held_out->interval};
+        ipsm_held_out part = {held_out->target, outcomes + start, end - start, held_out->interval,
+                              held_out->weighted};
         scores->by_uncertainty[scores->uncertainty_class_count++] =
             (ipsm_uncertainty_class){outcomes[start].uncertainty, outcomes[end - 1].uncertainty,
                                      metrics(&part, by_model, margins), score_intervals(&part)};
@@ -189,20 +203,25 @@ static double as_observed(const ipsm_outcome *outcome)
 static void score_known(ipsm_held_out *known, ipsm_scores *scores, double (*margins)[2])
 {
     size_t unpredicted = 0;
-    for (size_t i = 0; i < known->count; i++)
-        unpredicted += isnan(known->outcomes[i].predicted) != 0;
+    double unpredicted_weight = 0;
+    for (const ipsm_outcome *at = known->outcomes; at < known->outcomes + known->count; at++)
+        if (isnan(at->predicted)) {
+            unpredicted++;
+            unpredicted_weight += weight_of(known, at);
+        }
     error_sums observed = add_up(known, as_observed);
-    *scores =
-        (ipsm_scores){.target = known->target,
-                      .count = known->count,
-                      .unpredicted = unpredicted,
-                      .unpredicted_share = ratio((double)unpredicted, (double)known->count),
-                      .metrics = metrics(known, by_model, margins),
-                      .baseline = metrics(known, by_baseline, margins),
-                      .with_fallback = metrics(known, by_either, margins),
-                      .observed_mean = observed.count > 0 ? observed.observed_mean : NAN,
-                      .observed_sd = sqrt(ratio(observed.observed_squares, observed.count - 1)),
-                      .interval = score_intervals(known)};
+    *scores = (ipsm_scores){.target = known->target,
+                            .count = known->count,
+                            .unpredicted = unpredicted,
+                            .unpredicted_share = ratio(unpredicted_weight, observed.weight),
+                            .metrics = metrics(known, by_model, margins),
+                            .baseline = metrics(known, by_baseline, margins),
+                            .with_fallback = metrics(known, by_either, margins),
+                            .observed_mean = observed.count > 0 ? observed.observed_mean : NAN,
+                            .observed_sd =
+                                sqrt(ratio(observed.observed_squares,
+                                           observed.weight - observed.weight / observed.count)),
+                            .interval = score_intervals(known)};
 }
 
 bool ipsm_score(const ipsm_held_out *held_out, ipsm_scores *scores, tile_arena *arena)
@@ -210,12 +229,13 @@ bool ipsm_score(const ipsm_held_out *held_out, ipsm_scores *scores, tile_arena *
     const ipsm_target *target = held_out->target;
     tile_arena scratch = {0};
     ipsm_held_out known = {target, TILE_NEW(&scratch, ipsm_outcome, held_out->count), 0,
-                           target->categories ? 0 : held_out->interval};
+                           target->categories ? 0 : held_out->interval, held_out->weighted};
     double(*margins)[2] = tile_arena_take(&scratch, target->category_count, sizeof *margins);
     bool enough = !scratch.failed;
     if (enough) {
         for (size_t i = 0; i < held_out->count; i++)
-            if (!isnan(held_out->outcomes[i].observed))
+            if (!isnan(held_out->outcomes[i].observed) &&
+                weight_of(held_out, &held_out->outcomes[i]) > 0)
                 known.outcomes[known.count++] = held_out->outcomes[i];
         score_known(&known, scores, margins);
         scores->confusion = count_confusion(&known, arena);

@@ -1,12 +1,13 @@
 // Predictions at held-out samples, and how good they are.
 #pragma once
 
-#include "ipsm/samples/samples.h"
+#include "ipsm/samples/design/estimator.h"
 
 // A class is an index into the target's categories. What was not predicted is NaN.
 typedef struct {
     double observed, predicted, lower, upper, uncertainty;
     double baseline; // the mean of the training samples, or their commonest class
+    double weight;   // the hectares that the sample stands for, if it is of a design
 } ipsm_outcome;
 
 // Outcomes without an observed value count for nothing.
@@ -15,6 +16,7 @@ typedef struct {
     ipsm_outcome *outcomes;
     size_t count;
     double interval; // the share that lower and upper should cover; 0 without them
+    bool weighted;   // the outcomes count by their weights, and not once each
 } ipsm_held_out;
 
 // Those that do not apply, or have nothing to divide by, are NaN.
@@ -56,6 +58,9 @@ typedef struct {
     size_t *confusion;
     ipsm_uncertainty_class by_uncertainty[IPSM_UNCERTAINTY_CLASSES];
     int uncertainty_class_count;
+    // Under a design, the means of the error and of its square, or for classes that of being right.
+    bool weighted;
+    ipsm_design_mean error, squared_error, right;
 } ipsm_scores;
 
 // False if there is no memory.

@@ -26,6 +26,11 @@ tile_status ipsm_validation_run(ipsm_validation *validation, const tile_context 
 // Scores the outcomes, which ipsm_validation_run does itself. False if there is no memory.
 bool ipsm_validation_score(ipsm_validation *validation);
 
+// weighted.c: scores the outcomes of a validation anew, by the design of its held samples. Those
+// that are not of the design are left out.
+tile_status ipsm_validation_weigh(ipsm_validation *validation, const ipsm_design *design,
+                                  const tile_context *context);
+
 // The weighted mean, or the heaviest class and the first of equals. NaN if no value has weight.
 double ipsm_validation_baseline(const ipsm_samples *samples, const ipsm_target *target,
                                 tile_arena *arena);

@@ -78,6 +78,7 @@ static tile_status describe(ipsm_predict_run *run, ipsm_requested_product *reque
     if (store->leads && !store->engine->settings.explain && !run->request->checking)
         TILE_TRY(ipsm_product_identify(store, product));
     TILE_TRY(ipsm_product_describe(store, product));
+    TILE_TRY(ipsm_product_read_design(requested));
     return ipsm_regions_open(&product->regions, settings->output.regions,
                              settings->output.region_field, store->engine, store->error);
 }

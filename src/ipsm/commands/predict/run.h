@@ -22,6 +22,7 @@ typedef struct {
     ipsm_job *job;
     ipsm_shared_fit *fit;
     ipsm_product product;
+    ipsm_design design;
 } ipsm_requested_product;
 
 typedef struct ipsm_predict_run {
@@ -51,6 +52,12 @@ ipsm_run_facts ipsm_product_facts(ipsm_predict_run *run, const ipsm_requested_pr
 tile_status ipsm_run_share_rows(ipsm_predict_run *run, const tile_row_partition **partition);
 // Computes and writes what is missing of the maps of all pending products, in one pass.
 tile_status ipsm_run_compute(ipsm_predict_run *run);
+
+// design.c: reads the design of the product's samples, if they have one, before they are screened.
+tile_status ipsm_product_read_design(ipsm_requested_product *requested);
+// Adds the design's estimates to results that have their validations.
+tile_status ipsm_product_estimate_by_design(ipsm_store *store, ipsm_requested_product *requested,
+                                            ipsm_results *results);
 
 // present.c: these write each map's style and picture, and report.html, into the work folder.
 tile_status ipsm_product_write_extras(ipsm_store *store, ipsm_product *product,

@@ -1,0 +1,81 @@
+// Sets the estimates of a probability sample beside a product's maps.
+#include "ipsm/commands/predict/run.h"
+
+#include "mapalg/operations/zones/zones.h"
+
+#include <math.h>
+
+tile_status ipsm_product_read_design(ipsm_requested_product *requested)
+{
+    ipsm_inputs *inputs = requested->product.inputs;
+    TILE_TRY(ipsm_design_read(&requested->design, &requested->job->settings.design,
+                              &inputs->samples, inputs->context, &inputs->arena));
+    if (requested->design.path && inputs->sampling.classes)
+        return tile_misuse(inputs->context->error,
+                           "--design-weight gives the means of properties, and classes have none");
+    return TILE_OK;
+}
+
+// The map of estimates is that of which the residuals are. For a logged target it holds medians,
+// and the mean residual makes up for that.
+static tile_status measure_map(ipsm_store *store, const ipsm_product *product,
+                               const ipsm_product_file *file, ipsm_design_variable *variable)
+{
+    ma_engine *engine = store->engine;
+    ma_graph *graph = &engine->graph;
+    ma_node *map;
+    TILE_TRY(ipsm_product_open_map(store, file, &map));
+    ma_node *table =
+        ma_zone_table(graph, &engine->stack.grid, map, ma_solid(graph, ma_constant(graph, 0)));
+    TILE_TRY(ma_run(engine, &table, 1, store->error));
+    const ma_zone *whole = ma_zone_entries(table, &(size_t){0});
+    double share = fmin(whole->figures[MA_COUNT] / (double)product->inputs->cells, 1);
+    variable->map_mean = share == 1 ? whole->total / whole->area : NAN;
+    variable->map_hectares = whole->area / share / 1e4;
+    return TILE_OK;
+}
+
+// NULL if the target was not validated, or if there is no memory.
+static const double *find_residuals(const ipsm_design *design, const ipsm_validation *among,
+                                    int target, tile_arena *arena)
+{
+    double *residuals = among->scores ? TILE_NEW(arena, double, among->held->count) : NULL;
+    if (!residuals)
+        return NULL;
+    const ipsm_outcome *outcomes = among->targets[target].outcomes;
+    for (size_t i = 0; i < among->held->count; i++)
+        residuals[i] = outcomes[i].observed - outcomes[i].predicted;
+    return ipsm_design_site_values(design, among->held, residuals, arena);
+}
+
+tile_status ipsm_product_estimate_by_design(ipsm_store *store, ipsm_requested_product *requested,
+                                            ipsm_results *results)
+{
+    const ipsm_product *product = &requested->product;
+    const ipsm_samples *samples = &product->inputs->samples;
+    ipsm_design *design = &requested->design;
+    tile_arena *arena = &store->arena;
+    if (!design->path)
+        return TILE_OK;
+    ipsm_design_mark_outside(design, samples);
+    if (!(results->design = TILE_NEW(arena, ipsm_design_estimates, product->count)))
+        return tile_no_memory(store->error);
+
+    for (const ipsm_product_file *file = product->files; file < product->files + product->count;
+         file++) {
+        if (file->map->result != IPSM_PREDICTION || file->map->texture)
+            continue;
+        // The validation has the same targets in the same order.
+        ipsm_design_variable variable = {
+            file->output.description, file->output.units,
+            ipsm_design_site_values(design, samples, file->map->target->values, arena),
+            find_residuals(design, &results->among, (int)results->design_count, arena),
+            .level = product->maps->settings.interval};
+        if (arena->failed)
+            return tile_no_memory(store->error);
+        TILE_TRY(measure_map(store, product, file, &variable));
+        TILE_TRY(ipsm_design_estimate_all(&results->design[results->design_count++], design,
+                                          &variable, product->inputs->context, arena));
+    }
+    return TILE_OK;
+}

@@ -1,0 +1,250 @@
+// Reads the design of a probability sample from the columns of its table.
+#include "ipsm/samples/design/design.h"
+
+#include "base/names.h"
+#include "base/sort.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A sample of the design.
+typedef struct {
+    const ipsm_sample *sample;
+    const char *stratum, *main;
+    const char *main_key; // the same for all spellings of the main stratum
+    long part;            // 0 unless the stratum is one
+    double weight;        // NaN for a spare site
+    double hectares;      // of its stratum; NaN unless the table has them
+    bool has_value;
+} design_row;
+
+typedef struct {
+    const ipsm_samples *samples;
+    const tile_context *context;
+    size_t stratum_column, weight_column, area_column; // SIZE_MAX for none
+    design_row *rows;
+    size_t count;
+    tile_arena *arena;
+} design_reader;
+
+static tile_status find_columns(design_reader *read, const ipsm_design_columns *columns)
+{
+    const ipsm_table *table = read->samples->table;
+    tile_error *error = read->context->error;
+    read->stratum_column = read->area_column = SIZE_MAX;
+    if (!columns->weight)
+        return tile_misuse(error, "--stratum needs --design-weight, the column of the hectares "
+                                  "that each site stands for");
+    if (!table)
+        return tile_misuse(error, "--design-weight names a column of --samples, so it needs those");
+    TILE_TRY(ipsm_table_column(table, columns->weight, &read->weight_column, error));
+    if (!columns->stratum && ipsm_table_has_column(table, IPSM_STRATUM_AREA_COLUMN))
+        return tile_misuse(error,
+                           "%s has the areas of strata, so its errors depend on those. Give "
+                           "their column with --stratum",
+                           table->path);
+    if (columns->stratum)
+        TILE_TRY(ipsm_table_column(table, columns->stratum, &read->stratum_column, error));
+    if (ipsm_table_has_column(table, IPSM_STRATUM_AREA_COLUMN))
+        TILE_TRY(ipsm_table_column(table, IPSM_STRATUM_AREA_COLUMN, &read->area_column, error));
+    return TILE_OK;
+}
+
+static void split_name(design_row *row, tile_arena *arena)
+{
+    row->main = row->stratum;
+    for (const char *at = row->stratum; (at = strstr(at, IPSM_PART_MARK)); at++) {
+        const char *digits = at + strlen(IPSM_PART_MARK);
+        if (!*digits || digits[strspn(digits, "0123456789")])
+            continue;
+        row->part = strtol(digits, NULL, 10);
+        row->main = tile_arena_format(arena, "%.*s", (int)(at - row->stratum), row->stratum);
+    }
+    row->main_key = row->main ? tile_label_key(row->main, arena) : NULL;
+}
+
+static tile_status read_area(const design_reader *read, const ipsm_sample *sample, size_t column,
+                             double *hectares)
+{
+    const ipsm_table *table = read->samples->table;
+    *hectares = NAN;
+    if (column != SIZE_MAX)
+        TILE_TRY(ipsm_table_number(table, sample->row, column, hectares, read->context->error));
+    if (*hectares < 0 || isinf(*hectares))
+        return tile_fail(read->context->error, "%s, line %lld: %s is %g, but it must be an area",
+                         table->path, (long long)sample->line, table->names[column], *hectares);
+    return TILE_OK;
+}
+
+static tile_status read_rows(design_reader *read)
+{
+    const ipsm_samples *samples = read->samples;
+    tile_error *error = read->context->error;
+    bool stratified = read->stratum_column != SIZE_MAX;
+    ipsm_lines others = {0};
+    for (size_t i = 0; i < samples->count; i++) {
+        design_row row = {&samples->items[i], IPSM_ONLY_STRATUM};
+        for (int t = 0; t < samples->target_count; t++)
+            row.has_value = row.has_value || !isnan(samples->targets[t].values[i]);
+        TILE_TRY(read_area(read, row.sample, read->weight_column, &row.weight));
+        TILE_TRY(read_area(read, row.sample, read->area_column, &row.hectares));
+        if (stratified)
+            row.stratum = ipsm_table_text(samples->table, row.sample->row, read->stratum_column);
+        if (!row.stratum && row.weight > 0)
+            return tile_fail(error, "%s, line %lld: the site has a design weight but no stratum",
+                             samples->path, (long long)row.sample->line);
+        bool spare = stratified && row.stratum && isnan(row.weight);
+        if (row.weight > 0 || (spare && row.has_value)) {
+            split_name(&row, read->arena);
+            read->rows[read->count++] = row;
+        } else if (row.has_value) {
+            ipsm_lines_add(&others, row.sample->line);
+        }
+    }
+    if (read->arena->failed)
+        return tile_no_memory(error);
+    if (read->count == 0)
+        return tile_fail(error, "%s: no site has a design weight above 0", samples->path);
+    if (others.count > 0)
+        tile_note(read->context->observer, "samples_not_of_design(file, count, _, lines)",
+                  "%s: the design's estimates leave out %zu sample%s without a design weight (%s)",
+                  samples->path, others.count, others.count == 1 ? "" : "s", others.text);
+    return TILE_OK;
+}
+
+static int compare_strata(const design_row *a, const design_row *b)
+{
+    int order = strcmp(a->main_key, b->main_key);
+    return order ? order : (a->part > b->part) - (a->part < b->part);
+}
+
+// A sample without coordinates is a site of its own.
+static int compare_sites(const void *a, const void *b)
+{
+    const ipsm_sample *first = ((const design_row *)a)->sample,
+                      *second = ((const design_row *)b)->sample;
+    int order = compare_strata(a, b);
+    bool placed[2] = {!isnan(first->x + first->y), !isnan(second->x + second->y)};
+    if (order || placed[0] != placed[1])
+        return order ? order : placed[0] - placed[1];
+    if (!placed[0])
+        return (first->row > second->row) - (first->row < second->row);
+    if (first->x != second->x)
+        return first->x < second->x ? -1 : 1;
+    return (first->y > second->y) - (first->y < second->y);
+}
+
+// Takes a number that several rows repeat, or that only some of them have.
+static tile_status agree(const design_reader *read, const design_row *row, double stated,
+                         const char *what, double *value)
+{
+    // Spreadsheets round what they save.
+    if (fabs(stated - *value) > 1e-3 * stated)
+        return tile_fail(read->context->error,
+                         "%s, line %lld: %s is %g here, and %g in another row", read->samples->path,
+                         (long long)row->sample->line, what, stated, *value);
+    *value = fmax(*value, stated);
+    return TILE_OK;
+}
+
+// Where the table does not state the area, the weights add up to it. A spare site replaces one that
+// gave no value. If there is none such, it replaces one whose row has been deleted.
+static tile_status add_stratum(const design_reader *read, const design_row *row,
+                               const design_row *end, ipsm_design *design)
+{
+    ipsm_stratum *stratum = &design->strata[design->stratum_count++];
+    *stratum = (ipsm_stratum){row->stratum, NAN, design->site_count};
+    double sum = 0, weighted = 0, sampled = 0;
+    while (row < end) {
+        ipsm_design_site *site = &design->sites[design->site_count];
+        *site = (ipsm_design_site){NAN, row->sample->line};
+        bool has_value = false;
+        for (const design_row *first = row; row < end && compare_sites(first, row) == 0; row++) {
+            TILE_TRY(agree(read, row, row->weight, "the weight of the site", &site->weight));
+            TILE_TRY(
+                agree(read, row, row->hectares, "the area of the stratum", &stratum->hectares));
+            design->site_of_row[row->sample->row] = design->site_count;
+            has_value = has_value || row->has_value;
+        }
+        site->spare = isnan(site->weight);
+        sum += site->spare ? 0 : site->weight;
+        weighted += !site->spare;
+        sampled += has_value;
+        design->site_count++;
+    }
+    stratum->end_site = design->site_count;
+    if (isnan(stratum->hectares))
+        stratum->hectares = sum / weighted * fmax(weighted, sampled);
+    if (!(stratum->hectares > 0))
+        return tile_fail(
+            read->context->error,
+            "%s: the stratum %s has no area, since none of its sites has a design "
+            "weight. Leave the stratum empty for samples that were not drawn at random",
+            read->samples->path, stratum->name);
+    for (size_t s = stratum->first_site; s < stratum->end_site; s++)
+        if (design->sites[s].spare)
+            design->sites[s].weight = weighted > 0 ? sum / weighted : stratum->hectares / sampled;
+    return TILE_OK;
+}
+
+tile_status ipsm_design_read(ipsm_design *design, const ipsm_design_columns *columns,
+                             const ipsm_samples *samples, const tile_context *context,
+                             tile_arena *arena)
+{
+    *design = (ipsm_design){0};
+    if (!columns->stratum && !columns->weight)
+        return TILE_OK;
+    design_reader read = {samples, context, .arena = arena};
+    TILE_TRY(find_columns(&read, columns));
+    read.rows = TILE_NEW(arena, design_row, samples->count);
+    *design = (ipsm_design){samples->path, TILE_NEW(arena, ipsm_design_site, samples->count),
+                            TILE_NEW(arena, ipsm_stratum, samples->count),
+                            TILE_NEW(arena, ipsm_main_stratum, samples->count),
+                            .site_of_row = TILE_NEW(arena, size_t, samples->table->rows)};
+    if (arena->failed)
+        return tile_no_memory(context->error);
+    for (size_t row = 0; row < samples->table->rows; row++)
+        design->site_of_row[row] = SIZE_MAX;
+    TILE_TRY(read_rows(&read));
+    tile_sort(read.rows, read.count, sizeof *read.rows, compare_sites);
+    for (size_t first = 0, end = 0; first < read.count; first = end) {
+        const design_row *row = &read.rows[first];
+        while (end < read.count && compare_strata(row, &read.rows[end]) == 0)
+            end++;
+        if (first == 0 || strcmp(row[-1].main_key, row->main_key) != 0)
+            design->mains[design->main_count++] =
+                (ipsm_main_stratum){row->main, design->stratum_count};
+        TILE_TRY(add_stratum(&read, row, read.rows + end, design));
+        design->mains[design->main_count - 1].end_stratum = design->stratum_count;
+    }
+    return TILE_OK;
+}
+
+void ipsm_design_mark_outside(ipsm_design *design, const ipsm_samples *samples)
+{
+    for (size_t i = 0; i < samples->dropped_count; i++) {
+        size_t site = design->site_of_row[samples->dropped[i].row];
+        if (site != SIZE_MAX && samples->dropped[i].outside)
+            design->sites[site].outside = true;
+    }
+}
+
+double *ipsm_design_site_values(const ipsm_design *design, const ipsm_samples *samples,
+                                const double *values, tile_arena *arena)
+{
+    double *means = TILE_NEW(arena, double, design->site_count),
+           *counts = TILE_NEW(arena, double, design->site_count);
+    if (!means || !counts)
+        return NULL;
+    for (size_t i = 0; i < samples->count; i++) {
+        size_t site = design->site_of_row[samples->items[i].row];
+        if (site != SIZE_MAX && !isnan(values[i])) {
+            means[site] += values[i];
+            counts[site]++;
+        }
+    }
+    for (size_t site = 0; site < design->site_count; site++)
+        means[site] = counts[site] > 0 ? means[site] / counts[site] : NAN;
+    return means;
+}
