@@ -31,6 +31,15 @@ size_t ma_engine_cache_share(const ma_engine *engine)
     return engine->settings.memory / 4 * 3;
 }
 
+tile_status ma_engine_make_room(ma_engine *engine, size_t bytes, tile_error *error)
+{
+    size_t budget = engine->settings.memory,
+           left = budget - TILE_MIN(engine->held_bytes + bytes, budget);
+    return engine->cache && left < tile_cache_used(engine->cache).peak_bytes
+               ? tile_cache_set_limit(engine->cache, left, error)
+               : TILE_OK;
+}
+
 static size_t default_memory(void)
 {
     double installed = fmax((double)CPLGetUsablePhysicalRAM(), 512 << 20);

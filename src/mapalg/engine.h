@@ -57,6 +57,8 @@ struct ma_engine {
     // their time is counted apart.
     bool statistics_only;
 
+    size_t held_bytes; // of the budget, which the caller keeps for itself
+
     int stages;      // so far
     ma_backend used; // openmp until a stage has run on a device
     tile_shape tile; // of the latest stage
@@ -95,6 +97,9 @@ static inline const tile_team *ma_engine_team(const ma_engine *engine)
 // Busy time so far, divided by the number of workers that share it. A device is one worker.
 double ma_engine_seconds(const ma_engine *engine, tile_phase phase);
 
+// Frees the cache as far as the caller needs these bytes, beside those that it holds, before the
+// next run.
+tile_status ma_engine_make_room(ma_engine *engine, size_t bytes, tile_error *error);
 // The bytes of the budget that the cache may expect.
 size_t ma_engine_cache_share(const ma_engine *engine);
 // The bytes that all open outputs together should keep to.

@@ -257,11 +257,12 @@ static void trials_are_as_far_as_the_map_and_equal_refits(void **state)
         .error = &error};
     ipsm_gp gp = {&fit, .target_count = 1};
     assert_ok(ipsm_gp_collect(&gp, &fit), &error);
+    assert_ok(ipsm_gp_fill(&gp, &fit), &error);
     ipsm_scalings_find(&gp, scratch);
     ipsm_hyperparameters_default(gp.log_hyperparameters, 1);
     ipsm_covariance_set(&gp);
     assert_true(ipsm_sites_of(&gp.sites, &gp, gp.samples, SITES, &fit.arena) &&
-                ipsm_gp_weigh_ground(&gp, &fit.arena) && ipsm_mesh_lay(&gp, true, &fit.arena) &&
+                ipsm_gp_weigh_ground(&gp, &fit.arena) && ipsm_mesh_lay(&gp, &fit.arena) &&
                 ipsm_gp_plan_trials(&gp, &fit.arena));
     assert_ok(ipsm_gp_solve(&gp, &fit), &error);
     const double *all = ipsm_covariance_matrix(&gp.covariance, &gp.sites, NULL, &fit.arena);

@@ -142,6 +142,7 @@ static void check_gradient(ipsm_target target)
                     .error = &error};
     ipsm_gp gp = {&fit, .target_count = 1};
     assert_ok(ipsm_gp_collect(&gp, &fit), &error);
+    assert_ok(ipsm_gp_fill(&gp, &fit), &error);
     ipsm_scalings_find(&gp, scratch);
     assert_true(ipsm_sites_of(&gp.sites, &gp, gp.samples, SAMPLES, &fit.arena));
     ipsm_hyperparameters_default(gp.log_hyperparameters, LAYERS);

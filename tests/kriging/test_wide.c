@@ -164,12 +164,69 @@ static void two_strong_covariates_are_found_among_idle_ones(void **state)
     }
 }
 
+// Returns the names of the columns.
+static const char *write_large_table(const char *path, int rows, uint64_t seed)
+{
+    enum {
+        COLUMNS = 22
+    };
+    const char *names = "c0";
+    for (int k = 1; k < COLUMNS; k++)
+        names = test_format("%s,c%d", names, k);
+    FILE *out = fopen(path, "w");
+    fprintf(out, "%s,x,y,v,k\n", names);
+    for (int i = 0; i < rows; i++) {
+        double row[COLUMNS];
+        for (int k = 0; k < COLUMNS; k++) {
+            row[k] = 4 * test_random(&seed) - 2;
+            fprintf(out, "%.4f,", row[k]);
+        }
+        fprintf(out, "%.0f,%.0f,%.4f,%d\n", test_x(i % 60), test_y(i / 60),
+                row[3] + row[17] * row[17] + test_random(&seed), i % 1000);
+    }
+    fclose(out);
+    return names;
+}
+
+static void a_large_survey_leaves_out_idle_covariates(void **state)
+{
+    const char *names = write_large_table("large.csv", 2600, 5);
+    write_large_table("new.csv", 600, 6);
+    const char *samples = test_format("--samples large.csv --columns %s --target v", names);
+    test_succeeds("ipsm tune %s --out large.json", samples);
+    json_t *target = test_member(test_read_json("large.json"), "targets.0");
+    int kept = 0;
+    for (int k = 0; k < 22; k++)
+        kept += test_number(target, test_format("covariates.%d.weight", k)) > 0;
+    assert_int_equal(kept, 16);
+    assert_true(test_number(target, "idle") > 0);
+    test_succeeds("ipsm validate %s --test new.csv --out fitted", samples);
+    test_succeeds("ipsm validate %s --test new.csv --model large.json --out saved", samples);
+    // The uniform noise has an SD of 0.289, and the values one of 1.68.
+    json_t *fitted = test_member(test_read_json("fitted/report.json"), "targets.0");
+    assert_near(test_number(fitted, "metrics.rmse"), 0.30, 0.03);
+    assert_near(test_number(fitted, "interval.coverage"), 0.9, 0.04);
+    assert_near(test_number(test_read_json("saved/report.json"), "targets.0.metrics.rmse"),
+                test_number(fitted, "metrics.rmse"), 1e-4);
+}
+
+static void a_fit_beyond_the_memory_is_refused(void **state)
+{
+    const char *names = write_large_table("classes.csv", 3000, 7);
+    test_refuses(1, "the fit needs about",
+                 "ipsm tune --samples classes.csv --columns %s --target k --classes --memory 80M "
+                 "--out k.json",
+                 names);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(components_follow_the_equations),
         cmocka_unit_test(components_do_not_rest_on_threads_or_tiles),
         cmocka_unit_test(two_strong_covariates_are_found_among_idle_ones),
+        cmocka_unit_test(a_large_survey_leaves_out_idle_covariates),
+        cmocka_unit_test(a_fit_beyond_the_memory_is_refused),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

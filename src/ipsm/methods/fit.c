@@ -5,6 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+// The libraries take about as much, whatever the budget.
+static const double ALWAYS_ALLOWED = 64 << 20;
+
 ipsm_predictor *ipsm_fit_add(ipsm_fit *fit, ipsm_predictor predictor)
 {
     ipsm_predictor *own = TILE_NEW(&fit->arena, ipsm_predictor, 1);
@@ -35,6 +38,25 @@ void ipsm_fit_offer(ipsm_fit *fit, ipsm_predictor *predictor, int target, size_t
     predictor->outputs[output] = (ipsm_output){row, result == IPSM_UNCERTAINTY ? 1 : NAN};
     predictor->output_count = TILE_MAX(predictor->output_count, output + 1);
     fit->targets[target].sources[result] = (ipsm_source){predictor, output};
+}
+
+tile_status ipsm_fit_claim_memory(ipsm_fit *fit, double lasting, double passing, double later)
+{
+    ma_engine *engine = fit->training.inputs->engine;
+    // The fit of a fold is freed before the engine runs again.
+    if (fit->again)
+        fit->claimed_bytes += lasting;
+    else
+        engine->held_bytes += (size_t)lasting;
+    double needed = (double)engine->held_bytes + fit->claimed_bytes + passing + later;
+    char texts[2][32];
+    if (needed > fmax((double)engine->settings.memory, ALWAYS_ALLOWED))
+        return tile_fail_as(fit->error, "fit_needs_memory(size, budget)",
+                            "the fit needs about %s, and --memory is %s; raise that, or take fewer "
+                            "targets, classes or threads at a time",
+                            tile_format_bytes(1.05 * needed, texts[0]),
+                            tile_format_bytes((double)engine->settings.memory, texts[1]));
+    return ma_engine_make_room(engine, (size_t)(fit->claimed_bytes + passing), fit->error);
 }
 
 // A plan reads no cell, so there is nothing to fit to. This stands in for the method's predictors.

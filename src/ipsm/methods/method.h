@@ -149,7 +149,8 @@ typedef struct {
 
     ipsm_predictor **predictors;
     int predictor_count;
-    void *state; // the method's own
+    void *state;          // the method's own
+    double claimed_bytes; // if it is fitted `again`; otherwise the engine counts them
     tile_arena arena;
 } ipsm_fit;
 
@@ -217,6 +218,10 @@ static inline size_t ipsm_result_count(const ipsm_target *target)
     return IPSM_PROBABILITY + target->category_count;
 }
 
+// Claims memory from the budget, before it is taken: `lasting` bytes for the life of the fit, and
+// `passing` more until the next claim. Refuses if the budget is too small for these and for `later`
+// lasting bytes that are yet to be claimed.
+tile_status ipsm_fit_claim_memory(ipsm_fit *fit, double lasting, double passing, double later);
 // Takes a copy of the predictor, with defaults for what it leaves out. NULL if there is no memory.
 ipsm_predictor *ipsm_fit_add(ipsm_fit *fit, ipsm_predictor predictor);
 // All results of a target come from one predictor.

@@ -243,7 +243,8 @@ tile_status ma_stage_place(ma_stage *stage, ma_engine *engine, tile_error *error
     }
     size_t budget = engine->settings.memory;
     size_t program = TILE_MIN((size_t)PROGRAM_BYTES, budget / 4);
-    stage->cache_bytes = budget - TILE_MIN(stage->working_bytes + program, budget / 8 * 7);
+    stage->cache_bytes =
+        budget - TILE_MIN(stage->working_bytes + program + engine->held_bytes, budget / 8 * 7);
 
     if (!engine->cache && !(engine->cache = tile_cache_new(tile)))
         return tile_no_memory(error);

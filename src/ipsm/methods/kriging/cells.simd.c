@@ -142,7 +142,7 @@ static void add_components(const ipsm_gp *gp, const ipsm_batch *batch)
 static void find_features(const ipsm_gp *gp, const ipsm_batch *batch)
 {
     const ipsm_covariance_model *model = &gp->covariance;
-    double classes = 0;
+    double classes = model->idle / 2;
     for (int k = model->quantities; k < model->covariates; k++) {
         classes += model->rates[k];
         memcpy(batch->inputs + (size_t)(IPSM_IN_FEATURES + k) * batch->stride,

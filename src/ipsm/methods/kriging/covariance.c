@@ -38,7 +38,7 @@ static double *scale_features(const ipsm_covariance_model *model, const ipsm_sit
 {
     size_t width = (size_t)model->covariates, quantities = (size_t)model->quantities;
     double *scaled = TILE_NEW(arena, double, quantities * sites->count),
-           *roots = TILE_NEW(arena, double, width), classes = 0;
+           *roots = TILE_NEW(arena, double, width), classes = model->idle / 2;
     if (!scaled || !roots)
         return NULL;
     for (size_t k = 0; k < width; k++) {
@@ -46,12 +46,10 @@ static double *scale_features(const ipsm_covariance_model *model, const ipsm_sit
         classes += k < quantities ? 0 : model->rates[k];
     }
     for (size_t i = 0; i < sites->count; i++) {
-        norms[i] = classes;
-        for (size_t k = 0; k < quantities; k++) {
-            double value = sites->features[i * width + k] * roots[k];
-            scaled[i * quantities + k] = value;
-            norms[i] += value * value;
-        }
+        double *row = scaled + i * quantities;
+        for (size_t k = 0; k < quantities; k++)
+            row[k] = sites->features[i * width + k] * roots[k];
+        norms[i] = classes + cblas_ddot((int)quantities, row, 1, row, 1);
     }
     return scaled;
 }

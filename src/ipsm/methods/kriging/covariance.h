@@ -14,6 +14,7 @@ typedef struct {
     double sills[IPSM_TERMS], linear, nugget;
     double decays[IPSM_TERMS]; // 1 / range, in the unit of places
     double *rates;             // by covariate: what a squared difference of 1 adds to r^2
+    double idle; // what the idle covariates add to r^2 between any two sites; see idle.c
 } ipsm_covariance_model;
 
 static inline double ipsm_total_sill(const ipsm_covariance_model *model)

@@ -15,6 +15,18 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+enum {
+    RUN = 16
+};
+
+INLINE double total(const double parts[RUN])
+{
+    double sum = 0;
+    for (int i = 0; i < RUN; i++)
+        sum += parts[i];
+    return sum;
+}
+
 // exp(-x) for x >= 0, to 1e-11. It stops falling at exp(-80), so that no product is a slow
 // denormal number.
 INLINE double exp_neg(double x)
@@ -87,32 +99,40 @@ double TILE_TIERED(ipsm_gradient_row)(const ipsm_pairs *given, const double *pro
 {
     const ipsm_pairs pairs = *given;
     const ipsm_covariance_model model = *given->model;
-    double by_sill[IPSM_TERMS] = {0}, by_range[IPSM_TERMS] = {0}, by_linear = 0, by_norm = 0;
-    for (size_t j = 0; j < pairs.count; j++) {
-        double r = rounded_distance(&pairs, j, products[j]), d = distance(&pairs, j);
-        double similarity = exp_neg(r - IPSM_ROUNDING), environmental = 0;
-        IPSM_EACH_TERM (t) {
-            // A term is its own derivative by the logarithm of its sill.
-            double slope = dL_dK[j] * term_at(&model, t, d);
-            if (ipsm_terms[t].environmental) {
-                slope *= similarity;
-                environmental += slope;
+    // Each sum has a part for every place in a run, so the loop vectorises without a change of
+    // order.
+    double by_sill[IPSM_TERMS][RUN] = {0}, by_range[IPSM_TERMS][RUN] = {0}, by_linear[RUN] = {0},
+           by_norm[RUN] = {0};
+    for (size_t first = 0; first < pairs.count; first += RUN) {
+        size_t count = TILE_MIN(pairs.count - first, RUN);
+#pragma omp simd
+        for (size_t i = 0; i < count; i++) {
+            size_t j = first + i;
+            double r = rounded_distance(&pairs, j, products[j]), d = distance(&pairs, j);
+            double similarity = exp_neg(r - IPSM_ROUNDING), environmental = 0;
+            IPSM_EACH_TERM (t) {
+                // A term is its own derivative by the logarithm of its sill.
+                double slope = dL_dK[j] * term_at(&model, t, d);
+                if (ipsm_terms[t].environmental) {
+                    slope *= similarity;
+                    environmental += slope;
+                }
+                by_sill[t][i] += slope;
+                if (ipsm_term_is_spatial(t))
+                    by_range[t][i] += slope * d;
             }
-            by_sill[t] += slope;
-            if (ipsm_term_is_spatial(t))
-                by_range[t] += slope * d;
+            double by_square = -environmental / (2 * r);
+            by_linear[i] += dL_dK[j] * products[j];
+            by_norm[i] += by_square;
+            by_norms[j] += by_square;
+            dL_dK[j] = dL_dK[j] * model.linear - 2 * by_square;
         }
-        double by_square = -environmental / (2 * r);
-        by_linear += dL_dK[j] * products[j];
-        by_norm += by_square;
-        by_norms[j] += by_square;
-        dL_dK[j] = dL_dK[j] * model.linear - 2 * by_square;
     }
     IPSM_EACH_TERM (t) {
-        gradient[ipsm_terms[t].sill] += by_sill[t];
+        gradient[ipsm_terms[t].sill] += total(by_sill[t]);
         if (ipsm_term_is_spatial(t))
-            gradient[ipsm_terms[t].range] += by_range[t] * model.decays[t];
+            gradient[ipsm_terms[t].range] += total(by_range[t]) * model.decays[t];
     }
-    gradient[IPSM_LINEAR_SILL] += by_linear * model.linear;
-    return by_norm;
+    gradient[IPSM_LINEAR_SILL] += total(by_linear) * model.linear;
+    return total(by_norm);
 }

@@ -27,7 +27,7 @@ enum {
 typedef struct {
     size_t count;
     size_t *of;     // by covariate of the training: its group
-    double *shares; // and its share in that
+    double *shares; // and its share in that, which is 0 if it is idle
 } covariate_groups;
 
 static int compare_rates(const void *a, const void *b, void *rates)
@@ -40,16 +40,16 @@ static int compare_rates(const void *a, const void *b, void *rates)
 // The covariates with the highest rates get half of the groups to themselves.
 static covariate_groups form_groups(const ipsm_gp *gp, tile_arena *arena)
 {
-    size_t width = (size_t)gp->covariate_count, alone = MOST_GROUPS / 2,
-           *ranked = TILE_NEW(arena, size_t, width);
-    covariate_groups groups = {TILE_MIN(width, MOST_GROUPS), TILE_NEW(arena, size_t, width),
-                               TILE_NEW(arena, double, width)};
+    size_t all = (size_t)gp->fit->training.covariate_count, width = (size_t)gp->covariate_count,
+           alone = MOST_GROUPS / 2, *ranked = TILE_NEW(arena, size_t, width);
+    covariate_groups groups = {TILE_MIN(width, MOST_GROUPS), TILE_NEW(arena, size_t, all),
+                               TILE_NEW(arena, double, all)};
     double totals[MOST_GROUPS] = {0};
     if (arena->failed)
         return groups;
     for (size_t k = 0; k < width; k++) {
-        ranked[k] = k;
-        groups.shares[gp->order[k]] = ipsm_covariate_rate(gp, (int)k) + 1e-30;
+        ranked[k] = (size_t)gp->order[k];
+        groups.shares[ranked[k]] = ipsm_covariate_rate(gp, (int)k) + 1e-30;
     }
     tile_sort_with(ranked, width, sizeof *ranked, compare_rates, groups.shares);
     for (size_t i = 0; i < width; i++) {
@@ -58,8 +58,8 @@ static covariate_groups form_groups(const ipsm_gp *gp, tile_arena *arena)
         groups.of[ranked[i]] = group;
         totals[group] += groups.shares[ranked[i]];
     }
-    for (size_t k = 0; k < width; k++)
-        groups.shares[k] /= totals[groups.of[k]];
+    for (size_t i = 0; i < width; i++)
+        groups.shares[ranked[i]] /= totals[groups.of[ranked[i]]];
     return groups;
 }
 
@@ -68,7 +68,7 @@ static covariate_groups form_groups(const ipsm_gp *gp, tile_arena *arena)
 static void make_trial(const ipsm_gp *gp, const covariate_groups *groups, uint64_t *seed,
                        ipsm_sample *points, float *cells)
 {
-    size_t width = (size_t)gp->covariate_count;
+    size_t width = (size_t)gp->fit->training.covariate_count;
     const ipsm_sample *drawn[3];
     for (int i = 0; i < 3; i++)
         drawn[i] = gp->samples[tile_next_random(seed) % gp->sites.count];
@@ -89,7 +89,7 @@ static void find_shares(const ipsm_gp *gp, int index, const covariate_groups *gr
                         const ipsm_site_results *results, size_t trials)
 {
     const ipsm_kriged_target *target = &gp->targets[index];
-    size_t width = (size_t)gp->covariate_count;
+    size_t width = (size_t)gp->fit->training.covariate_count;
     bool logged = gp->fit->targets[target->index].logged;
     double total = 0, distance = 0, sums[MOST_GROUPS + 1];
     for (size_t k = 0; k <= groups->count; k++) {
@@ -122,8 +122,10 @@ tile_status ipsm_gp_importance(ipsm_gp *gp, const ipsm_predictor *predictor, ips
 {
     tile_arena arena = {0};
     covariate_groups groups = form_groups(gp, &arena);
-    size_t width = (size_t)gp->covariate_count, each = groups.count + 2,
-           trials = TILE_MIN(TILE_MAX(USUAL_POINTS / (width + 2), FEWEST_TRIALS), MOST_TRIALS),
+    size_t width = (size_t)gp->fit->training.covariate_count, each = groups.count + 2,
+           trials =
+               TILE_MIN(TILE_MAX(USUAL_POINTS / ((size_t)gp->covariate_count + 2), FEWEST_TRIALS),
+                        MOST_TRIALS),
            count = trials * each;
     ipsm_sample *points = TILE_NEW(&arena, ipsm_sample, count);
     const ipsm_sample **listed = TILE_NEW(&arena, const ipsm_sample *, count);

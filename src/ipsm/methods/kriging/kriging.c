@@ -113,12 +113,13 @@ static tile_status learn_and_solve(ipsm_gp *gp, ipsm_fit *fit)
     if (gp->sites.count > most)
         return tile_fail(fit->error, "%s has %zu sites; kriging takes at most %zu%s", named->name,
                          gp->sites.count, most, exact ? " with --exact" : "");
+    TILE_TRY(ipsm_gp_claim_memory(gp, fit));
+    TILE_TRY(ipsm_gp_fill(gp, fit));
     TILE_TRY(learn(gp, fit));
     // Without covariates, the uncertainty needs the similarities that intervals do.
     gp->full = settings->interval > 0 || settings->diagnostics || first->logged ||
                fit->training.covariate_count == 0;
-    if (!ipsm_mesh_lay(gp, exact || gp->sites.count <= IPSM_MOST_EXACT, &fit->arena) ||
-        !ipsm_gp_plan_trials(gp, &fit->arena))
+    if (!ipsm_mesh_lay(gp, &fit->arena) || !ipsm_gp_plan_trials(gp, &fit->arena))
         return tile_no_memory(fit->error);
     return ipsm_gp_solve(gp, fit);
 }
@@ -319,7 +320,7 @@ static const ipsm_option options[] = {
 const ipsm_method ipsm_kriging_method = {
     .name = "kriging",
     .title = "similarity kriging",
-    .revision = 1,
+    .revision = 2,
     .options = options,
     .options_size = sizeof(kriging_options),
     .results = (2 << IPSM_PROBABILITY) - 1,

@@ -14,6 +14,8 @@ enum {
     IPSM_MOST_COMPONENTS = 64,
     IPSM_LARGEST_Z = 20,           // where a z-score is cut off for the components
     IPSM_MOST_SCALED_CLASSES = 24, // that have a scale of errors of their own
+    IPSM_SEARCH_BLOCK = 900,       // the most sites in a block of the search
+    IPSM_SMALL_SEARCH_BLOCK = 320, // many sites teach as much in these, which cost far less
     IPSM_MOST_EXACT = 2500,        // sites, unless --exact asks for more
 };
 
@@ -138,7 +140,8 @@ typedef struct {
 // One Gaussian process: a target, or the depths of one property.
 typedef struct ipsm_gp {
     const ipsm_fit *fit;
-    int covariate_count, quantity_count;
+    int covariate_count, quantity_count; // without the idle ones; see idle.c
+
     int *order;             // the covariates, with the quantities first
     ipsm_scaling *scalings; // by quantity, in that order
     ipsm_components components;
@@ -180,6 +183,19 @@ typedef struct ipsm_gp {
     bool full;            // intervals, means or diagnostics are wanted too
 } ipsm_gp;
 
+// A search for hyperparameters.
+typedef struct {
+    const size_t *sites; // that it sees
+    size_t count;
+    const double *variances; // of the components, if there are any
+
+} ipsm_search;
+
+static inline bool ipsm_gp_approximates(const ipsm_gp *gp)
+{
+    return !gp->exact && gp->sites.count > IPSM_MOST_EXACT;
+}
+
 static inline bool ipsm_same_place(const ipsm_gp *gp, size_t a, size_t b)
 {
     return gp->samples[a]->site == gp->samples[b]->site;
@@ -205,8 +221,10 @@ bool ipsm_has_lone_values(const ipsm_gp *gp, const ipsm_kriged_target *target, d
 tile_status ipsm_extremes_cap(ipsm_fit *fit, ipsm_kriged_target *target);
 
 // sites.c
-// Finds the sites, values and patterns. The caller has set `gp->fit` and each target's `index`.
+// Finds the sites, and counts the columns. The caller has set `gp->fit` and each target's `index`.
 tile_status ipsm_gp_collect(ipsm_gp *gp, ipsm_fit *fit);
+// Finds their values and patterns.
+tile_status ipsm_gp_fill(ipsm_gp *gp, ipsm_fit *fit);
 // Learns the quantities' scalings from the sites. `scratch` has a float for each site.
 void ipsm_scalings_find(ipsm_gp *gp, float *scratch);
 // Finds the features and places of any samples. False if there is no memory.
@@ -214,9 +232,8 @@ bool ipsm_sites_of(ipsm_sites *sites, const ipsm_gp *gp, const ipsm_sample *cons
                    size_t count, tile_arena *arena);
 // What a covariate's difference between two values adds to r^2, on its own.
 double ipsm_squared_difference(const ipsm_gp *gp, int covariate, float a, float b);
-// Orders indices of sites so that halving them, again and again, gives compact blocks. Returns the
-// number of blocks of at most `most`; block b starts at b * count / blocks.
-size_t ipsm_sites_split(const ipsm_sites *sites, size_t *indices, size_t count, size_t most);
+// Orders indices of sites into compact blocks. Block b starts at b * count / blocks.
+void ipsm_sites_split(const ipsm_sites *sites, size_t *indices, size_t count, size_t blocks);
 // The indices of the sites where a pattern has values. NULL if there is no memory.
 size_t *ipsm_observed_sites(const ipsm_gp *gp, const ipsm_missingness *pattern, tile_arena *arena);
 
@@ -244,14 +261,28 @@ ipsm_gp *ipsm_gp_add_distance(ipsm_gp *gp, double spread, tile_arena *arena);
 // Makes it, and searches for its hyperparameters.
 tile_status ipsm_gp_learn_distance(ipsm_gp *gp, double spread, ipsm_fit *fit);
 
+// memory.c
+// Claims what the fit and the map will take, once the sites and columns are counted.
+tile_status ipsm_gp_claim_memory(const ipsm_gp *gp, ipsm_fit *fit);
+
+// idle.c
+// Leaves only the covariates with a relevance above 0. The relevances are in the present order, and
+// the sites must then be found anew. False if there is no memory.
+bool ipsm_covariates_keep(ipsm_gp *gp, const double *relevances, tile_arena *arena);
+// Leaves out the covariates that a finished search has found to be idle.
+tile_status ipsm_gp_drop_idle(ipsm_gp *gp, const ipsm_search *search, ipsm_fit *fit);
+
 // optimise.c
 void ipsm_hyperparameters_default(double *logarithms, int covariates);
 // Sets the covariance from the hyperparameters.
 void ipsm_covariance_set(ipsm_gp *gp);
-// Searches on some of the sites, and gives the log posterior that it has reached. `variances` are
-// those of the components, if there are any.
-tile_status ipsm_gp_optimise(ipsm_gp *gp, const double *variances, const size_t *indices,
-                             size_t count, ipsm_fit *fit, double *reached);
+// The log likelihood of the present hyperparameters in the blocks of a search, for each site in
+// them.
+tile_status ipsm_gp_evaluate(ipsm_gp *gp, const ipsm_search *search, ipsm_fit *fit, double *value);
+
+// Gives the log posterior that a search has reached.
+tile_status ipsm_gp_optimise(ipsm_gp *gp, const ipsm_search *search, ipsm_fit *fit,
+                             double *reached);
 
 // likelihood.c
 // The log likelihood of some sites of a pattern, as the mean over its columns, and its gradient.
@@ -264,7 +295,9 @@ bool ipsm_gp_plan_trials(ipsm_gp *gp, tile_arena *arena);
 bool ipsm_trial_leaves_out(const ipsm_gp *gp, const ipsm_trial *trial, size_t site);
 
 // mesh.c: false if there is no memory.
-bool ipsm_mesh_lay(ipsm_gp *gp, bool exact, tile_arena *arena);
+size_t ipsm_mesh_inducing_count(const ipsm_gp *gp);
+size_t ipsm_mesh_usual_squares(const ipsm_gp *gp);
+bool ipsm_mesh_lay(ipsm_gp *gp, tile_arena *arena);
 bool ipsm_mesh_list(ipsm_gp *gp, tile_arena *arena);
 // Returns the square of a place, and gives the bilinear share of each of its corners.
 size_t ipsm_mesh_locate(const ipsm_mesh *mesh, const float place[IPSM_COORDINATES],

@@ -76,8 +76,9 @@ static tile_status try_components(ipsm_gp *gp, ipsm_components components, const
         !ipsm_sites_of(&rival.sites, &rival, gp->samples, gp->sites.count, arena))
         return tile_no_memory(fit->error);
     double without, with;
-    TILE_TRY(ipsm_gp_optimise(gp, NULL, pilot, count, fit, &without));
-    TILE_TRY(ipsm_gp_optimise(&rival, variances, pilot, count, fit, &with));
+    const ipsm_search search = {pilot, count, variances};
+    TILE_TRY(ipsm_gp_optimise(gp, &search, fit, &without));
+    TILE_TRY(ipsm_gp_optimise(&rival, &search, fit, &with));
     if (with <= without + LEAST_GAIN * (double)count)
         return TILE_OK;
     *gp = rival;
@@ -108,7 +109,11 @@ static tile_status learn(ipsm_gp *gp, ipsm_fit *fit, tile_arena *arena)
         if (piloted == count)
             return TILE_OK;
     }
-    return ipsm_gp_optimise(gp, variances, chosen, count, fit, &reached);
+    ipsm_search search = {chosen, count, variances};
+    TILE_TRY(ipsm_gp_optimise(gp, &search, fit, &reached));
+    // --select makes its own choice, from a ranking of all covariates.
+    bool sheds = ipsm_gp_approximates(gp) && !gp->components.count && !fit->settings.select;
+    return sheds ? ipsm_gp_drop_idle(gp, &search, fit) : TILE_OK;
 }
 
 tile_status ipsm_gp_learn(ipsm_gp *gp, ipsm_fit *fit)
@@ -143,5 +148,6 @@ tile_status ipsm_gp_learn_distance(ipsm_gp *gp, double spread, ipsm_fit *fit)
         pilot[i] = i * gp->sites.count / count;
     // A model does not keep the components' variances, so their rates take that part.
     double reached;
-    return ipsm_gp_optimise(rival, gp->covariance.rates, pilot, count, fit, &reached);
+    return ipsm_gp_optimise(rival, &(ipsm_search){pilot, count, gp->covariance.rates}, fit,
+                            &reached);
 }

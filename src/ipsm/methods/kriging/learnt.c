@@ -30,6 +30,24 @@ static void set_hyperparameters(ipsm_gp *gp, const double *learnt)
         gp->log_hyperparameters[i] = log(learnt[i] / unit_of(gp, i));
 }
 
+static const ipsm_learnt_covariate *learnt_covariate(const ipsm_gp *gp,
+                                                     const ipsm_saved_target *saved, int k)
+{
+    const char *name = gp->fit->training.covariates[gp->order[k]].name;
+    return &((const ipsm_learnt_covariance *)saved->learnt)
+                ->covariates[ipsm_saved_covariate_index(saved, name)];
+}
+
+// False if there is no memory.
+static bool drop_idle(ipsm_gp *gp, const ipsm_saved_target *saved, tile_arena *arena)
+{
+    double *relevances = TILE_NEW(arena, double, gp->covariate_count);
+    for (int k = 0; relevances && k < gp->covariate_count; k++)
+        relevances[k] = learnt_covariate(gp, saved, k)->relevance;
+    gp->covariance.idle = ((const ipsm_learnt_covariance *)saved->learnt)->idle;
+    return relevances && ipsm_covariates_keep(gp, relevances, arena);
+}
+
 tile_status ipsm_gp_load(ipsm_gp *gp, const ipsm_saved_target *saved, ipsm_fit *fit)
 {
     const ipsm_learnt_covariance *learnt = saved->learnt;
@@ -40,7 +58,7 @@ tile_status ipsm_gp_load(ipsm_gp *gp, const ipsm_saved_target *saved, ipsm_fit *
             "%s rests on principal components, which need every layer, so it cannot do --fill-gaps",
             fit->settings.model->path);
     float *loadings = TILE_NEW(&fit->arena, float, components *(size_t)gp->quantity_count);
-    if (!loadings)
+    if (!loadings || (!components && !drop_idle(gp, saved, &fit->arena)))
         return tile_no_memory(fit->error);
     if (components)
         ipsm_components_use(gp, (ipsm_components){learnt->component_count, loadings});
@@ -52,8 +70,7 @@ tile_status ipsm_gp_load(ipsm_gp *gp, const ipsm_saved_target *saved, ipsm_fit *
         *relevance++ = log(learnt->component_relevances[j]);
     for (int k = 0; k < gp->covariate_count; k++) {
         const ipsm_variable *variable = &fit->training.covariates[gp->order[k]];
-        const ipsm_learnt_covariate *covariate =
-            &learnt->covariates[ipsm_saved_covariate_index(saved, variable->name)];
+        const ipsm_learnt_covariate *covariate = learnt_covariate(gp, saved, k);
         if (covariate->loadings)
             memcpy(loadings + (size_t)k * components, covariate->loadings,
                    components * sizeof *loadings);
@@ -82,11 +99,13 @@ bool ipsm_gp_save(const ipsm_fit *fit, int index, ipsm_saved_target *saved, tile
     const ipsm_kriged_target *target;
     const ipsm_gp *gp = ipsm_gp_of(fit, index, &target);
     ipsm_learnt_covariance *learnt = TILE_NEW(arena, ipsm_learnt_covariance, 1);
-    ipsm_learnt_covariate *covariates = TILE_NEW(arena, ipsm_learnt_covariate, gp->covariate_count);
+    ipsm_learnt_covariate *covariates =
+        TILE_NEW(arena, ipsm_learnt_covariate, fit->training.covariate_count);
     if (!learnt || !covariates)
         return false;
     *learnt = (ipsm_learnt_covariance){.uses_distance = gp->spread > 0,
                                        .exact = gp->exact,
+                                       .idle = gp->covariance.idle,
                                        .covariates = covariates,
                                        .component_count = gp->components.count,
                                        .extremes = target->extremes,

@@ -5,7 +5,7 @@
 #include "ipsm/methods/model.h"
 
 typedef struct {
-    double relevance;
+    double relevance; // 0 if it is idle
     // Of a quantity: its scaling, and the value that the knots and the mean of that count from.
     ipsm_scaling scaling;
     double origin;
@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     bool uses_distance, exact;
     double hyperparameters[IPSM_FIRST_RELEVANCE]; // ranges are in metres
+    double idle;
     ipsm_learnt_covariate *covariates;
     int component_count;
     double component_relevances[IPSM_MOST_COMPONENTS];

@@ -42,9 +42,14 @@ static bool add_relevance_gradient(const likelihood_work *work, const double *by
     if (quantities > 0)
         cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)count,
                     (int)quantities, 1, work->matrix, (int)count, by_features, (int)quantities);
-    for (size_t at = 0; at < count * quantities; at++)
-        gradient[IPSM_FIRST_RELEVANCE + at % quantities] +=
-            work->scaled[at] * (by_features[at] + by_norms[at / quantities] * work->scaled[at]);
+    for (size_t i = 0; i < count; i++) {
+        const double *scaled = work->scaled + i * quantities,
+                     *by_feature = by_features + i * quantities;
+#pragma omp simd
+        for (size_t k = 0; k < quantities; k++)
+            gradient[IPSM_FIRST_RELEVANCE + k] +=
+                scaled[k] * (by_feature[k] + by_norms[i] * scaled[k]);
+    }
     for (size_t k = quantities; k < width; k++) {
         double sum = 0;
         for (size_t i = 0; i < count; i++) {

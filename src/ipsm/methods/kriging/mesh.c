@@ -19,7 +19,9 @@
 #include <stdlib.h>
 
 enum {
-    INDUCING = 1024,
+    FEWEST_INDUCING = 224,
+    MOST_INDUCING = 1024,
+    SITES_FOR_INDUCING = 32,
     SITES_IN_SQUARE = 48,
     MOST_SQUARES = 2500,
     FEWEST_NEAR = 4 * SITES_IN_SQUARE, // sites near a node
@@ -85,12 +87,17 @@ static void find_axes(ipsm_mesh *mesh, const ipsm_sites *sites, double spreads[2
     }
 }
 
+size_t ipsm_mesh_usual_squares(const ipsm_gp *gp)
+{
+    return ipsm_gp_approximates(gp) ? TILE_MIN(gp->sites.count / SITES_IN_SQUARE, MOST_SQUARES) : 1;
+}
+
 // Draws the lines of the mesh at quantiles of the sites, and at least a cell apart.
 static bool draw_lines(ipsm_gp *gp, tile_arena *arena, float *scratch)
 {
     ipsm_mesh *mesh = &gp->mesh;
     size_t count = gp->sites.count;
-    double spreads[2], squares = fmin((double)count / SITES_IN_SQUARE, MOST_SQUARES);
+    double spreads[2], squares = (double)ipsm_mesh_usual_squares(gp);
     find_axes(mesh, &gp->sites, spreads);
     int across = (int)fmax(round(sqrt(squares * spreads[1] / spreads[0])), 1);
     for (int axis = 0; axis < 2; axis++) {
@@ -115,6 +122,17 @@ static bool draw_lines(ipsm_gp *gp, tile_arena *arena, float *scratch)
     return true;
 }
 
+// More are needed as the nodes' neighbourhoods shrink, and as the covariates span more directions.
+// Without distance there are no neighbourhoods to help.
+size_t ipsm_mesh_inducing_count(const ipsm_gp *gp)
+{
+    if (!ipsm_gp_approximates(gp))
+        return 0;
+    size_t wanted = TILE_MAX(gp->sites.count / SITES_FOR_INDUCING, FEWEST_INDUCING) +
+                    2 * (size_t)gp->covariance.covariates;
+    return gp->spread > 0 ? TILE_MIN(wanted, MOST_INDUCING) : MOST_INDUCING;
+}
+
 // Draws one inducing site from each of equally full blocks, so that they follow the sites' density.
 static void choose_inducing(ipsm_gp *gp, size_t *order)
 {
@@ -122,7 +140,7 @@ static void choose_inducing(ipsm_gp *gp, size_t *order)
     size_t count = gp->sites.count;
     for (size_t i = 0; i < count; i++)
         order[i] = i;
-    ipsm_sites_split(&gp->sites, order, count, count / INDUCING + 1);
+    ipsm_sites_split(&gp->sites, order, count, mesh->inducing_count);
     for (size_t i = 0; i < mesh->inducing_count; i++) {
         size_t first = i * count / mesh->inducing_count,
                end = (i + 1) * count / mesh->inducing_count;
@@ -254,15 +272,17 @@ static bool lay_one_node(ipsm_gp *gp, size_t near, tile_arena *arena)
 
 // An exact solution is one node with all sites. A large model that ignores distance has one node
 // too, with the inducing sites and a subset of the others, which gives the left-out errors.
-bool ipsm_mesh_lay(ipsm_gp *gp, bool exact, tile_arena *arena)
+bool ipsm_mesh_lay(ipsm_gp *gp, tile_arena *arena)
 {
     ipsm_mesh *mesh = &gp->mesh;
     size_t count = gp->sites.count;
+    bool exact = !ipsm_gp_approximates(gp);
+    size_t inducing = ipsm_mesh_inducing_count(gp);
     tile_arena scratch = {0};
     size_t *order = TILE_NEW(&scratch, size_t, count);
     *mesh = (ipsm_mesh){.node_count = 1,
-                        .inducing_count = exact ? 0 : INDUCING,
-                        .inducing = TILE_NEW(arena, size_t, INDUCING),
+                        .inducing_count = inducing,
+                        .inducing = TILE_NEW(arena, size_t, inducing),
                         .homes = TILE_NEW(arena, size_t, count),
                         .slots = TILE_NEW(arena, int32_t, count)};
     bool done = order && !arena->failed, squares = !exact && gp->spread > 0;

@@ -29,6 +29,8 @@ static void describe(const ipsm_fit *fit, int index, json_t *entry)
                                             "applicable_below", 1.0 - target->least_similarity));
     if (gp->exact)
         json_object_set_new(entry, "always_exact", json_true());
+    if (gp->covariance.idle > 0)
+        json_object_set_new(entry, "idle", json_real(gp->covariance.idle));
     if (gp->with_distance)
         json_object_set_new(entry, "kernel_with_distance", kernel_json(gp->with_distance));
     json_t *components = json_array();
@@ -56,7 +58,7 @@ static void write_covariate(const ipsm_saved_target *target, int index, json_t *
                             tile_json_floats(covariate->loadings, (size_t)learnt->component_count));
     else
         json_object_set_new(entry, "weight", json_real(covariate->relevance));
-    if (!target->covariates[index].categorical)
+    if (scaling->count > 0)
         json_object_update_new(
             entry, json_pack("{s:f, s:f, s:f, s:o, s:o}", "origin", covariate->origin, "mean",
                              (double)scaling->mean, "sd", (double)scaling->sd, "knots",
@@ -97,6 +99,8 @@ static bool read_covariate(const json_t *entry, bool categorical, size_t compone
                            ipsm_learnt_covariate *covariate, tile_arena *arena)
 {
     covariate->origin = json_number_value(json_object_get(entry, "origin"));
+    if (components == 0 && tile_json_get(entry, "weight") == 0)
+        return true;
     if (!categorical && !read_scaling(&covariate->scaling, entry))
         return false;
     if (categorical || components == 0) {
@@ -135,10 +139,12 @@ static bool read_target(const json_t *entry, ipsm_saved_target *target, const ch
     *learnt =
         (ipsm_learnt_covariance){.uses_distance = json_is_true(json_object_get(entry, "distance")),
                                  .exact = json_is_true(json_object_get(entry, "always_exact")),
+                                 .idle = json_number_value(json_object_get(entry, "idle")),
                                  .covariates = covariates};
     target->learnt = learnt;
     const json_t *with_distance = json_object_get(entry, "kernel_with_distance");
-    if (!read_kernel(json_object_get(entry, "kernel"), learnt->hyperparameters) ||
+    if (learnt->idle < 0 ||
+        !read_kernel(json_object_get(entry, "kernel"), learnt->hyperparameters) ||
         (with_distance && !read_kernel(with_distance, learnt->with_distance)))
         return false;
     learnt->capped = json_is_true(json_object_get(entry, "capped"));

@@ -20,8 +20,11 @@
 
 enum {
     ROUNDS = 25,
-    LARGEST_BLOCK = 900,
+
     MOST_BLOCKS = 8,
+
+    MOST_SMALL_BLOCKS = 32,
+    ROUNDS_IN_SMALL_BLOCKS = 20,
     SLOW_COUNT = 2000,    // with this many sites, progress is shown
     MOST_UNSCREENED = 32, // covariates that start with equal relevances
     BINS = 8
@@ -77,14 +80,19 @@ typedef struct {
 
 typedef struct {
     ipsm_gp *gp;
-    const double *variances; // of the components
-    likelihood_block blocks[MOST_BLOCKS + IPSM_MOST_DEPTHS];
+    const ipsm_search *search;
+    likelihood_block blocks[MOST_SMALL_BLOCKS + IPSM_MOST_DEPTHS];
     size_t block_count;
     double likelihood_weight; // multiplies the blocks' log likelihood, against the prior
     int count;                // of the hyperparameters
     double *position, *centres, *sds;
     double mean_log_variance; // of the components, weighted by v^g
 } ascent;
+
+static bool has_small_blocks(const ascent *optimiser)
+{
+    return optimiser->search->count > IPSM_MOST_EXACT && !optimiser->gp->exact;
+}
 
 static tile_status differentiate(void *context, tile_worker *worker, int64_t index,
                                  tile_error *error)
@@ -94,6 +102,12 @@ static tile_status differentiate(void *context, tile_worker *worker, int64_t ind
     likelihood_block *block = &optimiser->blocks[index];
     return ipsm_likelihood(optimiser->gp, block->pattern, block->indices, block->count,
                            &block->value, block->gradient, error);
+}
+
+static tile_status differentiate_blocks(ascent *optimiser, ipsm_fit *fit)
+{
+    return tile_pool_run(fit->pool, NULL, (int64_t)optimiser->block_count, differentiate, optimiser,
+                         fit->error);
 }
 
 // Adds a block of sites, less those where the pattern has no value.
@@ -129,18 +143,25 @@ static void spread_blocks(size_t *order, size_t count, size_t blocks, size_t wid
 // Chooses the blocks whose likelihood is climbed. Compact ones show the short ranges, and in a
 // large survey wide ones show the long ranges. Each block uses one missing-data pattern, in
 // rotation: the depths of a property are so alike that using all would add little but time.
-static bool choose_blocks(ascent *optimiser, const size_t *indices, size_t count, tile_arena *arena)
+static bool choose_blocks(ascent *optimiser, tile_arena *arena)
 {
     const ipsm_gp *gp = optimiser->gp;
+    size_t count = optimiser->search->count;
     size_t patterns = (size_t)gp->pattern_count, *order = TILE_NEW(arena, size_t, 2 * count);
     if (!order)
         return false;
-    memcpy(order, indices, count * sizeof *order);
-    size_t blocks = ipsm_sites_split(&gp->sites, order, count, LARGEST_BLOCK),
-           taken = TILE_MIN(blocks, MOST_BLOCKS), turns = TILE_MAX(taken, patterns),
+    memcpy(order, optimiser->search->sites, count * sizeof *order);
+    bool small_blocks = has_small_blocks(optimiser);
+    size_t blocks =
+        small_blocks ? (count + IPSM_SMALL_SEARCH_BLOCK - 1) / IPSM_SMALL_SEARCH_BLOCK : 1;
+    while (blocks * IPSM_SEARCH_BLOCK < count)
+        blocks *= 2;
+    size_t taken = TILE_MIN(blocks, small_blocks ? MOST_SMALL_BLOCKS : MOST_BLOCKS),
+           turns = TILE_MAX(taken, patterns),
            wide = count <= IPSM_MOST_EXACT ? 0
                   : blocks > taken         ? taken / 2
                                            : taken / 4;
+    ipsm_sites_split(&gp->sites, order, count, blocks);
     spread_blocks(order, count, blocks, wide, order + count);
     for (size_t turn = 0; turn < turns; turn++) {
         size_t block = turn % taken;
@@ -238,12 +259,12 @@ static void apply(ascent *optimiser)
     double exponent = optimiser->position[optimiser->count], total = 0;
     memcpy(gp->log_hyperparameters, optimiser->position, (size_t)optimiser->count * sizeof(double));
     for (int j = 0; j < components; j++)
-        total += pow(optimiser->variances[j], exponent);
+        total += pow(optimiser->search->variances[j], exponent);
     optimiser->mean_log_variance = 0;
     for (int j = 0; j < components; j++) {
-        double share = pow(optimiser->variances[j], exponent) / total;
+        double share = pow(optimiser->search->variances[j], exponent) / total;
         gp->log_hyperparameters[IPSM_FIRST_RELEVANCE + j] += log(components * share);
-        optimiser->mean_log_variance += share * log(optimiser->variances[j]);
+        optimiser->mean_log_variance += share * log(optimiser->search->variances[j]);
     }
     ipsm_covariance_set(gp);
 }
@@ -256,7 +277,7 @@ static double derivative_of(const ascent *optimiser, int i)
         sum += i < optimiser->count ? block->gradient[i] : 0;
         for (int j = 0; i == optimiser->count && j < optimiser->gp->components.count; j++)
             sum += block->gradient[IPSM_FIRST_RELEVANCE + j] *
-                   (log(optimiser->variances[j]) - optimiser->mean_log_variance);
+                   (log(optimiser->search->variances[j]) - optimiser->mean_log_variance);
     }
     return optimiser->likelihood_weight * sum +
            (optimiser->centres[i] - optimiser->position[i]) / pow(optimiser->sds[i], 2);
@@ -273,22 +294,21 @@ static double log_posterior(const ascent *optimiser)
 }
 
 // Climbs the log posterior by Rprop.
-static tile_status ascend(ascent *optimiser, size_t sites, ipsm_fit *fit, double *reached,
-                          tile_arena *arena)
+static tile_status ascend(ascent *optimiser, ipsm_fit *fit, double *reached, tile_arena *arena)
 {
-    int count = optimiser->count;
-    const char *label = sites >= SLOW_COUNT ? "fitting" : NULL;
+    int count = optimiser->count,
+        rounds = has_small_blocks(optimiser) ? ROUNDS_IN_SMALL_BLOCKS : ROUNDS;
+    const char *label = optimiser->search->count >= SLOW_COUNT ? "fitting" : NULL;
     tile_rprop *steps = TILE_NEW(arena, tile_rprop, count + 1);
     if (!steps)
         return tile_no_memory(fit->error);
     for (int i = 0; i <= count; i++)
         steps[i] = (tile_rprop){
             .step = i < count ? 0.3 : 0.1, .largest_step = i < count ? 1 : 0.2, .growth = 1.2};
-    for (int round = 0; round < ROUNDS; round++) {
-        tile_progress(fit->pool->observer, label, (double)round / ROUNDS);
+    for (int round = 0; round < rounds; round++) {
+        tile_progress(fit->pool->observer, label, (double)round / rounds);
         apply(optimiser);
-        TILE_TRY(tile_pool_run(fit->pool, NULL, (int64_t)optimiser->block_count, differentiate,
-                               optimiser, fit->error));
+        TILE_TRY(differentiate_blocks(optimiser, fit));
         *reached = log_posterior(optimiser) / fmax(optimiser->likelihood_weight, 1);
         for (int i = 0; i <= count; i++) {
             double derivative = derivative_of(optimiser, i), centre = optimiser->centres[i],
@@ -311,25 +331,39 @@ static void shrink(ascent *optimiser, size_t sites)
         optimiser->position[i] += share * (optimiser->centres[i] - optimiser->position[i]);
 }
 
-tile_status ipsm_gp_optimise(ipsm_gp *gp, const double *variances, const size_t *indices,
-                             size_t count, ipsm_fit *fit, double *reached)
+tile_status ipsm_gp_optimise(ipsm_gp *gp, const ipsm_search *search, ipsm_fit *fit, double *reached)
 {
     bool varies = false;
     for (int t = 0; t < gp->target_count; t++)
         varies = varies || gp->targets[t].sd > 0;
     tile_arena arena = {0};
-    ascent optimiser = {gp, variances, .count = IPSM_FIRST_RELEVANCE + gp->covariance.covariates};
-    tile_status status =
-        start(&optimiser, &arena) && choose_blocks(&optimiser, indices, count, &arena)
-            ? TILE_OK
-            : tile_no_memory(fit->error);
+    ascent optimiser = {gp, search, .count = IPSM_FIRST_RELEVANCE + gp->covariance.covariates};
+    tile_status status = start(&optimiser, &arena) && choose_blocks(&optimiser, &arena)
+                             ? TILE_OK
+                             : tile_no_memory(fit->error);
     *reached = 0;
     if (status == TILE_OK && varies)
-        status = ascend(&optimiser, count, fit, reached, &arena);
+        status = ascend(&optimiser, fit, reached, &arena);
     if (status == TILE_OK) {
-        shrink(&optimiser, count);
+        shrink(&optimiser, search->count);
         apply(&optimiser);
     }
+    tile_arena_clear(&arena);
+    return status;
+}
+
+tile_status ipsm_gp_evaluate(ipsm_gp *gp, const ipsm_search *search, ipsm_fit *fit, double *value)
+{
+    tile_arena arena = {0};
+    ascent optimiser = {gp, search, .count = IPSM_FIRST_RELEVANCE + gp->covariance.covariates};
+    tile_status status = choose_blocks(&optimiser, &arena) ? differentiate_blocks(&optimiser, fit)
+                                                           : tile_no_memory(fit->error);
+    double sum = 0, sites = 0;
+    for (size_t b = 0; b < optimiser.block_count; b++) {
+        sum += optimiser.blocks[b].value;
+        sites += (double)optimiser.blocks[b].count;
+    }
+    *value = sum / fmax(sites, 1);
     tile_arena_clear(&arena);
     return status;
 }

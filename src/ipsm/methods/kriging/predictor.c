@@ -87,7 +87,7 @@ static void lay_out_sites(ipsm_gp *gp)
     }
     for (size_t i = 0; i < gp->sites.count; i++) {
         float *record = gp->records + i * ipsm_record_size(gp);
-        double norm = 0;
+        double norm = model->idle / 2;
         for (int axis = 0; axis < IPSM_COORDINATES; axis++)
             record[IPSM_SITE_PLACE + axis] = gp->samples[i]->place[axis];
         record[IPSM_SITE_NUMBER] = (float)gp->samples[i]->site;

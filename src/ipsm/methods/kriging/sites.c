@@ -220,6 +220,12 @@ tile_status ipsm_gp_collect(ipsm_gp *gp, ipsm_fit *fit)
         target->class_count = (int)training->targets[target->index].category_count;
         gp->column_count += TILE_MAX(target->class_count, 1);
     }
+    return TILE_OK;
+}
+
+tile_status ipsm_gp_fill(ipsm_gp *gp, ipsm_fit *fit)
+{
+    tile_arena *arena = &fit->arena;
     gp->values = TILE_NEW(arena, double, (size_t)gp->column_count * gp->sites.count);
     gp->errors = TILE_NEW(arena, double, (size_t)gp->column_count * gp->sites.count);
     for (int t = 0; t < gp->target_count; t++)
@@ -360,13 +366,9 @@ static void halve(const ipsm_sites *sites, size_t *indices, size_t count, size_t
     halve(sites, indices, count, blocks, (first + end) / 2, end);
 }
 
-size_t ipsm_sites_split(const ipsm_sites *sites, size_t *indices, size_t count, size_t most)
+void ipsm_sites_split(const ipsm_sites *sites, size_t *indices, size_t count, size_t blocks)
 {
-    size_t blocks = 1;
-    while (blocks * most < count)
-        blocks *= 2;
     halve(sites, indices, count, blocks, 0, blocks);
-    return blocks;
 }
 
 size_t *ipsm_observed_sites(const ipsm_gp *gp, const ipsm_missingness *pattern, tile_arena *arena)

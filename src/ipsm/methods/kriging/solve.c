@@ -187,9 +187,10 @@ static tile_status run_step(void *context, tile_worker *worker, int64_t index, t
 static bool split_into_blocks(solution *solver, tile_arena *arena)
 {
     solver->order = ipsm_observed_sites(solver->gp, solver->pattern, arena);
-    solver->block_count = solver->order ? ipsm_sites_split(&solver->gp->sites, solver->order,
-                                                           solver->pattern->count, LARGEST_BLOCK)
-                                        : 0;
+    solver->block_count = (solver->pattern->count + LARGEST_BLOCK - 1) / LARGEST_BLOCK;
+    if (solver->order)
+        ipsm_sites_split(&solver->gp->sites, solver->order, solver->pattern->count,
+                         solver->block_count);
     return solver->order;
 }
 
