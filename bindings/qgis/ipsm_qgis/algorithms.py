@@ -174,6 +174,13 @@ class Validate(FolderAlgorithm):
     everyday = (*Predict.everyday, "folds")
     required = ("samples", "target")
 
+    def options(self) -> dict[str, Any]:
+        # These may be columns of the test layer, so they are typed and not picked from the samples.
+        options = super().options()
+        for name in ("stratum", "design-weight"):
+            options[name] = {**options[name], "value": "NAME"}
+        return options
+
     def results(self, out: str, printed: str, values: Values) -> Results:
         return self.files(out, "validation", values.context)
 
@@ -199,9 +206,11 @@ class Check(Algorithm):
 
 class Suggest(Algorithm):
     command, title = "suggest", "Suggest sites to sample"
-    about = "Chooses new sites one by one, each to lower the area's mean uncertainty most."
-    everyday = ("categorical", "samples", "count", "access")
-    required = ("count",)
+    about = (
+        "Chooses new sites one by one, each to lower the area's mean uncertainty most. With the "
+        "stratified design, it draws a probability sample with each site's stratum and weight."
+    )
+    everyday = ("categorical", "samples", "count", "design", "strata", "spares", "access")
 
     def add_outputs(self) -> None:
         points = parameters.Source.TypeVectorPoint

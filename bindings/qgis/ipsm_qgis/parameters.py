@@ -28,7 +28,7 @@ Source = QgsProcessing.SourceType
 
 # The library knows only that these are paths or texts. Here they are picked from lists.
 FEATURES = {"samples", "sites", "test", "at", "regions"}
-AREAS = {"mask", "access"}  # polygons or a raster
+AREAS = {"mask", "access", "strata"}  # polygons or a raster
 FIELDS_OF = {"region-field": "regions", "columns": "samples"}
 
 

@@ -21,7 +21,8 @@ print.ipsm_report <- function(x, ...) {
 }
 
 # The columns of ipsm's own tables that hold names.
-name_columns <- c("target", "method", "region", "map", "units", "total_units")
+name_columns <- c("target", "method", "region", "map", "units", "total_units", "stratum",
+                  "main_stratum")
 
 # `names` stay text. `classes` become numbers only if all are codes, which loses nothing. Any other
 # column holds numbers, unless it is that of the user's own file.

@@ -97,9 +97,9 @@ static const ipsm_command commands[] = {
          "Chooses sites one by one, each to lower the area's mean uncertainty most. It also names\n"
          "the largest poorly covered patches, and the rectangle where one campaign would gain "
          "most.\n"
-         "With --target, only the samples that have a value count. With --method kriging, the "
-         "sites\n"
-         "lower the map's expected error most, and each has its gain in the target's units.",
+         "With --target, the sites lower kriging's expected error most, and each has its gain.\n"
+         "--design stratified draws a probability sample instead, with each site's stratum and "
+         "weight.",
      .example = "ipsm suggest covariates/ --categorical soil --samples samples.csv --count 20 "
                 "--out next.csv",
      .options = ipsm_suggest_options,

@@ -208,18 +208,32 @@ const ipsm_option_group *const ipsm_stats_options[] = {&covariates, &statistics_
 
 GROUP(sites, "Sites", IPSM_OF_FIT,
     {"count", INTEGER(count), "N", "how many sites to suggest", 1, 5000},
+    {"design", CHOICE(suggest.design), "NAME", "the sites that help the map most, or a stratified random sample", CHOICES("purposive", "stratified"), .neutral = "purposive"},
+    {"spacing", NUMBER(suggest.spacing), "METRES", "keep purposive sites this far from each other and from the samples", 0, 1e8, .neutral = "0"},
     {"access", PATH(suggest.access), "FILE", "suggest only inside these polygons, or non-zero cells"},
     METHOD("whose uncertainty to lower (default: kriging, or ipsm without a target)"),
     TRANSFORM,
     MODEL("lower the uncertainty of a model from `ipsm tune`"),
     {"poor", NUMBER(suggest.poor), "U", "cover is poor above this uncertainty", 0, 1},
     {"subset", INTEGER(suggest.subset), "CELLS", "cells that sites are judged on (default: 32768)", 100, 1000000},
-    {"seed", INTEGER(suggest.seed), "N", "draws another subset (default: 0)", 0, 1e9},
+    {"seed", INTEGER(suggest.seed), "N", "draws another subset, or another stratified sample (default: 0)", 0, 1e9},
     OUT("FILE", "the sites, as .csv or .gpkg"),
     {"report", PATH(suggest.report), "FILE.json", "also save all findings here", .is_output = true},
     OVERWRITE,
 );
-const ipsm_option_group *const ipsm_suggest_options[] = {&sites, &samples, &covariates, &resources, NULL};
+GROUP(stratified, "Stratified sample", IPSM_OF_FIT,
+    {"strata", PATH(suggest.stratified.strata), "FILE", "polygons or a raster of strata (default: made from the target's map, or else the covariates)"},
+    {"strata-field", TEXT(suggest.stratified.field), "NAME", "the polygons' names (default: the first text field that varies)"},
+    {"strata-count", INTEGER(suggest.stratified.strata_count), "N", "how many strata to make (default: up to 6)", 1, 100},
+    {"allocation", CHOICE(suggest.stratified.allocation), "NAME", "share the sites by area, or by the variance that the model expects", CHOICES("area", "variance"), .neutral = "area"},
+    {"no-spread", FLAG(suggest.stratified.no_spread), "draw anywhere in a stratum, and not two sites in each part of it"},
+    {"spares", INTEGER(suggest.stratified.spares), "N", "also list N spare sites for each stratum or part, in order", 0, 100, .neutral = "0"},
+    {"precision", NUMBER(suggest.stratified.precision), "AMOUNT", "find how many sites give the mean to within this amount", 1e-12, 1e12},
+    {"detect", NUMBER(suggest.stratified.change), "AMOUNT", "find how many sites detect this change of the mean", 1e-12, 1e12},
+    {"interval", NUMBER(suggest.stratified.level), "LEVEL", "the level of confidence for these two (default: 0.9)", 0.5, 0.9999, .neutral = "0.9"},
+    {"power", NUMBER(suggest.stratified.power), "P", "the chance of detecting that change (default: 0.8)", 0.5, 0.9999, .neutral = "0.8"},
+);
+const ipsm_option_group *const ipsm_suggest_options[] = {&sites, &stratified, &samples, &covariates, &resources, NULL};
 
 GROUP(extracted_table, "Output", IPSM_OF_FILES,
     OUT("FILE.csv", "the table"),

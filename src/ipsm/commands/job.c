@@ -10,7 +10,7 @@ const ipsm_settings ipsm_default_settings = {
     .method = {.interval = IPSM_UNSET, .transform = IPSM_UNSET, .max_uncertainty = 1},
     .validation = {.blocks = IPSM_UNSET, .seed = 1},
     .output.scale = 1,
-    .suggest = {.subset = 32768, .poor = IPSM_UNSET},
+    .suggest = {.subset = 32768, .poor = IPSM_UNSET, .stratified = {.level = 0.9, .power = 0.8}},
     .script.nodata = NAN,
     .explain = IPSM_UNSET,
 };

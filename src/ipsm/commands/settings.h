@@ -2,11 +2,20 @@
 // command hands each step its own part. Texts and lists are NULL if they were not given.
 #pragma once
 
+#include "ipsm/samples/design/allocation.h"
 #include "ipsm/samples/design/design.h"
 #include "ipsm/store/product.h"
 #include "ipsm/validation/folds.h"
 
+typedef enum {
+    IPSM_PURPOSIVE,
+    IPSM_STRATIFIED,
+} ipsm_site_design;
+
 typedef struct {
+    int design; // an ipsm_site_design
+    ipsm_stratified_settings stratified;
+    double spacing; // in metres
     int subset, seed;
     const char *access, *report;
     double poor; // may be IPSM_UNSET

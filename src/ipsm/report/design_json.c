@@ -1,4 +1,4 @@
-// The estimates of a probability sample in a report, as docs/suggest.md describes them.
+// A probability sample and its estimates in reports, as docs/suggest.md describes them.
 #include "ipsm/report/sections_json.h"
 
 #include <math.h>
@@ -72,4 +72,63 @@ json_t *ipsm_design_json(const ipsm_design_estimates *all, size_t count)
         json_array_append_new(list, entry);
     }
     return list;
+}
+
+static json_t *planned_strata_json(const ipsm_sampling_plan *plan)
+{
+    json_t *list = json_array();
+    for (const ipsm_planned_stratum *own = plan->strata; own < plan->strata + plan->count; own++)
+        json_array_append_new(
+            list, json_pack("{s:o, s:f, s:I, s:I, s:o, s:o}", "stratum", tile_json_text(own->name),
+                            "area_ha", own->hectares, "cells", (json_int_t)own->cells, "sites",
+                            (json_int_t)own->sites, "mean", tile_json_number(own->mean), "sd",
+                            tile_json_number(sqrt(own->variances[IPSM_STRATIFIED_MEAN]))));
+    return list;
+}
+
+static json_t *drawn_sites_json(const ipsm_drawn_sample *sample)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < sample->count + sample->spare_count; i++) {
+        const ipsm_drawn_site *site = &sample->sites[i];
+        json_array_append_new(list, json_pack("{s:I, s:f, s:f, s:o, s:o, s:I, s:f, s:o}", "site",
+                                              (json_int_t)i + 1, "x", site->x, "y", site->y,
+                                              "stratum", tile_json_text(site->stratum), "weight",
+                                              tile_json_number(site->weight), "spare",
+                                              (json_int_t)site->spare, IPSM_STRATUM_AREA_COLUMN,
+                                              site->stratum_hectares, "main_stratum",
+                                              tile_json_text(site->main_stratum->name)));
+    }
+    return list;
+}
+
+static json_t *by_aim_json(const double *figures)
+{
+    static const char *const names[IPSM_AIMS] = {"stratified", "model_assisted",
+                                                 "change_at_new_sites", "change_at_same_sites"};
+    json_t *object = json_object();
+    for (int aim = 0; aim < IPSM_AIMS; aim++)
+        json_object_set_new(object, names[aim], tile_json_number(figures[aim]));
+    return object;
+}
+
+tile_document *ipsm_drawn_sample_report(const ipsm_run_facts *run, const ipsm_drawn_sample *sample)
+{
+    const ipsm_stratified_settings *settings = sample->plan.settings;
+    json_t *report = ipsm_run_report(run, "stratified_sample");
+    json_object_update_new(
+        report, json_pack("{s:i, s:I, s:I, s:I, s:f, s:f, s:o, s:o}", "seed", sample->seed, "count",
+                          (json_int_t)sample->count, "spares", (json_int_t)sample->spare_count,
+                          "parts", (json_int_t)sample->part_count, "area_ha", sample->hectares,
+                          "mapping_area_ha", sample->mapping_hectares, "strata",
+                          planned_strata_json(&sample->plan), "sites", drawn_sites_json(sample)));
+    if (sample->target)
+        json_object_set_new(report, "expected",
+                            json_pack("{s:o, s:o, s:f, s:f, s:o, s:o}", "target",
+                                      tile_json_text(sample->target->name), "units",
+                                      tile_json_text(sample->target->unit), "level",
+                                      settings->level, "power", settings->power, "margins",
+                                      by_aim_json(sample->margins), "sites_needed",
+                                      by_aim_json(sample->needed)));
+    return report;
 }

@@ -35,6 +35,7 @@ tile_document *ipsm_extract_report(const ipsm_run_facts *run, const ipsm_samples
 tile_document *ipsm_check_report(const ipsm_run_facts *run, const ipsm_findings *findings);
 tile_document *ipsm_trace_report(const ipsm_run_facts *run, const ipsm_trace_result *trace);
 tile_document *ipsm_suggestion_report(const ipsm_run_facts *run, const ipsm_suggestion *suggestion);
+tile_document *ipsm_drawn_sample_report(const ipsm_run_facts *run, const ipsm_drawn_sample *sample);
 tile_document *ipsm_patches_report(double patches, const ipsm_patch_class *classes, size_t count);
 tile_document *ipsm_devices_report(const ma_engine *engine);
 // A model file with each target's left-out scores.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ipsm/covariates/counts.h"
+#include "ipsm/samples/design/allocation.h"
 #include "ipsm/samples/design/estimator.h"
 #include "ipsm/store/product.h"
 #include "ipsm/validation/validation.h"
@@ -109,6 +110,27 @@ typedef struct {
     size_t count;
     const ipsm_gaps *gaps; // NULL without samples
 } ipsm_suggestion;
+
+typedef struct {
+    double x, y;
+    const char *stratum; // a part of the main stratum, or all of it
+    const ipsm_planned_stratum *main_stratum;
+    double weight, stratum_hectares; // a spare site has NaN for its weight
+    size_t spare; // its place among the spare sites of its stratum, from 1; otherwise 0
+} ipsm_drawn_site;
+
+// Of `ipsm suggest --design stratified`.
+typedef struct {
+    ipsm_sampling_plan plan;
+    int seed;
+    double hectares, mapping_hectares; // that it stands for, and of the mapping area
+    const ipsm_target *target;         // of the model; NULL without one
+    // By aim, or NaN: the sites that the wanted margin needs, and the margin to expect of this
+    // sample.
+    double needed[IPSM_AIMS], margins[IPSM_AIMS];
+    ipsm_drawn_site *sites; // the spare ones follow the others
+    size_t count, spare_count, part_count;
+} ipsm_drawn_sample;
 
 // The patches of one value of a class map.
 typedef struct {

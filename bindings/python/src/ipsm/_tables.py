@@ -15,6 +15,7 @@ from ipsm._library import Column, encode, library, text_array
 ROW = "ipsm_row"
 # The columns of ipsm's own tables that hold names. All others hold numbers or classes.
 NAME_COLUMNS = {"target", "method", "region", "map", "units", "total_units"}
+NAME_COLUMNS |= {"stratum", "main_stratum"}
 CLASS_COLUMNS = {"fold", "class"}
 
 

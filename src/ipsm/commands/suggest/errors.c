@@ -1,6 +1,6 @@
 // Chooses sites under a method that knows how its errors go together. A sample at a site takes from
 // every cell's error the part that the two share.
-#include "ipsm/commands/suggest/suggest.h"
+#include "ipsm/commands/suggest/purposive.h"
 
 #include <math.h>
 
@@ -15,7 +15,7 @@ typedef struct {
     size_t candidate_count, count; // the cells that judge them follow the candidates
     double *covariance, noise;
     double *scales; // by cell: what turns its squared error into the target's units
-    bool *taken;
+    bool *taken;    // by candidate: it is a site, or too near to one
 } site_errors;
 
 // By how much the mean squared error of the cells would fall.
@@ -41,14 +41,14 @@ static void take(site_errors *own, size_t site)
     }
 }
 
-static double choose(site_errors *own, ipsm_suggested_site *sites, size_t *count)
+static double choose(site_errors *own, ipsm_site_choice *choice)
 {
     double squares = 0;
     for (size_t i = own->candidate_count; i < own->count; i++)
         squares += (own->covariance[i * own->count + i] + own->noise) * own->scales[i];
     double before = sqrt(squares);
-    size_t wanted = *count;
-    for (*count = 0; *count < wanted; ++*count) {
+    size_t wanted = choice->count;
+    for (choice->count = 0; choice->count < wanted; choice->count++) {
         size_t best = 0;
         double most = 0;
         for (size_t c = 0; c < own->candidate_count; c++) {
@@ -58,9 +58,11 @@ static double choose(site_errors *own, ipsm_suggested_site *sites, size_t *count
         }
         if (most == 0)
             break;
-        sites[*count] = (ipsm_suggested_site){&own->candidates[best],
-                                              sqrt(squares) - sqrt(fmax(squares - most, 0))};
+        choice->sites[choice->count] = (ipsm_suggested_site){
+            &own->candidates[best], sqrt(squares) - sqrt(fmax(squares - most, 0))};
         squares = fmax(squares - most, 0);
+        for (size_t c = 0; c < own->candidate_count; c++)
+            own->taken[c] |= ipsm_too_near(choice, &own->candidates[c], &own->candidates[best]);
         take(own, best);
     }
     return before;
@@ -91,10 +93,9 @@ static tile_status find_errors(site_errors *own, const ipsm_fit *fit, const ipsm
 }
 
 tile_status ipsm_choose_by_error(ipsm_inputs *inputs, const ipsm_fit *fit, ipsm_subset candidates,
-                                 ipsm_subset cells, ipsm_suggested_site *sites, size_t *count,
-                                 double *before)
+                                 ipsm_subset cells, ipsm_site_choice *choice, double *before)
 {
-    if (*count > MOST_SITES)
+    if (choice->count > MOST_SITES)
         return tile_misuse(fit->error, "--method %s suggests at most %d sites", fit->method->name,
                            MOST_SITES);
     candidates.count = TILE_MIN(candidates.count, MOST_CANDIDATES);
@@ -107,7 +108,7 @@ tile_status ipsm_choose_by_error(ipsm_inputs *inputs, const ipsm_fit *fit, ipsm_
     tile_arena arena = {0};
     tile_status status = find_errors(&own, fit, judging, &arena);
     if (status == TILE_OK)
-        *before = choose(&own, sites, count);
+        *before = choose(&own, choice);
     tile_arena_clear(&arena);
     return status;
 }

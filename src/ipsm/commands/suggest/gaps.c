@@ -1,5 +1,5 @@
 // Finds where the samples cover the area worst: in patches, and in one rectangle.
-#include "ipsm/commands/suggest/suggest.h"
+#include "ipsm/commands/suggest/purposive.h"
 #include "mapalg/global/global.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 // Lazy greedy choice. A site's gain can only shrink as others are added, so its last known gain is
 // a bound, and most candidates need no second look.
 #include "base/sort.h"
-#include "ipsm/commands/suggest/suggest.h"
+#include "ipsm/commands/suggest/purposive.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -46,7 +46,7 @@ static tile_status refresh(void *context, tile_worker *worker, int64_t index, ti
     size_t first = own->from + (size_t)index * BATCH;
     for (size_t i = first; i < TILE_MIN(first + BATCH, own->to); i++) {
         candidate *site = &own->queue[i];
-        if (site->chosen != own->chosen[site->group])
+        if (site->gain > 0 && site->chosen != own->chosen[site->group])
             site->gain = gain_of(own, site, false, worker);
         if (isnan(site->gain))
             return tile_no_memory(error);
@@ -77,7 +77,17 @@ static tile_status bring_best_forward(search *own, const char *label)
     return TILE_OK;
 }
 
-static tile_status choose(search *own, ipsm_suggested_site *sites, size_t *count)
+// A gain of 0 is final.
+static void close_surroundings(search *own, const ipsm_site_choice *choice, const ipsm_sample *site)
+{
+    const ipsm_predictor *predictor = own->gains->predictor;
+    for (candidate *other = own->queue; other < own->queue + predictor->sample_count; other++)
+        if (ipsm_too_near(choice, predictor->samples[other->index], site))
+            other->gain = 0;
+    tile_sort(own->queue, predictor->sample_count, sizeof *own->queue, compare_candidates);
+}
+
+static tile_status choose(search *own, ipsm_site_choice *choice)
 {
     const ipsm_gains *gains = own->gains;
     const ipsm_predictor *predictor = gains->predictor;
@@ -89,25 +99,27 @@ static tile_status choose(search *own, ipsm_suggested_site *sites, size_t *count
         for (size_t i = predictor->group_starts[g]; i < predictor->group_starts[g + 1]; i++)
             own->queue[i] = (candidate){INFINITY, i, g, SIZE_MAX};
 
-    size_t wanted = *count;
-    for (*count = 0; *count < wanted; ++*count) {
-        TILE_TRY(bring_best_forward(own, *count == 0 ? "candidates" : NULL));
+    size_t wanted = choice->count;
+    for (choice->count = 0; choice->count < wanted; choice->count++) {
+        TILE_TRY(bring_best_forward(own, choice->count == 0 ? "candidates" : NULL));
         const candidate *best = own->queue;
         if (best->gain == 0)
             break;
-        sites[*count] =
+        choice->sites[choice->count] =
             (ipsm_suggested_site){predictor->samples[best->index],
                                   gain_of(own, best, true, gains->inputs->engine->pool.workers) /
                                       (double)gains->cell_count};
         own->chosen[best->group]++;
+        if (choice->spacing > 0)
+            close_surroundings(own, choice, predictor->samples[best->index]);
     }
     return TILE_OK;
 }
 
-tile_status ipsm_choose_sites(const ipsm_gains *gains, ipsm_suggested_site *sites, size_t *count)
+tile_status ipsm_choose_sites(const ipsm_gains *gains, ipsm_site_choice *choice)
 {
     search own = {.gains = gains};
-    tile_status status = choose(&own, sites, count);
+    tile_status status = choose(&own, choice);
     tile_arena_clear(&own.arena);
     return status;
 }

@@ -138,12 +138,12 @@ static tile_status read_polygons(ipsm_regions *regions, GDALDatasetH vector, con
     size_t polygons = regions->polygons.count;
     int others = OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(layer)) - (regions->field != NULL);
     if (!name && polygons > 1 && (others > 0 || regions->count == 1))
-        tile_note(engine->pool.observer, "regions_named(polygons, file, count, _, _, field)",
-                  "the %zu polygons of %s make %zu region%s, named by %s%s; --region-field chooses "
-                  "the field",
-                  polygons, regions->path, regions->count, regions->count == 1 ? "" : "s",
-                  regions->field ? "the field " : "their numbers",
-                  regions->field ? regions->field : "");
+        tile_note(
+            engine->pool.observer, "regions_named(polygons, file, count, _, _, field, _)",
+            "the %zu polygons of %s make %zu region%s, named by %s%s; --%s-field chooses the field",
+            polygons, regions->path, regions->count, regions->count == 1 ? "" : "s",
+            regions->field ? "the field " : "their numbers", regions->field ? regions->field : "",
+            regions->are_strata ? "strata" : "region");
     return TILE_OK;
 }
 
@@ -181,7 +181,7 @@ tile_status ipsm_regions_open(ipsm_regions *regions, const char *path, const cha
 static void note_overlap(const ipsm_regions *regions, tile_observer *observer)
 {
     const tile_polygons *polygons = &regions->polygons;
-    if (polygons->zone_count == regions->count)
+    if (polygons->zone_count == regions->count || regions->are_strata)
         return;
     tile_polygon_zone first = polygons->zones[regions->count + 1];
     tile_note(observer, "regions_overlap(region, other_region, file, _)",

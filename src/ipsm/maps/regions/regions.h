@@ -7,6 +7,7 @@
 
 // Starts zeroed.
 typedef struct {
+    bool are_strata;   // the caller sets this if they are, so that messages name the right options
     const char *path;  // NULL without --regions
     const char *field; // that names the polygons; NULL if they go by their numbers
     tile_layer *layer;

@@ -15,14 +15,15 @@ typedef struct {
     const char *main_key; // the same for all spellings of the main stratum
     long part;            // 0 unless the stratum is one
     double weight;        // NaN for a spare site
-    double hectares;      // of its stratum; NaN unless the table has them
+    double hectares,
+        main_hectares; // of its stratum and main stratum; NaN unless the table has them
     bool has_value;
 } design_row;
 
 typedef struct {
     const ipsm_samples *samples;
     const tile_context *context;
-    size_t stratum_column, weight_column, area_column; // SIZE_MAX for none
+    size_t stratum_column, weight_column, area_column, main_area_column; // SIZE_MAX for none
     design_row *rows;
     size_t count;
     tile_arena *arena;
@@ -32,7 +33,7 @@ static tile_status find_columns(design_reader *read, const ipsm_design_columns *
 {
     const ipsm_table *table = read->samples->table;
     tile_error *error = read->context->error;
-    read->stratum_column = read->area_column = SIZE_MAX;
+    read->stratum_column = read->area_column = read->main_area_column = SIZE_MAX;
     if (!columns->weight)
         return tile_misuse(error, "--stratum needs --design-weight, the column of the hectares "
                                   "that each site stands for");
@@ -48,6 +49,8 @@ static tile_status find_columns(design_reader *read, const ipsm_design_columns *
         TILE_TRY(ipsm_table_column(table, columns->stratum, &read->stratum_column, error));
     if (ipsm_table_has_column(table, IPSM_STRATUM_AREA_COLUMN))
         TILE_TRY(ipsm_table_column(table, IPSM_STRATUM_AREA_COLUMN, &read->area_column, error));
+    if (ipsm_table_has_column(table, IPSM_MAIN_AREA_COLUMN))
+        TILE_TRY(ipsm_table_column(table, IPSM_MAIN_AREA_COLUMN, &read->main_area_column, error));
     return TILE_OK;
 }
 
@@ -89,6 +92,7 @@ static tile_status read_rows(design_reader *read)
             row.has_value = row.has_value || !isnan(samples->targets[t].values[i]);
         TILE_TRY(read_area(read, row.sample, read->weight_column, &row.weight));
         TILE_TRY(read_area(read, row.sample, read->area_column, &row.hectares));
+        TILE_TRY(read_area(read, row.sample, read->main_area_column, &row.main_hectares));
         if (stratified)
             row.stratum = ipsm_table_text(samples->table, row.sample->row, read->stratum_column);
         if (!row.stratum && row.weight > 0)
@@ -97,6 +101,9 @@ static tile_status read_rows(design_reader *read)
         bool spare = stratified && row.stratum && isnan(row.weight);
         if (row.weight > 0 || (spare && row.has_value)) {
             split_name(&row, read->arena);
+            // The column of the main strata may serve as that of the strata.
+            if (row.part == 0 && !isnan(row.main_hectares))
+                row.hectares = row.main_hectares;
             read->rows[read->count++] = row;
         } else if (row.has_value) {
             ipsm_lines_add(&others, row.sample->line);
@@ -188,6 +195,41 @@ static tile_status add_stratum(const design_reader *read, const design_row *row,
     return TILE_OK;
 }
 
+// Parts that have no row leave their area to the others.
+static tile_status add_main_stratum(const design_reader *read, const design_row *row,
+                                    const design_row *end, ipsm_design *design)
+{
+    ipsm_main_stratum *added = &design->mains[design->main_count++];
+    *added = (ipsm_main_stratum){row->main, design->stratum_count};
+    double stated = NAN, sum = 0;
+    while (row < end) {
+        const design_row *first = row;
+        for (; row < end && compare_strata(first, row) == 0; row++)
+            TILE_TRY(agree(read, row, row->main_hectares, "the area of the main stratum", &stated));
+        TILE_TRY(add_stratum(read, first, row, design));
+        sum += design->strata[design->stratum_count - 1].hectares;
+    }
+    added->end_stratum = design->stratum_count;
+    for (size_t h = added->first_stratum; stated > 0 && h < added->end_stratum; h++)
+        design->strata[h].hectares *= stated / sum;
+    return TILE_OK;
+}
+
+// Less than half a site is rounding, or comes from cells of unequal size.
+static void note_rescaling(const ipsm_design *design, const tile_context *context)
+{
+    double weights = 0, hectares = 0;
+    for (size_t s = 0; s < design->site_count; s++)
+        weights += design->sites[s].spare ? 0 : design->sites[s].weight;
+    for (size_t h = 0; h < design->stratum_count; h++)
+        hectares += design->strata[h].hectares;
+    if (fabs(weights - hectares) > hectares / (double)design->site_count / 2)
+        tile_note(context->observer, "design_weights_rescaled(file, weights, hectares)",
+                  "%s: the design weights add up to %.6g ha, as when rows have been deleted or "
+                  "added. They are scaled to the areas of their strata, which have %.6g ha",
+                  design->path, weights, hectares);
+}
+
 tile_status ipsm_design_read(ipsm_design *design, const ipsm_design_columns *columns,
                              const ipsm_samples *samples, const tile_context *context,
                              tile_arena *arena)
@@ -210,14 +252,11 @@ tile_status ipsm_design_read(ipsm_design *design, const ipsm_design_columns *col
     tile_sort(read.rows, read.count, sizeof *read.rows, compare_sites);
     for (size_t first = 0, end = 0; first < read.count; first = end) {
         const design_row *row = &read.rows[first];
-        while (end < read.count && compare_strata(row, &read.rows[end]) == 0)
+        while (end < read.count && strcmp(row->main_key, read.rows[end].main_key) == 0)
             end++;
-        if (first == 0 || strcmp(row[-1].main_key, row->main_key) != 0)
-            design->mains[design->main_count++] =
-                (ipsm_main_stratum){row->main, design->stratum_count};
-        TILE_TRY(add_stratum(&read, row, read.rows + end, design));
-        design->mains[design->main_count - 1].end_stratum = design->stratum_count;
+        TILE_TRY(add_main_stratum(&read, row, read.rows + end, design));
     }
+    note_rescaling(design, context);
     return TILE_OK;
 }
 

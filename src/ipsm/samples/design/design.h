@@ -7,8 +7,11 @@
 // draw. Its name is that of the main stratum, this text, and a number. Neighbours have near
 // numbers.
 #define IPSM_PART_MARK " part "
-// The column in which it writes the hectares of a site's stratum.
+// The columns in which it writes the hectares of a site's stratum, and of its main stratum. With
+// them, the areas stay right when rows are deleted.
 #define IPSM_STRATUM_AREA_COLUMN "stratum_ha"
+#define IPSM_MAIN_AREA_COLUMN "main_stratum_ha"
+
 // What the one stratum of a simple random sample is called.
 #define IPSM_ONLY_STRATUM "all"
 
