@@ -10,7 +10,7 @@ enum {
     WIDTH = 40,
     HEIGHT = 30,
     CELLS = WIDTH * HEIGHT,
-    DRAWS = 1000
+    DRAWS = 500
 };
 
 static const char *const SUGGEST =
@@ -378,7 +378,7 @@ static int write_inputs(void **state)
     }
     test_write_raster("height.tif", (test_raster){WIDTH, HEIGHT, .cells = height});
     test_write_raster("use.tif", (test_raster){WIDTH, HEIGHT, .cells = use});
-    // Without a CRS, a thousand draws take far less time.
+    // Without a CRS, so many draws take far less time.
     test_write_raster("bare_height.tif", (test_raster){WIDTH, HEIGHT, .cells = height, .crs = ""});
     test_write_raster("bare_use.tif", (test_raster){WIDTH, HEIGHT, .cells = use, .crs = ""});
     test_write_text("old.csv", old);

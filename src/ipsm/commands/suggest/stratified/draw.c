@@ -141,7 +141,8 @@ static tile_status place_cuts(const stratum_parts *all, const ipsm_drawn_sample 
     for (size_t number = 0; number < strata->count; number++)
         sizes[number] = 1;
     for (size_t h = 0; h < sample->plan.count; h++)
-        sizes[numbers[h]] = for_site * sample->plan.strata[h].sites;
+        sizes[numbers[h]] =
+            TILE_MIN(for_site * sample->plan.strata[h].sites, (size_t)sample->plan.strata[h].cells);
     *groups = (ipsm_subset_groups){strata->count, sizes, group_of_value};
     ma_node *draw = ipsm_subset_draw_groups(&inputs->engine->graph, &strata->raster, 1, groups,
                                             IPSM_SHAPING_SEED + 1);
