@@ -58,3 +58,6 @@ cli_printer cli_show_predict, cli_show_check, cli_show_validate, cli_show_tune, 
 
 // commands/design.c: the estimates of a probability sample, if the report has any.
 void cli_show_design(const json_t *report);
+
+// commands/change.c: the same for changes.
+void cli_show_changes(const json_t *report);

@@ -104,6 +104,7 @@ void cli_show_predict(const json_t *report, const json_t *given)
         show_map(json_array_get(maps, i), area);
     if (json_object_get(json_object_get(report, "checksums"), "regions.csv"))
         show_file("  ", folder, "regions.csv", ": means and totals by region");
+    cli_show_changes(report);
     cli_show_design(report);
     show_removed(json_object_get(report, "removed"));
     show_advice(report, settings);

@@ -76,7 +76,8 @@ static ipsm_job *new_job(const char *command, const json_t *given)
 
 static int run_program(const invocation *call)
 {
-    json_t *commands = cli_commands((const char *const[]){"predict", "batch", "run", "calc", NULL});
+    json_t *commands =
+        cli_commands((const char *const[]){"predict", "change", "batch", "run", "calc", NULL});
     return cli_main(&(cli_program){"mpirun -n RANKS ipsm-mpi", commands, new_job, join}, call->argc,
                     call->argv);
 }

@@ -151,16 +151,16 @@ static void check_gradient(ipsm_target target)
     for (int i = 0; i < SETTINGS; i++)
         gp.log_hyperparameters[i] += test_random(&seed) - 0.5;
     ipsm_covariance_set(&gp);
-    assert_ok(ipsm_likelihood(&gp, gp.patterns, indices, SAMPLES, values, gradient, &error),
+    assert_ok(ipsm_likelihood(&gp, gp.patterns, indices, SAMPLES, values, gradient, NULL, &error),
               &error);
     for (int i = 0; i < SETTINGS; i++) {
         double middle = gp.log_hyperparameters[i];
         for (int side = 0; side < 2; side++) {
             gp.log_hyperparameters[i] = middle + (side ? 1e-4 : -1e-4);
             ipsm_covariance_set(&gp);
-            assert_ok(
-                ipsm_likelihood(&gp, gp.patterns, indices, SAMPLES, &values[side], unused, &error),
-                &error);
+            assert_ok(ipsm_likelihood(&gp, gp.patterns, indices, SAMPLES, &values[side], unused,
+                                      NULL, &error),
+                      &error);
         }
         gp.log_hyperparameters[i] = middle;
         assert_near(gradient[i], (values[1] - values[0]) / 2e-4, 1e-5);

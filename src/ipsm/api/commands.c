@@ -14,6 +14,13 @@ static tile_status run_batch(ipsm_job *job)
     return ipsm_run_job_file(job, job->arguments[0], false);
 }
 
+// A change is a prediction with --change, so job files, shards and stored runs need nothing more.
+static tile_status run_change(ipsm_job *job)
+{
+    TILE_TRY(ipsm_job_set_all(job, "change", (char *[]){"yes", NULL}));
+    return ipsm_predict(job);
+}
+
 static tile_status refuse_to_run(ipsm_job *job)
 {
     return tile_misuse(&job->error, "a job for `fit` goes to the functions of models");
@@ -31,6 +38,19 @@ static const ipsm_command commands[] = {
      .example = "ipsm predict covariates/ --samples samples.csv --target zinc --out maps",
      .options = ipsm_predict_options,
      .run = ipsm_predict},
+    {.name = "change",
+     .summary = "map the change between two surveys, with its error",
+     .arguments = "COVARIATE... --samples FILE --target COL[,COL...] --time COL --out DIR",
+     .description =
+         "Writes DIR/TARGET_change.tif, which is the later survey minus the earlier one, with its\n"
+         "limits, its SD and the probability of a gain, and each region's change to regions.csv.\n"
+         "Sites may be revisited, new, or both. Among more than two surveys, --from and --to "
+         "choose.\n"
+         "Stocks are compared on equivalent soil mass.",
+     .example =
+         "ipsm change covariates/ --samples samples.csv --target carbon --time year --out change",
+     .options = ipsm_predict_options,
+     .run = run_change},
     {.name = "check",
      .summary = "show what a prediction would make of the inputs, and what it would cost",
      .arguments = "COVARIATE... [--samples FILE --target COL[,COL...]]",

@@ -52,6 +52,10 @@ GROUP(samples, "Samples", IPSM_OF_FIT,
     CLASSES,
     UNITS,
     {"weight", TEXT(samples.table.weight), "COL", "a column of sample weights"},
+    {"error", REPEATED(samples.errors), "[TARGET=]COL", "a column with the known SD of each value, as of those from spectra"},
+    {"auxiliary", LIST(samples.auxiliary), "COL[,COL...]", "columns that help the targets, and are not mapped"},
+    {"time", TEXT(samples.time), "COL", "the years, dates or labels of several surveys; `none` treats them as one"},
+    {"to", TEXT(samples.to), "SURVEY", "the survey to map, or the one at which a change ends (default: the latest)"},
     {"x", TEXT(samples.table.x), "COL", "the column of eastings or longitudes"},
     {"y", TEXT(samples.table.y), "COL", "the column of northings or latitudes"},
     SAMPLES_CRS,
@@ -77,6 +81,13 @@ GROUP(samples, "Samples", IPSM_OF_FIT,
     {"sites-layer", TEXT(samples.sites_layer), "NAME", "the layer or sheet of the sites, in a file with several"},
     {"sites-key", TEXT(samples.sites_key), "COL[,COL...]", "the columns that name the profile in that table (default: found by their values)"},
     {"lambda", NUMBER(samples.lambda), "L", "the smoothing of the depth spline (default: 0.1)", 0, 1e6, .neutral = "0.1"},
+);
+
+GROUP(change, "Change", IPSM_OF_FIT,
+    {"change", FLAG(samples.change), "the targets are changes between two surveys, as in `ipsm change`"},
+    {"from", TEXT(samples.from), "SURVEY", "the survey at which the change begins"},
+    {"fixed-depth", FLAG(samples.fixed_depth), "compare stocks by depth, and not on equivalent soil mass"},
+    {"reference-mass", LIST(samples.reference_mass), "T/HA,...", "the fine earth above each of the --depths (default: that of the earlier survey)"},
 );
 
 GROUP(covariates, "Covariates", IPSM_OF_COVARIATES,
@@ -139,6 +150,7 @@ GROUP(products, "Output", IPSM_OF_FILES,
     {"scale", NUMBER(output.scale), "STEP", "store each value as a number of such steps", 1e-12, 1e12, .neutral = "1"},
     CREATION,
     REGIONS,
+    {"exceedance", NUMBER(output.exceedance), "P", "report the change that is exceeded with this probability (default: 2/3)", 0.01, 0.999},
     {"at", PATH(at), "POINTS", "predict at these points, into points.csv, and make no map"},
     HEADING,
     {"png", FLAG(output.png), "also write each map as a picture with its legend", .incidental = true, .for_merging = true},
@@ -159,8 +171,8 @@ GROUP(plan, "Plan", IPSM_OF_RUN,
     {"explain", CHOICE(explain), NULL, "print the plan and stop", .choices = ma_plan_form_names},
 );
 
-const ipsm_option_group *const ipsm_predict_options[] = {&samples, &covariates, &one_method, &method, &of_mapping, &maps, &design, &products, &resources, &plan, NULL};
-const ipsm_option_group *const ipsm_check_options[] = {&samples, &covariates, &one_method, &method, &of_mapping, &maps, &resources, NULL};
+const ipsm_option_group *const ipsm_predict_options[] = {&samples, &change, &covariates, &one_method, &method, &of_mapping, &maps, &design, &products, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_check_options[] = {&samples, &change, &covariates, &one_method, &method, &of_mapping, &maps, &resources, NULL};
 
 GROUP(folds, "Validation", IPSM_OF_FIT,
     {"folds", TEXT(validation.folds), "N|loo|spatial|knndm", "random folds, one site at a time, blocks, or folds as far apart as the map is from the samples (default: knndm, or 10 without rasters)"},
@@ -175,7 +187,7 @@ GROUP(validation_files, "Output", IPSM_OF_FILES,
     OVERWRITE,
     HEADING,
 );
-const ipsm_option_group *const ipsm_validate_options[] = {&samples, &covariates, &columns, &folds, &design, &methods, &method, &of_sites, &validation_files, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_validate_options[] = {&samples, &change, &covariates, &columns, &folds, &design, &methods, &method, &of_sites, &validation_files, &resources, &plan, NULL};
 
 GROUP(tuning, "Method", IPSM_OF_FIT,
     METHOD("what to fit (default: kriging)"),
@@ -186,7 +198,7 @@ GROUP(model_file, "Output", IPSM_OF_FILES,
     OUT("FILE.json", "where to save the model"),
     OVERWRITE,
 );
-const ipsm_option_group *const ipsm_tune_options[] = {&samples, &limits, &covariates, &columns, &tuning, &of_tuning, &model_file, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_tune_options[] = {&samples, &change, &limits, &covariates, &columns, &tuning, &of_tuning, &model_file, &resources, &plan, NULL};
 
 GROUP(arrays, "Arrays", IPSM_OF_FIT,
     {"columns", LIST(covariates.columns), "NAME[,NAME...]", "the names of the covariates (default: x1, x2, ...)"},
@@ -239,7 +251,7 @@ GROUP(extracted_table, "Output", IPSM_OF_FILES,
     OUT("FILE.csv", "the table"),
     OVERWRITE,
 );
-const ipsm_option_group *const ipsm_extract_options[] = {&samples, &limits, &covariates, &extracted_table, &resources, NULL};
+const ipsm_option_group *const ipsm_extract_options[] = {&samples, &change, &limits, &covariates, &extracted_table, &resources, NULL};
 
 GROUP(place, "Place", IPSM_OF_FIT,
     {"at", TEXT(at), "X,Y", "the place, in the grid's CRS or in that of --samples-crs"},

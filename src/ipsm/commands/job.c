@@ -9,8 +9,8 @@ const ipsm_settings ipsm_default_settings = {
     .samples.lambda = IPSM_UNSET,
     .method = {.interval = IPSM_UNSET, .transform = IPSM_UNSET, .max_uncertainty = 1},
     .validation = {.blocks = IPSM_UNSET, .seed = 1},
-    .output.scale = 1,
     .suggest = {.subset = 32768, .poor = IPSM_UNSET, .stratified = {.level = 0.9, .power = 0.8}},
+    .output = {.scale = 1, .exceedance = 2.0 / 3},
     .script.nodata = NAN,
     .explain = IPSM_UNSET,
 };
@@ -151,6 +151,12 @@ ipsm_method_request ipsm_job_method_request(const ipsm_job *job, const char *nam
                                    .given_count = job->given_count,
                                    .classes = settings->samples.classes,
                                    .classes_unknown = job->model && !settings->samples.files};
+    const ipsm_sample_settings *samples = &settings->samples;
+    request.change = samples->change || samples->from;
+    request.joining = request.change       ? "change"
+                      : samples->auxiliary ? "auxiliary"
+                      : samples->errors    ? "error"
+                                           : NULL;
     request.settings.model = job->model;
     ipsm_maps_imply(&request.settings, request.classes || request.classes_unknown);
     return request;

@@ -146,6 +146,7 @@ static tile_status predict(ipsm_predict_run *run)
         TILE_TRY(total(store, requested));
         TILE_TRY(score(store, &requested->product, &results));
         TILE_TRY(ipsm_product_estimate_by_design(store, requested, &results));
+        TILE_TRY(ipsm_product_judge_changes(store, &results));
         TILE_TRY(report(run, requested, &results));
         TILE_TRY(ipsm_product_publish(store, &requested->product));
     }

@@ -46,6 +46,11 @@ static tile_status read_test(ipsm_inputs *inputs, const char *path)
     ipsm_sample_settings settings = inputs->sampling;
     settings.files = (char *[]){(char *)path, NULL};
     settings.table.weight = NULL;
+    settings.auxiliary = settings.errors = NULL;
+    // The test samples must be of the same surveys, whichever others their file has.
+    const ipsm_times *times = inputs->samples.times;
+    settings.from = times && times->change ? times->labels[times->from] : NULL;
+    settings.to = times ? times->labels[times->to] : NULL;
     return ipsm_samples_read(&inputs->test, &settings, inputs->context, &inputs->engine->stack.grid,
                              &inputs->arena);
 }
@@ -155,6 +160,20 @@ static tile_status screen_test(validation_run *work)
     return TILE_OK;
 }
 
+static tile_status check_revisits(const ipsm_samples *held, tile_error *error)
+{
+    bool observed = !ipsm_is_change(held->targets);
+    for (int t = 0; t < held->target_count; t++)
+        for (size_t i = 0; i < held->count; i++)
+            observed = observed || !isnan(held->targets[t].values[i]);
+    return observed ? TILE_OK
+                    : tile_fail_as(error, "no_site_revisited(file)",
+                                   "%s has no site with both surveys, so no change was observed "
+                                   "that could test the map. "
+                                   "Validate each survey with --time and --to",
+                                   held->path);
+}
+
 static void note_caveats(const ipsm_validation *validation, ipsm_job *job)
 {
     const ipsm_method *method = validation->method.method;
@@ -244,6 +263,7 @@ static tile_status validate(validation_run *work)
         ipsm_model_note_drift(job->model, inputs);
     if (job->settings.validation.test)
         TILE_TRY(screen_test(work));
+    TILE_TRY(check_revisits(first->held, &job->error));
     if (work->design.path)
         ipsm_design_mark_outside(&work->design, first->held);
     if (matched)

@@ -1,5 +1,6 @@
 // Drops the samples that cannot be used, and says which and why.
 #include "ipsm/covariates/inputs.h"
+#include "ipsm/samples/times/times.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,8 +36,10 @@ static const char *objection(const ipsm_inputs *inputs, const ipsm_samples *samp
         return "for being among the training samples";
     if (isnan(sample->weight))
         return "without a weight";
+    if (sample->survey < 0)
+        return "without a date";
     for (int t = 0; t < samples->target_count; t++)
-        if (!isnan(samples->targets[t].values[index]))
+        if (ipsm_sample_informs(&samples->targets[t], index))
             return NULL;
     return samples->target_count ? "without a value" : NULL;
 }
@@ -54,7 +57,7 @@ static void note_lines(const ipsm_inputs *inputs, const ipsm_samples *samples,
 
 static void note_dropped(const ipsm_inputs *inputs, const ipsm_samples *samples)
 {
-    const char *told[8];
+    const char *told[12];
     size_t told_count = 0;
     for (size_t i = 0; i < samples->dropped_count && told_count < TILE_COUNT(told); i++) {
         const char *reason = samples->dropped[i].reason;
@@ -76,19 +79,21 @@ static tile_status check_target(const ipsm_inputs *inputs, const ipsm_samples *s
                                 const ipsm_target *target)
 {
     ipsm_lines missing = {.of_rows = !samples->table};
+    size_t known = 0;
     bool usable = false;
     for (size_t i = 0; i < samples->count; i++) {
-        if (isnan(target->values[i]))
+        if (isnan(target->values[i]) &&
+            !(inputs->sampling.auxiliary && ipsm_sample_informs(target, i)))
             ipsm_lines_add(&missing, samples->items[i].line);
-        else
-            usable = usable || samples->items[i].weight > 0;
+        known += isnan(target->values[i]) ? 0 : 1;
+        usable = usable || (!isnan(target->values[i]) && samples->items[i].weight > 0);
     }
     if (!usable)
         return tile_fail(inputs->context->error,
                          "%s has no usable sample for %s: none of its %zu rows has a value%s and "
                          "lies in the mapping area",
                          samples->path, target->name, samples->rows,
-                         missing.count < samples->count ? ", a weight above 0" : "");
+                         known > 0 ? ", a weight above 0" : "");
     note_lines(inputs, samples, &missing, "without a value for ", target->name);
     return TILE_OK;
 }
@@ -119,5 +124,7 @@ tile_status ipsm_inputs_screen(ipsm_inputs *inputs, ipsm_samples *samples)
     note_dropped(inputs, samples);
     for (int t = 0; t < samples->target_count; t++)
         TILE_TRY(check_target(inputs, samples, &samples->targets[t]));
-    return ipsm_inputs_number_sites(inputs, samples);
+    TILE_TRY(ipsm_inputs_number_sites(inputs, samples));
+    return samples->times ? ipsm_visits_settle(samples, &inputs->arena, inputs->context->error)
+                          : TILE_OK;
 }

@@ -51,7 +51,8 @@ ipsm_stored_samples *ipsm_inputs_store(const ipsm_inputs *inputs, const int *col
                                     .covariates = covariates,
                                     .covariate_count = count,
                                     .targets = samples->targets,
-                                    .target_count = samples->target_count};
+                                    .target_count = samples->target_count,
+                                    .times = samples->times};
     return stored;
 }
 
@@ -147,11 +148,20 @@ static tile_status restore_rows(ipsm_inputs *inputs, const float *cells)
 tile_status ipsm_inputs_restore(ipsm_inputs *inputs)
 {
     const ipsm_stored_samples *stored = inputs->model_samples;
+    const ipsm_sample_settings *asked = &inputs->sampling;
+    if (asked->time || asked->from || asked->to || asked->auxiliary || asked->errors)
+        return tile_misuse(inputs->context->error,
+                           "%s holds its own surveys and columns; give --samples to choose others",
+                           stored->path);
+    if (asked->change && !(stored->times && stored->times->change))
+        return tile_fail(inputs->context->error,
+                         "%s is no model of a change; tune one with --change", stored->path);
     inputs->stored = true;
     inputs->unlocated = !stored->located;
     inputs->samples = (ipsm_samples){.path = stored->path,
                                      .items = TILE_NEW(&inputs->arena, ipsm_sample, stored->count),
                                      .count = stored->count,
+                                     .times = stored->times,
                                      .rows = stored->count};
     float *cells = TILE_NEW(&inputs->arena, float, stored->count *(size_t)inputs->count);
     if (inputs->arena.failed)

@@ -19,10 +19,11 @@ typedef struct {
     const char *path; // of the model
     bool located;
     const char *crs;    // empty if unknown
-    ipsm_sample *items; // with their lines, coordinates, weights and groups alone
+    ipsm_sample *items; // with their lines, coordinates, weights, groups and surveys alone
     size_t count;
     ipsm_stored_covariate *covariates;
     int covariate_count;
     ipsm_target *targets;
     int target_count;
+    const ipsm_times *times; // NULL unless they are of several surveys
 } ipsm_stored_samples;

@@ -25,13 +25,50 @@ static json_t *classes_json(const tile_category *classes, size_t count)
     return list;
 }
 
+// The values that a target learns from beside its own.
+static void add_outputs(json_t *entry, const ipsm_target *target, size_t count)
+{
+    json_t *helpers = json_array();
+    for (const ipsm_helper *own = target->helpers;
+         own && own < target->helpers + target->helper_count; own++)
+        json_array_append_new(helpers, json_pack("{s:o, s:o}", "name", tile_json_text(own->name),
+                                                 "values", values_json(own->values, count)));
+    if (target->helper_count > 0)
+        json_object_set(entry, "helpers", helpers);
+    json_decref(helpers);
+    if (target->errors)
+        json_object_set_new(entry, "errors",
+                            json_pack("{s:o}", "values", values_json(target->errors, count)));
+    if (target->visits)
+        json_object_set_new(entry, "visits",
+                            json_pack("{s:o}", "values", values_json(target->visits, count)));
+}
+
 static json_t *target_json(const ipsm_target *target, size_t count)
 {
     json_t *classes = classes_json(target->categories, target->category_count);
-    return json_pack("{s:o, s:o*, s:o, s:o*, s:o}", "name", tile_json_text(target->name), "unit",
-                     target->unit ? tile_json_text(target->unit) : NULL, "property",
-                     tile_json_text(target->property), "classes", classes, "values",
-                     values_json(target->values, count));
+    json_t *entry = json_pack("{s:o, s:o*, s:o, s:o*, s:o}", "name", tile_json_text(target->name),
+                              "unit", target->unit ? tile_json_text(target->unit) : NULL,
+                              "property", tile_json_text(target->property), "classes", classes,
+                              "values", values_json(target->values, count));
+    add_outputs(entry, target, count);
+    return entry;
+}
+
+// NULL without --time.
+static json_t *times_json(const ipsm_stored_samples *samples)
+{
+    const ipsm_times *times = samples->times;
+    if (!times)
+        return NULL;
+    json_t *labels = json_array(), *surveys = json_array();
+    for (int s = 0; s < times->count; s++)
+        json_array_append_new(labels, tile_json_text(times->labels[s]));
+    for (size_t i = 0; i < samples->count; i++)
+        json_array_append_new(surveys, json_integer(samples->items[i].survey));
+    return json_pack("{s:o, s:o, s:b, s:i, s:i, s:o}", "column", tile_json_text(times->column),
+                     "labels", labels, "change", times->change, "from", times->from, "to",
+                     times->to, "values", surveys);
 }
 
 static json_t *covariate_json(const ipsm_stored_covariate *covariate, size_t count)
@@ -59,9 +96,9 @@ json_t *ipsm_stored_samples_json(const ipsm_stored_samples *samples)
         if (samples->items[i].group)
             json_array_append_new(
                 copies, json_pack("[I, I]", (json_int_t)i, (json_int_t)samples->items[i].group));
-    return json_pack("{s:b, s:o, s:o, s:o, s:o, s:o}", "located", samples->located, "crs",
+    return json_pack("{s:b, s:o, s:o, s:o, s:o, s:o, s:o*}", "located", samples->located, "crs",
                      tile_json_text(samples->crs), "line_x_y_weight", rows, "index_group", copies,
-                     "covariates", covariates, "targets", targets);
+                     "covariates", covariates, "targets", targets, "surveys", times_json(samples));
 }
 
 // An entry's "values", with NaN for any that is no number. NULL unless there are `count`.
@@ -94,7 +131,55 @@ static tile_category *read_classes(const json_t *entry, size_t *count, tile_aren
     return classes;
 }
 
-// False if the entry is damaged or the arena has failed, as for the next function.
+// False if the entry is damaged or the arena has failed, as for the next functions.
+static bool read_outputs(const json_t *entry, const ipsm_stored_samples *samples,
+                         ipsm_target *target, tile_arena *arena)
+{
+    const json_t *helpers = json_object_get(entry, "helpers"),
+                 *errors = json_object_get(entry, "errors");
+    target->times = samples->times;
+    target->errors = read_values(errors, samples->count, arena);
+    target->visits = samples->times
+                         ? read_values(json_object_get(entry, "visits"), samples->count, arena)
+                         : NULL;
+    target->helpers = TILE_NEW(arena, ipsm_helper, json_array_size(helpers));
+    bool sound = target->helpers && !errors == !target->errors && !target->times == !target->visits;
+    for (size_t h = 0; sound && h < json_array_size(helpers); h++) {
+        const json_t *helper = json_array_get(helpers, h);
+        target->helpers[target->helper_count++] = (ipsm_helper){
+            tile_json_copy(helper, "name", arena), read_values(helper, samples->count, arena)};
+        sound = target->helpers[h].values;
+    }
+    return sound;
+}
+
+static bool read_times(const json_t *entry, ipsm_stored_samples *samples, tile_arena *arena)
+{
+    const json_t *labels = json_object_get(entry, "labels");
+    ipsm_times *times = TILE_NEW(arena, ipsm_times, 1);
+    const double *surveys = read_values(entry, samples->count, arena);
+    double count = (double)json_array_size(labels), from = tile_json_get(entry, "from"),
+           to = tile_json_get(entry, "to");
+    if (!times || !surveys || !(from >= 0 && from < count && to >= 0 && to < count))
+        return false;
+    *times = (ipsm_times){tile_json_copy(entry, "column", arena),
+                          TILE_NEW(arena, const char *, json_array_size(labels)),
+                          (int)count,
+                          json_is_true(json_object_get(entry, "change")),
+                          (int)from,
+                          (int)to};
+    samples->times = times;
+    bool sound = !times->change || times->from != times->to;
+    for (size_t s = 0; times->labels && sound && s < json_array_size(labels); s++) {
+        const char *label = json_string_value(json_array_get(labels, s));
+        sound = label && (times->labels[s] = tile_arena_format(arena, "%s", label));
+    }
+    for (size_t i = 0; sound && i < samples->count; i++)
+        if ((sound = surveys[i] >= 0 && surveys[i] < count))
+            samples->items[i].survey = (int)surveys[i];
+    return sound && !arena->failed;
+}
+
 static bool read_target(const json_t *entry, const ipsm_stored_samples *samples,
                         ipsm_target *target, tile_arena *arena)
 {
@@ -107,7 +192,7 @@ static bool read_target(const json_t *entry, const ipsm_stored_samples *samples,
                             .unit = read_unit(entry, arena)};
     if (json_is_string(json_object_get(entry, "property")))
         target->property = tile_json_copy(entry, "property", arena);
-    if (arena->failed || !target->values)
+    if (arena->failed || !target->values || !read_outputs(entry, samples, target, arena))
         return false;
     for (size_t c = 0; categories && c < class_count; c++)
         if (!(fabs(categories[c].code) < INT32_MAX))
@@ -115,7 +200,7 @@ static bool read_target(const json_t *entry, const ipsm_stored_samples *samples,
     for (size_t i = 0; i < samples->count; i++) {
         if (class_count && (target->values[i] < 0 || target->values[i] >= (double)class_count))
             return false;
-        known += !isnan(target->values[i]) && samples->items[i].weight > 0;
+        known += !isnan(ipsm_measured(target)[i]) && samples->items[i].weight > 0;
     }
     return known > 0;
 }
@@ -153,6 +238,9 @@ static const char *read_parts(const json_t *section, ipsm_stored_samples *sample
     if (!read_rows(json_object_get(section, "line_x_y_weight"), samples) ||
         !read_groups(json_object_get(section, "index_group"), samples))
         return "its samples";
+    const json_t *times = json_object_get(section, "surveys");
+    if (times && !read_times(times, samples, arena))
+        return "its surveys";
     for (int k = 0; k < samples->covariate_count; k++) {
         const json_t *entry = json_array_get(json_object_get(section, "covariates"), (size_t)k);
         ipsm_stored_covariate *covariate = &samples->covariates[k];

@@ -3,6 +3,7 @@
 
 #include "ipsm/maps/bounds.h"
 #include "ipsm/maps/choice.h"
+#include "ipsm/maps/gain.h"
 #include "ipsm/maps/texture.h"
 
 #include <cpl_port.h>
@@ -130,6 +131,8 @@ tile_status ipsm_maps_list(ipsm_maps *maps, const ipsm_method_settings *settings
         }
         if (settings->probabilities)
             add_probabilities(maps, inputs, t);
+        if (ipsm_is_change(target) && settings->interval > 0)
+            add(maps, inputs, t, IPSM_PROBABILITY, "_probability_gain", IPSM_OTHER)->derived = true;
     }
     for (int t = 0, parts[3]; maps->items && t < samples->target_count; t++)
         if (texture_parts(inputs, t, parts))
@@ -244,8 +247,9 @@ tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_inputs *inputs)
     for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++) {
         prediction = map->result == IPSM_PREDICTION ? map : prediction;
         if (map->derived)
-            map->node =
-                map->result == IPSM_MEAN ? prediction->node : ipsm_ranking_raster(maps, map, graph);
+            map->node = map->result == IPSM_MEAN          ? prediction->node
+                        : map->result == IPSM_PROBABILITY ? ipsm_gain_raster(maps, map, graph)
+                                                          : ipsm_ranking_raster(maps, map, graph);
     }
     return TILE_OK;
 }

@@ -81,20 +81,22 @@ static tile_status outline(ipsm_fit *fit)
 static tile_status check_logarithms(ipsm_fit *fit, const ipsm_samples *samples, int index,
                                     ipsm_target *target)
 {
-    double least = INFINITY, *values = TILE_NEW(&fit->arena, double, samples->count);
-    if (!values)
+    double least = INFINITY, *values = TILE_NEW(&fit->arena, double, samples->count),
+           *wanted = TILE_NEW(&fit->arena, double, samples->count);
+    if (!values || !wanted)
         return tile_no_memory(fit->error);
     for (size_t i = 0; i < samples->count; i++)
-        least = target->values[i] > 0 ? fmin(least, target->values[i]) : least;
+        least = ipsm_measured(target)[i] > 0 ? fmin(least, ipsm_measured(target)[i]) : least;
     size_t zeros = 0;
     for (size_t i = 0; i < samples->count; i++) {
-        double value = samples->targets[index].values[i];
+        double value = ipsm_measured(target)[i];
         if (value < 0 || (value == 0 && isinf(least)))
             return tile_fail(fit->error,
                              "%s, line %lld: %s is %g, but --transform log needs values above 0",
                              samples->path, (long long)samples->items[i].line, target->name, value);
         zeros += value == 0;
         values[i] = value == 0 ? least / 2 : value;
+        wanted[i] = isnan(target->values[i]) ? NAN : values[i];
     }
     if (zeros > 0 && samples->path && !fit->again)
         tile_note(fit->pool->observer, "zeros_under_logarithm(file, count, _, target, _, value)",
@@ -102,7 +104,8 @@ static tile_status check_logarithms(ipsm_fit *fit, const ipsm_samples *samples, 
                   "other value",
                   samples->path, zeros, zeros == 1 ? "" : "s", target->name, zeros == 1 ? "s" : "",
                   least / 2);
-    target->values = values;
+    target->values = wanted;
+    target->visits = target->visits ? values : NULL;
     fit->targets[index].zero = zeros > 0 ? least / 2 : 0;
     return TILE_OK;
 }

@@ -113,7 +113,8 @@ typedef struct {
     const float *importance; // shares, by covariate of the training
     bool ranks_distance;     // the distance has one more share among those
     double distance_share;   // otherwise, its share of the whole model
-    // Set by a method that calibrates for places.
+    const char *helpers;     // the names of those that it has learnt from; may be NULL
+                             // Set by a method that calibrates for places.
     double map_rmse; // of samples that are as far from the others as those places are; 0 if unknown
     ipsm_doubt doubts[IPSM_MOST_DOUBTS]; // the worst first
     int doubt_count;
@@ -172,6 +173,7 @@ struct ipsm_method {
     bool takes_both_kinds;    // a covariate may come twice: as a quantity, and as classes
     bool needs_no_covariates; // the places of the samples are enough
     bool ranks_covariates;
+    bool joins_outputs; // it uses the helpers, errors and visits of a target
     bool maps_likeliest_class;
     bool calibrates_for_places; // it needs the `places` of its settings
     bool matches_classes;       // a cell meets only the samples that have its classes

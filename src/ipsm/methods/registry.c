@@ -175,6 +175,12 @@ tile_status ipsm_method_choose(const ipsm_method_request *request, ipsm_method_s
     TILE_TRY(find_method(request, &settings->method, error));
     TILE_TRY(check_targets(request, error));
     const ipsm_method *method = settings->method;
+    if (request->joining && !method->joins_outputs)
+        return refuse_option(method, request->joining, error);
+    if (request->change && settings->transform == IPSM_LOG_TRANSFORM)
+        return tile_misuse(
+            error,
+            "a change is a difference in the target's own units, so it has no --transform log");
     bool classes = request->classes_unknown ? settings->model->targets->classes : request->classes;
     settings->interval_unasked = settings->interval == IPSM_UNSET;
     if (settings->interval_unasked)

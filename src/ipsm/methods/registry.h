@@ -25,6 +25,8 @@ typedef struct {
     int given_count;
     bool classes;         // the targets are
     bool classes_unknown; // only a model's samples will tell
+    const char *joining;  // an option that needs several outputs in one model, or NULL
+    bool change;          // is wanted
 } ipsm_method_request;
 
 // Settles the method and its settings, and refuses what it cannot do. It needs no input, so that a

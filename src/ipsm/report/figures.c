@@ -61,9 +61,12 @@ void ipsm_show_samples(ipsm_map_page *work, const ipsm_product_file *map)
     view.area = view.area ? view.area : view.cells;
     view.cells = NULL;
     view.points = points;
+    const ipsm_change_result *change = ipsm_change_of(work, map);
+    bool unobserved = change && change->surveys.revisited == 0;
     for (size_t n = 0; n < shown; n++) {
         size_t i = ipsm_nth_shown(n, shown, samples->count);
-        if (!isnan(target->values[i]))
+        // Where no change was observed, grey dots show the sites.
+        if (!isnan(target->values[i]) || (unobserved && !isnan(target->visits[i])))
             points[view.point_count++] =
                 (ipsm_point){samples->items[i].x, samples->items[i].y, target->values[i]};
     }
@@ -71,8 +74,9 @@ void ipsm_show_samples(ipsm_map_page *work, const ipsm_product_file *map)
     // The legend of classes is that of the map itself.
     view.without_keys = view.class_count > FEW_CLASSES;
     ipsm_page_map(page, &view);
-    ipsm_page_put(page, "<p class=\"note\">Each dot has the map's colour for what was observed "
-                        "there.</p>\n");
+    if (!unobserved)
+        ipsm_page_put(page, "<p class=\"note\">Each dot has the map's colour for what was observed "
+                            "there.</p>\n");
     ipsm_show_thinning(page, shown, samples->count);
     ipsm_page_put(page, "</figure>\n");
 }

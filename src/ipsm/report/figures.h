@@ -39,3 +39,11 @@ void ipsm_show_all_totals(ipsm_map_page *work);
 
 // design.c: the estimates of a probability sample, for all targets, beside those of the maps.
 void ipsm_show_design(ipsm_map_page *work);
+
+// change.c
+// NULL unless the map is that of a change.
+const ipsm_change_result *ipsm_change_of(const ipsm_map_page *work, const ipsm_product_file *map);
+// Whether it differs from none, and what could have been detected.
+void ipsm_show_verdict(ipsm_map_page *work, const ipsm_change_result *change);
+// The two surveys, and the soil mass of their stocks.
+void ipsm_show_surveys(ipsm_map_page *work, const ipsm_change_result *change);

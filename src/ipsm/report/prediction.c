@@ -89,6 +89,10 @@ static void show_accuracy(ipsm_map_page *work, const ipsm_product_file *map)
     ipsm_page *page = &work->page;
     const ipsm_results *results = work->results;
     int index = scored_as(&results->among, map), away_index = scored_as(&results->away, map);
+    // A change has scores only if sites were revisited.
+    const ipsm_change_result *change = ipsm_change_of(work, map);
+    if (change && change->surveys.revisited == 0)
+        index = away_index = -1;
     const ipsm_scores *among = index < 0 ? NULL : &results->among.scores[index];
     const ipsm_scores *away = away_index < 0 ? NULL : &results->away.scores[away_index];
     heading(work, among || away ? "How accurate it is" : "The samples");
@@ -106,6 +110,11 @@ static void show_accuracy(ipsm_map_page *work, const ipsm_product_file *map)
                       "the cells are, the typical error is <b>%s%s%s</b>.</p>\n",
                       ipsm_page_number(page, fitted->map_rmse), *units ? " " : "",
                       ipsm_page_text(page, units));
+    if (fitted->helpers)
+        ipsm_page_put(page,
+                      "<p>The map also learns from <b>%s</b>, since that lowers the errors of "
+                      "left-out sites.</p>\n",
+                      ipsm_page_text(page, fitted->helpers));
     if (among && !away)
         ipsm_page_put(
             page, "<p>Away from the samples it was not tested, and errors may be larger.</p>\n");
@@ -192,11 +201,16 @@ static void show_target(ipsm_map_page *work, size_t index)
     ipsm_show_map(work, map, IPSM_LEADING);
     if (index == 0)
         show_facts(work);
+    const ipsm_change_result *change = ipsm_change_of(work, map);
+    if (change)
+        ipsm_show_verdict(work, change);
     if (totals) {
         heading(work, "Means and totals");
         const ipsm_product *product = work->results->product;
         ipsm_show_totals(page, totals, product->maps->settings.interval, product->regions.count);
     }
+    if (change)
+        ipsm_show_surveys(work, change);
     if (!map->map->texture) {
         show_accuracy(work, map);
         show_uncertainty(work, map);
@@ -283,10 +297,16 @@ static tile_status write_page(ipsm_map_page *work, const char *const *names, til
     work->most_points = ipsm_points_allowed(2 * (work->gallery ? 1 : count));
     char **files = results->product->inputs->sampling.files;
     const char *samples = files ? tile_drop_secrets(tile_arena_format(arena, "%s", *files)) : NULL;
+    const ipsm_times *times = work->predictions[0]->map->target->times;
+    const char *when = !times ? ""
+                       : times->change
+                           ? CPLSPrintf(", as %.80s minus %.80s", times->labels[times->to],
+                                        times->labels[times->from])
+                           : CPLSPrintf(", for %.80s", times->labels[times->to]);
     TILE_TRY(ipsm_show_title(
         &work->page, &results->run, count > 1 ? "Soil maps" : "Soil map", names, count,
-        CPLSPrintf("Predicted by %s from %.500s", results->product->maps->fit->method->title,
-                   samples ? CPLGetFilename(samples) : "soil samples"),
+        CPLSPrintf("Predicted by %s from %.500s%s", results->product->maps->fit->method->title,
+                   samples ? CPLGetFilename(samples) : "soil samples", when),
         error));
     for (size_t i = 0; i < (work->gallery ? 1 : count); i++)
         show_target(work, i);

@@ -143,6 +143,8 @@ tile_document *ipsm_prediction_report(const ipsm_results *results)
     if (results->design)
         json_object_set_new(report, "design",
                             ipsm_design_json(results->design, results->design_count));
+    if (results->changes)
+        json_object_set_new(report, "change", ipsm_changes_json(results));
     add_history(results->store, product, report);
     return tile_json_drop_secrets(report);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ipsm/covariates/counts.h"
+#include "ipsm/maps/regions/change.h"
 #include "ipsm/samples/design/allocation.h"
 #include "ipsm/samples/design/estimator.h"
 #include "ipsm/store/product.h"
@@ -22,6 +23,15 @@ typedef struct {
     ipsm_notes notes;
 } ipsm_run_facts;
 
+// What is said of one target's change.
+typedef struct {
+    const ipsm_product_file *file;
+    ipsm_survey_figures surveys;
+    const ipsm_map_totals *totals; // NULL without any
+    ipsm_verdict whole, *regions;  // by the map; the regions are the rows of the totals
+    ipsm_verdict by_design;        // of the stratified mean; NaN without a design
+} ipsm_change_result;
+
 // Of a finished prediction.
 typedef struct {
     ipsm_run_facts run;
@@ -33,6 +43,9 @@ typedef struct {
     // One for each property, if the samples have a design.
     ipsm_design_estimates *design;
     size_t design_count;
+    // One for each target, if those are changes.
+    ipsm_change_result *changes;
+    size_t change_count;
 } ipsm_results;
 
 // What a prediction is expected to cost.

@@ -87,7 +87,7 @@ json_t *ipsm_samples_json(const ipsm_samples *samples)
     for (int t = 0; t < samples->target_count; t++) {
         json_t *missing = json_array();
         for (size_t i = 0; i < samples->count; i++)
-            if (isnan(samples->targets[t].values[i]))
+            if (isnan(ipsm_measured(&samples->targets[t])[i]))
                 json_array_append_new(missing, json_integer(samples->items[i].line));
         json_int_t used = (json_int_t)(samples->count - json_array_size(missing));
         json_array_append_new(targets, json_pack("{s:o, s:I, s:o}", "name",

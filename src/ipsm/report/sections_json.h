@@ -16,3 +16,6 @@ json_t *ipsm_scores_json(const ipsm_scores *scores);
 // totals.
 json_t *ipsm_design_mean_json(const ipsm_design_mean *mean, double total_factor);
 json_t *ipsm_design_json(const ipsm_design_estimates *all, size_t count);
+
+// change_json.c
+json_t *ipsm_changes_json(const ipsm_results *results);

@@ -67,6 +67,8 @@ const char *ipsm_results_caption(const ipsm_results *results, const ipsm_product
     if (is_limit(result))
         return CPLSPrintf("%g%% interval: %s end", 100 * results->product->maps->settings.interval,
                           ipsm_result_names[result]);
+    if (result == IPSM_PROBABILITY && ipsm_is_change(map->map->target))
+        return "Probability of a gain";
     return result < IPSM_PROBABILITY ? captions[result]
                                      : CPLSPrintf("Probability of %.200s", map->class.name);
 }
@@ -114,6 +116,16 @@ static void stretch(const ipsm_results *results, const ipsm_product_file *map, i
         map->map->kind == IPSM_IN_UNITS && ipsm_results_logged(results, map) && view->low > 0;
 }
 
+// No change is white, and so is a gain that is as likely as a loss.
+static void centre_on_none(size_t result, ipsm_map_view *view)
+{
+    view->ramp = IPSM_CHANGE_RAMP;
+    if (result == IPSM_PROBABILITY || view->low > view->high)
+        return;
+    view->high = fmax(view->high, -view->low);
+    view->low = -view->high;
+}
+
 static void name_classes(const tile_output *output, ipsm_map_view *view, tile_arena *arena)
 {
     ipsm_map_class *classes = TILE_NEW(arena, ipsm_map_class, output->category_count);
@@ -147,6 +159,9 @@ ipsm_map_view ipsm_results_view(const ipsm_results *results, const ipsm_product_
         view.class_count = TILE_COUNT(trust);
     } else {
         stretch(results, map, &view);
+        if (ipsm_is_change(map->map->target) && view.ramp == IPSM_VALUE_RAMP &&
+            (result == IPSM_PROBABILITY || map->map->kind == IPSM_IN_UNITS))
+            centre_on_none(result, &view);
     }
     return view;
 }

@@ -66,8 +66,8 @@ tile_status ipsm_target_bound(ipsm_target *target, const ipsm_constraints *const
         target->lowest = part ? fmax(lowest, 0) : lowest;
         target->highest = part ? fmin(highest, 100) : highest;
     }
-    target->bounded =
-        !target->categories && (isfinite(target->lowest) || isfinite(target->highest));
+    target->bounded = !target->categories && !ipsm_is_change(target) &&
+                      (isfinite(target->lowest) || isfinite(target->highest));
     return TILE_OK;
 }
 

@@ -17,7 +17,10 @@ static int compare_sites(const located_row *a, const located_row *b)
     const ipsm_sample *first = a->sample, *second = b->sample;
     if (first->x != second->x)
         return first->x < second->x ? -1 : 1;
-    return (first->y > second->y) - (first->y < second->y);
+    if (first->y != second->y)
+        return first->y < second->y ? -1 : 1;
+    // A visit in another survey repeats nothing.
+    return first->survey - second->survey;
 }
 
 static int compare_rows(const located_row *a, const located_row *b)

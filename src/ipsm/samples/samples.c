@@ -3,7 +3,9 @@
 
 #include "base/sort.h"
 #include "ipsm/samples/depths/profiles.h"
+#include "ipsm/samples/helpers.h"
 #include "ipsm/samples/join.h"
+#include "ipsm/samples/times/times.h"
 #include "tiling/input/stack.h"
 
 #include <cpl_string.h>
@@ -152,11 +154,28 @@ tile_status ipsm_samples_take_sites(ipsm_samples *samples, const ipsm_sample_set
     return weight ? read_weights(samples, weight, context->error) : TILE_OK;
 }
 
+static tile_status read_surveys(ipsm_samples *samples, const ipsm_sample_settings *settings,
+                                const tile_context *context, const tile_grid *grid,
+                                tile_arena *arena)
+{
+    ipsm_calendar calendar;
+    TILE_TRY(ipsm_calendar_read(&calendar, samples->table,
+                                ipsm_number_points(samples->items, samples->count, arena), settings,
+                                context, arena));
+    samples->times = calendar.times;
+    for (size_t i = 0; i < samples->count; i++)
+        samples->items[i].survey = calendar.of_rows[i];
+    return ipsm_visits_join(samples, grid, context, arena);
+}
+
 static tile_status take_targets(ipsm_samples *samples, const ipsm_sample_settings *settings,
-                                const tile_context *context, tile_arena *arena)
+                                const tile_context *context, const tile_grid *grid,
+                                tile_arena *arena)
 {
     const ipsm_table *table = samples->table;
     TILE_TRY(ipsm_samples_read_names(samples, settings, context));
+    TILE_TRY(ipsm_is_timed(settings) ? read_surveys(samples, settings, context, grid, arena)
+                                     : ipsm_visits_review(samples, settings, context, arena));
     samples->target_count = CSLCount(settings->table.target);
     if (!(samples->targets = TILE_NEW(arena, ipsm_target, samples->target_count)))
         return tile_no_memory(context->error);
@@ -164,6 +183,10 @@ static tile_status take_targets(ipsm_samples *samples, const ipsm_sample_setting
         TILE_TRY(ipsm_target_read(&samples->targets[i], i, table, settings, context, arena));
     samples->columns = samples->targets;
     samples->column_count = samples->target_count;
+    TILE_TRY(ipsm_helpers_check(settings, context->error));
+    TILE_TRY(ipsm_helpers_read(samples, settings, context, arena));
+    if (samples->times && !ipsm_visits_name_targets(samples, arena))
+        return tile_no_memory(context->error);
     return ipsm_samples_find_repeats(samples, context);
 }
 
@@ -172,7 +195,7 @@ tile_status ipsm_samples_take(ipsm_samples *samples, const ipsm_sample_settings 
                               const tile_grid *grid, tile_arena *arena)
 {
     TILE_TRY(ipsm_samples_take_sites(samples, settings, context, table, grid, arena));
-    return take_targets(samples, settings, context, arena);
+    return take_targets(samples, settings, context, grid, arena);
 }
 
 // Each row is a sample, at the place of its site.
@@ -203,12 +226,13 @@ static tile_status read_joined(ipsm_samples *samples, ipsm_sample_settings *sett
         return tile_no_memory(context->error);
     if (settings->table.weight)
         TILE_TRY(read_weights(samples, settings->table.weight, context->error));
-    return take_targets(samples, settings, context, arena);
+    return take_targets(samples, settings, context, grid, arena);
 }
 
 tile_status ipsm_samples_read(ipsm_samples *samples, const ipsm_sample_settings *settings,
                               const tile_context *context, const tile_grid *grid, tile_arena *arena)
 {
+    TILE_TRY(ipsm_times_check(settings, context->error));
     // Reading the table settles the names of the targets.
     ipsm_sample_settings settled = *settings;
     bool joined = settings->sites || settings->sites_layer;
@@ -225,26 +249,54 @@ tile_status ipsm_samples_read(ipsm_samples *samples, const ipsm_sample_settings 
     return ipsm_samples_take(samples, &settled, context, table, grid, arena);
 }
 
+bool ipsm_sample_informs(const ipsm_target *target, size_t sample)
+{
+    bool known = !isnan(ipsm_measured(target)[sample]);
+    for (int h = 0; h < target->helper_count; h++)
+        known = known || !isnan(target->helpers[h].values[sample]);
+    return known;
+}
+
+// The chosen items of an array by sample, which may be NULL.
+static void *select_items(const void *items, size_t size, const bool *chosen, size_t count,
+                          tile_arena *arena)
+{
+    char *copy = items ? tile_arena_take(arena, count, size) : NULL;
+    for (size_t i = 0, kept = 0; copy && i < count; i++)
+        if (chosen[i])
+            memcpy(copy + kept++ * size, (const char *)items + i * size, size);
+    return copy;
+}
+
+static ipsm_target select_values(const ipsm_target *target, const bool *chosen, size_t count,
+                                 tile_arena *arena)
+{
+    ipsm_target copy = *target;
+    copy.values = select_items(target->values, sizeof(double), chosen, count, arena);
+    copy.errors = select_items(target->errors, sizeof(double), chosen, count, arena);
+    copy.visits = select_items(target->visits, sizeof(double), chosen, count, arena);
+    copy.masses = select_items(target->masses, sizeof *copy.masses, chosen, count, arena);
+    copy.helpers = TILE_NEW(arena, ipsm_helper, target->helper_count);
+    for (int h = 0; copy.helpers && h < target->helper_count; h++)
+        copy.helpers[h] = (ipsm_helper){
+            target->helpers[h].name,
+            select_items(target->helpers[h].values, sizeof(double), chosen, count, arena)};
+    return copy;
+}
+
 bool ipsm_samples_select(ipsm_samples *copy, const ipsm_samples *samples, const bool *chosen,
                          tile_arena *arena)
 {
     ipsm_samples fresh = *samples;
-    fresh.items = TILE_NEW(arena, ipsm_sample, samples->count);
+    fresh.items = select_items(samples->items, sizeof *fresh.items, chosen, samples->count, arena);
     fresh.targets = TILE_NEW(arena, ipsm_target, samples->target_count);
-    for (int t = 0; t < samples->target_count && !arena->failed; t++) {
-        fresh.targets[t] = samples->targets[t];
-        fresh.targets[t].values = TILE_NEW(arena, double, samples->count);
-    }
+    for (int t = 0; t < samples->target_count && !arena->failed; t++)
+        fresh.targets[t] = select_values(&samples->targets[t], chosen, samples->count, arena);
     if (arena->failed)
         return false;
     fresh.count = 0;
-    for (size_t i = 0; i < samples->count; i++) {
-        if (!chosen[i])
-            continue;
-        for (int t = 0; t < samples->target_count; t++)
-            fresh.targets[t].values[fresh.count] = samples->targets[t].values[i];
-        fresh.items[fresh.count++] = samples->items[i];
-    }
+    for (size_t i = 0; i < samples->count; i++)
+        fresh.count += chosen[i];
     *copy = fresh;
     return true;
 }

@@ -18,6 +18,13 @@ typedef struct {
     const char *groups, *id;
     bool classes, merge_duplicates;
     ipsm_constraints constraints;
+    char **auxiliary, **errors;
+
+    // For several surveys.
+    const char *time, *from, *to;
+    bool change, fixed_depth;
+    char **reference_mass;
+    bool every_visit; // the samples are wanted as they are, unless a change is asked for
 
     // For a second table, which has the places.
     const char *sites, *sites_layer, *sites_key;
@@ -44,6 +51,7 @@ typedef struct {
     size_t count;
     ipsm_target *targets;
     int target_count;
+    const ipsm_times *times; // NULL without --time
 
     // As they were read, for finding duplicates before any sample is dropped.
     const struct ipsm_profiles *profiles; // one for each sample; NULL without --depths
@@ -94,6 +102,9 @@ tile_status ipsm_target_bound(ipsm_target *target, const ipsm_constraints *const
                               tile_error *error);
 // The names in one value of --composition. The caller frees them with CSLDestroy.
 char **ipsm_composition_parts(const char *text);
+
+// Whether a sample has a value for the target, or for a column that the target may learn from.
+bool ipsm_sample_informs(const ipsm_target *target, size_t sample);
 
 // A copy with the samples for which `chosen` is set. False if there is no memory.
 bool ipsm_samples_select(ipsm_samples *copy, const ipsm_samples *samples, const bool *chosen,

@@ -101,6 +101,7 @@ static char **provenance(ipsm_store *store, const ipsm_product *product, const i
     time_t now = time(NULL);
     strftime(created, sizeof created, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &(struct tm){0}));
     tile_category class = class_of(map);
+    const ipsm_times *times = map->target->times;
     const char *const items[][2] = {
         {"TIFFTAG_SOFTWARE", "ipsm " IPSM_VERSION},
         {"IPSM_CREATED", created},
@@ -109,6 +110,8 @@ static char **provenance(ipsm_store *store, const ipsm_product *product, const i
         {"IPSM_ESTIMATE", holds_medians(&product->maps->settings, map) ? "median" : NULL},
         {"IPSM_RESULT",
          map->result < IPSM_PROBABILITY ? ipsm_result_names[map->result] : "probability"},
+        {"IPSM_FROM", ipsm_is_change(map->target) ? times->labels[times->from] : NULL},
+        {"IPSM_SURVEY", times ? times->labels[times->to] : NULL},
         {"IPSM_CLASS", class.name},
         {"IPSM_CLASS_CODE", class.name ? tile_arena_format(arena, "%.0f", class.code) : NULL},
         {"IPSM_COVARIATES", layers},
@@ -214,7 +217,7 @@ static void review_type(tile_observer *observer, const tile_output *output,
     GDALAdjustValueToDataType(output->type, round(least / output->scale), &below, NULL);
     GDALAdjustValueToDataType(output->type, round(most / output->scale), &above, NULL);
     bool coarse = most > least && most - least < FEWEST_STEPS * output->scale;
-    if (below || above || coarse)
+    if (most >= least && (below || above || coarse))
         tile_note(observer, "type_unsuitable(map, least, greatest, reason, type, scale)",
                   "the samples of %s run from %g to %g, %s %s with --scale %g", output->description,
                   least, most,

@@ -33,6 +33,7 @@ typedef struct {
     char **co;
     const char *regions, *region_field;
     const char *names; // the pattern of the maps' names
+    double exceedance; // the probability with which a reported change is exceeded
 } ipsm_output_settings;
 
 // What all products of one run have in common.

@@ -1,13 +1,47 @@
 // Sets the estimates of a probability sample beside a product's maps.
 #include "ipsm/commands/predict/run.h"
 
+#include "ipsm/samples/times/times.h"
 #include "mapalg/operations/zones/zones.h"
 
 #include <math.h>
 
+// Two surveys have one draw if this share of the later samples revisit a site.
+static const double LEAST_REVISITED = 0.9;
+
+static bool share_a_draw(const ipsm_samples *samples, tile_arena *arena)
+{
+    const size_t *points = ipsm_number_points(samples->items, samples->count, arena);
+    bool *visited = TILE_NEW(arena, bool, samples->count);
+    double later = 0, revisits = 0;
+    for (size_t i = 0; i < samples->count && !arena->failed; i++)
+        visited[points[i]] |= samples->items[i].survey == samples->times->from;
+    for (size_t i = 0; i < samples->count && !arena->failed; i++)
+        if (samples->items[i].survey == samples->times->to) {
+            later++;
+            revisits += visited[points[i]];
+        }
+    return revisits >= LEAST_REVISITED * later;
+}
+
+static tile_status read_survey(ipsm_design *design, const ipsm_requested_product *requested,
+                               int survey)
+{
+    ipsm_inputs *inputs = requested->product.inputs;
+    ipsm_samples samples = inputs->samples;
+    samples.times = &(ipsm_times){.to = survey};
+    return ipsm_design_read(design, &requested->job->settings.design, &samples, inputs->context,
+                            &inputs->arena);
+}
+
 tile_status ipsm_product_read_design(ipsm_requested_product *requested)
 {
     ipsm_inputs *inputs = requested->product.inputs;
+    const ipsm_times *times = inputs->samples.times;
+    if (times && times->change && !share_a_draw(&inputs->samples, &inputs->arena)) {
+        TILE_TRY(read_survey(&requested->earlier_design, requested, times->from));
+        return read_survey(&requested->design, requested, times->to);
+    }
     TILE_TRY(ipsm_design_read(&requested->design, &requested->job->settings.design,
                               &inputs->samples, inputs->context, &inputs->arena));
     if (requested->design.path && inputs->sampling.classes)
@@ -48,6 +82,28 @@ static const double *find_residuals(const ipsm_design *design, const ipsm_valida
     return ipsm_design_site_values(design, among->held, residuals, arena);
 }
 
+// The difference of the two surveys' stratified means. No site has a residual of the change.
+static tile_status estimate_apart(ipsm_design_estimates *estimates,
+                                  ipsm_requested_product *requested, const ipsm_target *target,
+                                  ipsm_design_variable variable, tile_arena *arena)
+{
+    const ipsm_inputs *inputs = requested->product.inputs;
+    ipsm_design *designs[] = {&requested->earlier_design, &requested->design};
+    ipsm_design_estimates earlier;
+    variable.residuals = NULL;
+    for (int later = 0; later < 2; later++) {
+        ipsm_design_mark_outside(designs[later], &inputs->samples);
+        variable.values =
+            ipsm_design_site_values(designs[later], &inputs->samples, target->visits, arena);
+        if (!variable.values)
+            return tile_no_memory(inputs->context->error);
+        TILE_TRY(ipsm_design_estimate_all(later ? estimates : &earlier, designs[later], &variable,
+                                          inputs->context, arena));
+    }
+    ipsm_design_subtract(estimates, &earlier);
+    return TILE_OK;
+}
+
 tile_status ipsm_product_estimate_by_design(ipsm_store *store, ipsm_requested_product *requested,
                                             ipsm_results *results)
 {
@@ -74,8 +130,11 @@ tile_status ipsm_product_estimate_by_design(ipsm_store *store, ipsm_requested_pr
         if (arena->failed)
             return tile_no_memory(store->error);
         TILE_TRY(measure_map(store, product, file, &variable));
-        TILE_TRY(ipsm_design_estimate_all(&results->design[results->design_count++], design,
-                                          &variable, product->inputs->context, arena));
+        ipsm_design_estimates *estimates = &results->design[results->design_count++];
+        TILE_TRY(requested->earlier_design.path
+                     ? estimate_apart(estimates, requested, file->map->target, variable, arena)
+                     : ipsm_design_estimate_all(estimates, design, &variable,
+                                                product->inputs->context, arena));
     }
     return TILE_OK;
 }

@@ -23,6 +23,8 @@ typedef struct {
     ipsm_shared_fit *fit;
     ipsm_product product;
     ipsm_design design;
+    // For a change between surveys that had draws of their own, `design` is that of the later one.
+    ipsm_design earlier_design;
 } ipsm_requested_product;
 
 typedef struct ipsm_predict_run {
@@ -58,6 +60,9 @@ tile_status ipsm_product_read_design(ipsm_requested_product *requested);
 // Adds the design's estimates to results that have their validations.
 tile_status ipsm_product_estimate_by_design(ipsm_store *store, ipsm_requested_product *requested,
                                             ipsm_results *results);
+
+// change.c: adds to results that have their totals, and any estimates by design.
+tile_status ipsm_product_judge_changes(ipsm_store *store, ipsm_results *results);
 
 // present.c: these write each map's style and picture, and report.html, into the work folder.
 tile_status ipsm_product_write_extras(ipsm_store *store, ipsm_product *product,

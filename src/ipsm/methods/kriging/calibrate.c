@@ -6,6 +6,9 @@
 //     below, above = quantiles of z, blended with those of Student's t, times the optimism
 //     SD     = spread * RMS of z * optimism
 //
+// Only revisited sites show the errors of a change. With too few of them, its spread is the prior
+// SD of the change, since a cell then learns little from the samples.
+//
 //     results     rows x trials                  what the mapping code finds at each trial
 //     residuals   trials x samples of its site
 //
@@ -17,6 +20,10 @@
 
 #include <float.h>
 #include <math.h>
+
+enum {
+    FEWEST_REVISITS = 12 // to calibrate a change on
+};
 
 // A limit blends an empirical quantile with Student's. The two count equally when this many errors
 // are expected in the tail beyond the limit, as for 40 errors and a 90% interval.
@@ -56,9 +63,23 @@ static double quantile(const weighted_value *sorted, size_t count, double total,
     return sorted[count - 1].value;
 }
 
+static bool is_change(const ipsm_target_trials *calibration)
+{
+    return calibration->gp->joint && calibration->gp->joint->change;
+}
+
+static size_t count_revisits(const ipsm_gp *gp)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < gp->sites.count; i++)
+        count += ipsm_site_is_complete(gp, i);
+    return count;
+}
+
 static bool has_errors(const ipsm_target_trials *calibration)
 {
-    return calibration->count > 0 && ipsm_calibrated_target(calibration)->sd > 0;
+    return calibration->count > 0 && ipsm_calibrated_target(calibration)->sd > 0 &&
+           !(is_change(calibration) && count_revisits(calibration->gp) < FEWEST_REVISITS);
 }
 
 // Stores what the spread has left unexplained at each site, for the local scale: the size of its
@@ -98,7 +119,14 @@ static bool list_residuals(ipsm_target_trials *calibration, const size_t *first,
     double total = 0;
     for (size_t t = 0; residuals && t < gp->trial_count; t++) {
         const ipsm_trial *trial = &gp->trials[t];
-        double variance = trial->variances[calibration->index], of_site = 0;
+        double variance = ipsm_site_is_complete(gp, trial->site)
+                              ? trial->variances[calibration->index]
+                              : 0,
+               of_site = 0;
+        // A cell has no share in a sample's known error.
+        double own_share =
+            variance > 0 ? sqrt(fmax(1 - ipsm_known_variance(gp, trial->site) / variance, 1e-9))
+                         : 1;
         double standardised =
                    gp->values[(size_t)target->first_column * gp->sites.count + trial->site] -
                    trial->errors[calibration->index],
@@ -111,12 +139,13 @@ static bool list_residuals(ipsm_target_trials *calibration, const size_t *first,
                 double value = ipsm_transformed_value(calibration, i);
                 value =
                     target->capped ? fmin(fmax(value, target->caps[0]), target->caps[1]) : value;
-                residuals[calibration->count++] = (ipsm_residual){t,
-                                                                  i,
-                                                                  trial->weight / of_site,
-                                                                  predicted,
-                                                                  value - predicted,
-                                                                  target->sd * sqrt(variance)};
+                residuals[calibration->count++] =
+                    (ipsm_residual){t,
+                                    i,
+                                    trial->weight / of_site,
+                                    predicted,
+                                    (value - predicted) * own_share,
+                                    target->sd * sqrt(variance) * own_share};
                 total += trial->weight / of_site;
             }
     }
@@ -129,17 +158,25 @@ static bool list_residuals(ipsm_target_trials *calibration, const size_t *first,
 // The model applies up to the upper whisker of the trials' environmental distances.
 static void find_applicability(const ipsm_target_trials *calibration, weighted_value *sorted)
 {
+    const ipsm_gp *gp = calibration->gp;
     size_t count = 0;
-    for (size_t i = 0; i < calibration->count; i++) {
-        const ipsm_residual *residual = &calibration->residuals[i];
-        double similarity = ipsm_trial_result(calibration, IPSM_ENVIRONMENT_ROW, residual->trial);
-        if (residual->weight > 0)
-            sorted[count++] = (weighted_value){-log(fmax(similarity, 1e-30)), residual->weight};
+    double total = calibration->effective_sites, weights = 0;
+    // A change applies wherever either survey does, so its trials count without a residual too.
+    for (size_t i = 0; i < (is_change(calibration) ? gp->trial_count : calibration->count); i++) {
+        size_t trial = is_change(calibration) ? i : calibration->residuals[i].trial;
+        double similarity = ipsm_trial_result(calibration, IPSM_ENVIRONMENT_ROW, trial);
+        double weight = !is_change(calibration)          ? calibration->residuals[i].weight
+                        : gp->trials[i].variances[0] > 0 ? gp->trials[i].weight
+                                                         : 0;
+        if (weight > 0)
+            sorted[count++] = (weighted_value){-log(fmax(similarity, 1e-30)), weight};
+        weights += weight;
     }
+    total = is_change(calibration) ? weights : total;
     if (count < 2)
         return;
     tile_sort(sorted, count, sizeof *sorted, compare_values);
-    double total = calibration->effective_sites, upper = quantile(sorted, count, total, 0.75),
+    double upper = quantile(sorted, count, total, 0.75),
            whisker = upper + WHISKER * (upper - quantile(sorted, count, total, 0.25));
     ipsm_calibrated_target(calibration)->least_similarity =
         (float)exp(-fmin(whisker, sorted[count - 1].value) - 1e-4);
@@ -160,6 +197,8 @@ static double independent_sites(const ipsm_gp *gp, int index)
             total += trial->weight;
         }
     double share = common > 0 ? pow(common / total, 2) / 2 : 0;
+    if (gp->joint && gp->joint->change)
+        sites *= (double)TILE_MAX(count_revisits(gp), 1) / (double)TILE_MAX(pattern->tested, 1);
     return 1 / ((1 - share) / sites + share / fmax(clusters, 1));
 }
 
@@ -213,6 +252,35 @@ static void find_limits(const ipsm_target_trials *calibration, weighted_value *s
     spread->past_range = sites * tail >= 4 ? PAST_RANGE : 1;
 }
 
+// About what f . f is for a site.
+static double mean_norm(const ipsm_covariance_model *model)
+{
+    double norm = model->idle / 2;
+    for (int k = 0; k < model->covariates; k++)
+        norm += model->rates[k];
+    return norm;
+}
+
+static void assume_spread(const ipsm_target_trials *calibration)
+{
+    const ipsm_gp *gp = calibration->gp;
+    const ipsm_covariance_model *model = &gp->covariance;
+    ipsm_spread *spread = &ipsm_calibrated_target(calibration)->spread;
+    double signal = model->coregion->signal[IPSM_WANTED][IPSM_WANTED],
+           level = gp->fit->settings.interval,
+           sites = fmax(ipsm_effective_sites(gp, gp->patterns), 2);
+    // The last part is the error of the difference of two surveys' means.
+    spread->terms[0] =
+        (float)(signal * (ipsm_total_sill(model) + model->linear * mean_norm(model)) +
+                ipsm_wanted_nugget(model) + 4 / sites);
+    spread->optimism = spread->sd = (float)sqrt(1 + fmin(2 * sqrt(model->covariates) / sites, 1));
+    spread->below = spread->above =
+        spread->sd * (float)tile_student_quantile((1 + (level > 0 ? level : 0.9)) / 2, sites);
+    spread->past_range = 1;
+    for (size_t i = 0; i < calibration->count; i++)
+        calibration->residuals[i].spread = gp->targets->sd * sqrt((double)spread->terms[0]);
+}
+
 // A target that does not vary keeps a spread of 0. False if there is no memory.
 static bool find_spread(ipsm_target_trials *calibration, weighted_value *sorted, tile_arena *arena)
 {
@@ -223,8 +291,11 @@ static bool find_spread(ipsm_target_trials *calibration, weighted_value *sorted,
                             .least_distance = 1,
                             .zero_widening = 1,
                             .optimism = 1};
-    if (!has_errors(calibration))
+    if (!has_errors(calibration)) {
+        if (is_change(calibration))
+            assume_spread(calibration);
         return true;
+    }
     double slopes = calibration->gp->full ? ipsm_spread_fit(calibration, arena) : 0;
     if (isnan(slopes))
         return false;
@@ -240,7 +311,8 @@ static bool conclude(ipsm_target_trials *calibration, ipsm_fit *fit, ipsm_estima
                      tile_arena *arena)
 {
     const ipsm_kriged_target *target = ipsm_calibrated_target(calibration);
-    weighted_value *sorted = TILE_NEW(arena, weighted_value, calibration->count);
+    weighted_value *sorted =
+        TILE_NEW(arena, weighted_value, TILE_MAX(calibration->count, calibration->gp->trial_count));
     if (!sorted)
         return false;
     find_applicability(calibration, sorted);

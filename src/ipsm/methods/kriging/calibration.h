@@ -1,6 +1,7 @@
 // The trials of one target, as the files of the calibration share them.
 #pragma once
 
+#include "ipsm/methods/kriging/outputs/outputs.h"
 #include "ipsm/methods/kriging/rows.h"
 
 #include <math.h>

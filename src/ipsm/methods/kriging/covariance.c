@@ -89,6 +89,16 @@ bool ipsm_products(const ipsm_covariance_model *model, const ipsm_sites *a, cons
     return true;
 }
 
+void ipsm_coregion_apply(const ipsm_coregion *coregion, const ipsm_sites *a, size_t site,
+                         const ipsm_sites *b, size_t count, double *row)
+{
+    int own = a->outputs ? a->outputs[site] : IPSM_WANTED;
+    for (size_t j = 0; j < count; j++) {
+        int other = b->outputs ? b->outputs[j] : IPSM_WANTED;
+        row[j] = row[j] * coregion->signal[own][other] + coregion->offsets[own][other];
+    }
+}
+
 double *ipsm_covariance_matrix(const ipsm_covariance_model *model, const ipsm_sites *a,
                                const ipsm_sites *b, tile_arena *arena)
 {
@@ -102,6 +112,9 @@ double *ipsm_covariance_matrix(const ipsm_covariance_model *model, const ipsm_si
                                          b ? b->count : i + 1);
         TILE_DISPATCH(ipsm_covariance_row)
         (&pairs, matrix + i * other->count, matrix + i * other->count);
+        if (model->coregion)
+            ipsm_coregion_apply(model->coregion, a, i, other, pairs.count,
+                                matrix + i * other->count);
     }
     tile_arena_clear(&scratch);
     return done ? matrix : NULL;

@@ -7,6 +7,18 @@
 #include "ipsm/methods/kriging/terms.h"
 #include "ipsm/samples/place.h"
 
+enum {
+    IPSM_MOST_OUTPUTS = 8,
+    IPSM_WANTED = IPSM_MOST_OUTPUTS // the sum of outputs that is mapped
+};
+
+typedef double ipsm_output_matrix[IPSM_WANTED + 1][IPSM_WANTED + 1];
+
+// How several outputs vary together: B, N as a multiple of the nugget, and C of outputs/outputs.h.
+typedef struct {
+    ipsm_output_matrix signal, noise, offsets;
+} ipsm_coregion;
+
 typedef struct {
     // The quantities come first, and the rest are categorical. Components may stand in for the
     // quantities of the inputs.
@@ -15,7 +27,14 @@ typedef struct {
     double decays[IPSM_TERMS]; // 1 / range, in the unit of places
     double *rates;             // by covariate: what a squared difference of 1 adds to r^2
     double idle; // what the idle covariates add to r^2 between any two sites; see idle.c
+    const ipsm_coregion *coregion; // NULL for one output
 } ipsm_covariance_model;
+
+// That of what is mapped.
+static inline double ipsm_wanted_nugget(const ipsm_covariance_model *model)
+{
+    return model->nugget * (model->coregion ? model->coregion->noise[IPSM_WANTED][IPSM_WANTED] : 1);
+}
 
 static inline double ipsm_total_sill(const ipsm_covariance_model *model)
 {
@@ -29,6 +48,7 @@ typedef struct {
     size_t count;
     double *features; // by site, then covariate; that of a class is its code
     double *places;   // by axis, then site
+    int *outputs;     // by site; NULL if all are of what is mapped
 } ipsm_sites;
 
 // Copies the sites with these indices. This and the next two are false or NULL without memory.
@@ -43,6 +63,11 @@ bool ipsm_products(const ipsm_covariance_model *model, const ipsm_sites *a, cons
 // a x a.
 double *ipsm_covariance_matrix(const ipsm_covariance_model *model, const ipsm_sites *a,
                                const ipsm_sites *b, tile_arena *arena);
+
+// Turns the first `count` covariances K of one of `a` with the sites `b` into those of their
+// outputs.
+void ipsm_coregion_apply(const ipsm_coregion *coregion, const ipsm_sites *a, size_t site,
+                         const ipsm_sites *b, size_t count, double *row);
 
 // The pairs of one site with a run of others: one row of a covariance matrix.
 typedef struct {

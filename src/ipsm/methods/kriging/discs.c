@@ -4,6 +4,8 @@
 //
 //     errors = Q_BB^-1 alpha_B          their covariance = Q_BB^-1
 //
+// With several outputs, B has all rows of those sites, and the trial tests a sum of the last ones.
+//
 // The approximation has no Q, and a large B would be slow. There a small system of n sites shows
 // what the loss of B adds to the error and the variance of the tried site left out alone. It lists
 // sites that remain, then the nearest of B, and last the tried site. With K = L L', w = L^-1 y and
@@ -20,6 +22,7 @@
 // cross-validation residuals and their covariances.
 #include "ipsm/methods/kriging/solve.h"
 
+#include <cblas.h>
 #include <math.h>
 
 enum {
@@ -34,8 +37,9 @@ typedef struct {
     ipsm_gp *gp;
     ipsm_missingness *pattern;
     const double *precision, *alpha;
-    size_t *observed; // the pattern's sites
-    size_t first;     // of the trials
+    size_t *observed;       // the pattern's sites
+    ipsm_observations rows; // of those, without features
+    size_t first;           // of the trials
 } trial_pass;
 
 typedef struct {
@@ -47,34 +51,30 @@ typedef struct {
 static bool passes(size_t site, const void *context)
 {
     const site_filter *filter = context;
-    return filter->pass->pattern->noise[site] > 0 && site != filter->trial->site &&
+    return ipsm_site_informs(filter->pass->gp, filter->pass->pattern, site) &&
+           site != filter->trial->site &&
            ipsm_trial_leaves_out(filter->pass->gp, filter->trial, site) == filter->taken;
 }
 
-// `block` has the positions of B among the pattern's sites. False without memory.
-static bool through_precision(const trial_pass *pass, const size_t *block, size_t size,
-                              double *errors, double *variance, tile_arena *arena)
+// `block` has the rows of B. False without memory.
+static bool through_precision(const trial_pass *pass, const ipsm_trial *trial, const size_t *block,
+                              size_t size, double *errors, double *variance, tile_arena *arena)
 {
-    size_t count = pass->pattern->count, columns = (size_t)pass->pattern->column_count;
+    size_t count = pass->rows.sites.count, columns = (size_t)pass->pattern->column_count;
     double *matrix = TILE_NEW(arena, double, size *size),
-           *rows = TILE_NEW(arena, double, columns *size);
-    if (!matrix || !rows)
+           *vectors = TILE_NEW(arena, double, (columns + 1) * size);
+    if (!matrix || !vectors)
         return false;
     for (size_t i = 0; i < size; i++) {
         for (size_t j = 0; j <= i; j++)
             matrix[i * size + j] = pass->precision[TILE_MAX(block[i], block[j]) * count +
                                                    TILE_MIN(block[i], block[j])];
+        if (pass->rows.indices[block[i]] == trial->site)
+            vectors[i] = ipsm_wanted_share(pass->gp, &pass->rows, block[i]);
         for (size_t c = 0; c < columns; c++)
-            rows[c * size + i] = pass->alpha[c * count + block[i]];
+            vectors[(c + 1) * size + i] = pass->alpha[c * count + block[i]];
     }
-    *variance = 0;
-    if (!ipsm_cholesky(matrix, size))
-        return true;
-    ipsm_solve_lower(matrix, size, rows, columns);
-    double last = matrix[size * size - 1];
-    *variance = 1 / (last * last);
-    for (size_t c = 0; c < columns; c++)
-        errors[c] = rows[c * size + size - 1] / last;
+    *variance = ipsm_rows_leave_out(matrix, size, vectors, columns, errors);
     return true;
 }
 
@@ -87,14 +87,17 @@ static size_t list_system(const trial_pass *pass, const ipsm_trial *trial, size_
     site_filter filter = {pass, trial, false};
     tile_kdquery query = {{place[0], place[1], place[2]}, INFINITY, passes, &filter};
     tile_neighbour near[NEAR_REMAINING];
-    size_t count = tile_kdtree_nearest(&gp->tree, &query, NEAR_REMAINING, near),
-           far = count < NEAR_REMAINING ? 0 : TILE_MIN(pass->pattern->count, FAR_REMAINING);
+    size_t wanted = (size_t)(NEAR_REMAINING / ipsm_rows_per_site(gp)),
+           count = tile_kdtree_nearest(&gp->tree, &query, wanted, near),
+           far = count < wanted ? 0
+                                : TILE_MIN(pass->pattern->count,
+                                           (size_t)(FAR_REMAINING / ipsm_rows_per_site(gp)));
     for (size_t i = 0; i < count; i++)
         listed[i] = near[i].point->index;
     for (size_t i = 0; i < far; i++) {
         size_t site = pass->observed[i * pass->pattern->count / far];
         if (passes(site, &filter) && ipsm_site_squared_distance(gp, trial->site, site) >
-                                         near[NEAR_REMAINING - 1].squared_distance * 1.001)
+                                         near[wanted - 1].squared_distance * 1.001)
             listed[count++] = site;
     }
     *remaining = count;
@@ -117,18 +120,22 @@ static tile_status through_small_system(const trial_pass *pass, const ipsm_trial
     ipsm_residuals system;
     TILE_TRY(ipsm_residuals_start(&system, &(ipsm_inducing){.gp = gp}, pass->pattern, listed, count,
                                   arena, error));
-    double *whitened = TILE_NEW(arena, double, count);
-    if (!whitened)
+    const ipsm_observations *rows = &system.rows;
+    size_t size = rows->sites.count, taken = 0, own;
+    double *whitened = ipsm_observed_values(gp, pass->pattern, rows, arena),
+           *last = TILE_NEW(arena, double, size);
+    if (!whitened || !last)
         return tile_no_memory(error);
-    const double *last = system.cholesky + (count - 1) * count;
-    for (size_t j = remaining; j + 1 < count; j++)
+    while (rows->indices[taken] != listed[remaining])
+        taken++;
+    for (own = size; own > taken && rows->indices[own - 1] == trial->site; own--)
+        cblas_daxpy((int)own, ipsm_wanted_share(gp, rows, own - 1),
+                    system.cholesky + (own - 1) * size, 1, last, 1);
+    for (size_t j = taken; j < own; j++)
         *variance += last[j] * last[j];
-    for (int c = 0; c < pass->pattern->column_count; c++) {
-        for (size_t j = 0; j < count; j++)
-            whitened[j] =
-                gp->values[(size_t)pass->pattern->columns[c] * gp->sites.count + listed[j]];
-        ipsm_solve_lower(system.cholesky, count, whitened, 1);
-        for (size_t j = remaining; j + 1 < count; j++)
+    for (int c = 0; c < pass->pattern->column_count; c++, whitened += size) {
+        ipsm_solve_lower(system.cholesky, size, whitened, 1);
+        for (size_t j = taken; j < own; j++)
             errors[c] += last[j] * whitened[j];
     }
     return TILE_OK;
@@ -140,17 +147,20 @@ static tile_status leave_out(const trial_pass *pass, const ipsm_trial *trial, do
 {
     if (trial->radius == 0 && !ipsm_is_revisited(pass->gp, trial->site))
         return TILE_OK;
-    size_t block[LARGEST_BLOCK + 1], size = 0, own = 0;
-    for (size_t i = 0; pass->precision && i < pass->pattern->count && size < LARGEST_BLOCK; i++)
-        if (pass->observed[i] == trial->site)
-            own = i;
-        else if (ipsm_trial_leaves_out(pass->gp, trial, pass->observed[i]))
+    size_t block[LARGEST_BLOCK + IPSM_MOST_OUTPUTS], size = 0, own = 0;
+    while (pass->precision && pass->rows.indices[own] != trial->site)
+        own++;
+    for (size_t i = 0; pass->precision && i < pass->rows.sites.count && size < LARGEST_BLOCK; i++)
+        if (pass->rows.indices[i] != trial->site &&
+            ipsm_trial_leaves_out(pass->gp, trial, pass->rows.indices[i]))
             block[size++] = i;
     if (!pass->precision || size == LARGEST_BLOCK)
         return through_small_system(pass, trial, errors, variance, arena, error);
-    block[size++] = own;
-    return through_precision(pass, block, size, errors, variance, arena) ? TILE_OK
-                                                                         : tile_no_memory(error);
+    for (size_t end = ipsm_site_end(&pass->rows, own); own < end; own++)
+        block[size++] = own;
+    return through_precision(pass, trial, block, size, errors, variance, arena)
+               ? TILE_OK
+               : tile_no_memory(error);
 }
 
 // A plain trial's results replace those of its site, for every column.
@@ -198,9 +208,14 @@ bool ipsm_trials_need_precision(const ipsm_gp *gp)
 tile_status ipsm_trials_run(ipsm_gp *gp, ipsm_missingness *pattern, const double *precision,
                             const double *alpha, ipsm_fit *fit, tile_arena *arena)
 {
-    trial_pass pass = {
-        gp, pattern, precision, alpha, ipsm_observed_sites(gp, pattern, arena), gp->plain_count};
-    if (!pass.observed)
+    trial_pass pass = {gp,
+                       pattern,
+                       precision,
+                       alpha,
+                       ipsm_observed_sites(gp, pattern, arena),
+                       .first = gp->plain_count};
+    if (!pass.observed ||
+        !ipsm_observations_list(&pass.rows, gp, pattern, pass.observed, pattern->count, arena))
         return tile_no_memory(fit->error);
     // The discs go first, since they start from what the plain trials replace.
     TILE_TRY(tile_pool_run(fit->pool, NULL, (int64_t)(gp->trial_count - gp->plain_count), run_trial,

@@ -70,7 +70,9 @@ void ipsm_findings_report(const ipsm_target_trials *calibration, ipsm_fitted_tar
             gp->fit->training.samples[residual->sample].line,
             ipsm_true_value(calibration, residual),
             ipsm_trial_estimate(calibration, residual).predicted,
-            fabs(ipsm_transformed_value(calibration, residual->sample) - residual->predicted) /
+            fabs(target->capped
+                     ? ipsm_transformed_value(calibration, residual->sample) - residual->predicted
+                     : residual->error) /
                 (residual->spread * target->spread.sd)};
         squares += residual->weight * pow(doubt.value - doubt.predicted, 2);
         if (residual->trial >= gp->plain_count || !(target->sd > 0 && doubt.sds > DOUBTFUL))

@@ -73,6 +73,21 @@ static double lost_variance(const ipsm_covariance_model *model)
     return lost;
 }
 
+// Several outputs share the variance that the nugget takes over as they do the signal.
+static bool move_to_noise(ipsm_covariance_model *model, double lost, tile_arena *arena)
+{
+    ipsm_coregion *moved = TILE_NEW(arena, ipsm_coregion, 1);
+    if (!moved)
+        return false;
+    *moved = *model->coregion;
+    for (int a = 0; a <= IPSM_WANTED; a++)
+        for (int b = 0; b <= IPSM_WANTED; b++)
+            moved->noise[a][b] = (model->nugget * moved->noise[a][b] + lost * moved->signal[a][b]) /
+                                 (model->nugget + lost);
+    model->coregion = moved;
+    return true;
+}
+
 // False if there is no memory.
 static bool keep_most_relevant(ipsm_gp *gp, int count, tile_arena *arena)
 {
@@ -92,6 +107,8 @@ static bool keep_most_relevant(ipsm_gp *gp, int count, tile_arena *arena)
         return false;
     // A rate is divided by the number of covariates, and must stay as it was.
     gp->log_hyperparameters[IPSM_SCALE] += log((double)gp->covariate_count / all);
+    if (gp->joint && !move_to_noise(&gp->covariance, lost_variance(&gp->covariance), arena))
+        return false;
     gp->log_hyperparameters[IPSM_NUGGET] =
         log(gp->covariance.nugget + lost_variance(&gp->covariance));
     ipsm_covariance_set(gp);

@@ -1,6 +1,7 @@
 // Similarity kriging as a method: its options, and the steps of its fit.
 #include "base/openblas.h"
 #include "ipsm/methods/kriging/learnt.h"
+#include "ipsm/methods/kriging/outputs/outputs.h"
 
 #include <math.h>
 #include <string.h>
@@ -39,6 +40,26 @@ static const kriging_options *options_of(const ipsm_fit *fit)
     return fit->settings.options;
 }
 
+// The values of all surveys are screened together. A visit that is dropped takes its part of the
+// wanted values with it.
+static tile_status screen_visits(ipsm_fit *fit, int index, ipsm_extremes choice)
+{
+    ipsm_target *own = (ipsm_target *)&fit->training.targets[index];
+    if (!own->visits)
+        return ipsm_extremes_screen(fit, index, choice);
+    const double *wanted = own->values;
+    double *kept = TILE_NEW(&fit->arena, double, fit->training.count);
+    if (!kept)
+        return tile_no_memory(fit->error);
+    own->values = own->visits;
+    TILE_TRY(ipsm_extremes_screen(fit, index, choice));
+    own->visits = own->values;
+    own->values = kept;
+    for (size_t i = 0; i < fit->training.count; i++)
+        kept[i] = isnan(own->visits[i]) ? NAN : wanted[i];
+    return TILE_OK;
+}
+
 // A model remembers the user's choice. Nobody is asked about the samples that it holds.
 static tile_status screen_extremes(ipsm_kriged_target *target, ipsm_fit *fit)
 {
@@ -49,7 +70,7 @@ static tile_status screen_extremes(ipsm_kriged_target *target, ipsm_fit *fit)
         target->extremes = learnt->extremes;
     bool settled = learnt && (fit->again || fit->training.inputs->stored);
     if (!settled || target->extremes != IPSM_ASK)
-        TILE_TRY(ipsm_extremes_screen(fit, target->index, target->extremes));
+        TILE_TRY(screen_visits(fit, target->index, target->extremes));
     return learnt && learnt->capped && target->extremes != IPSM_KEEP
                ? ipsm_extremes_cap(fit, target)
                : TILE_OK;
@@ -110,9 +131,9 @@ static tile_status learn_and_solve(ipsm_gp *gp, ipsm_fit *fit)
                          named->category_count, MOST_CLASSES);
     TILE_TRY(ipsm_gp_collect(gp, fit));
     size_t most = exact ? MOST_SITES_IF_EXACT : MOST_SITES;
-    if (gp->sites.count > most)
+    if (gp->observation_count > most)
         return tile_fail(fit->error, "%s has %zu sites; kriging takes at most %zu%s", named->name,
-                         gp->sites.count, most, exact ? " with --exact" : "");
+                         gp->observation_count, most, exact ? " with --exact" : "");
     TILE_TRY(ipsm_gp_claim_memory(gp, fit));
     TILE_TRY(ipsm_gp_fill(gp, fit));
     TILE_TRY(learn(gp, fit));
@@ -121,13 +142,20 @@ static tile_status learn_and_solve(ipsm_gp *gp, ipsm_fit *fit)
                fit->training.covariate_count == 0;
     if (!ipsm_mesh_lay(gp, &fit->arena) || !ipsm_gp_plan_trials(gp, &fit->arena))
         return tile_no_memory(fit->error);
-    return ipsm_gp_solve(gp, fit);
+    TILE_TRY(ipsm_gp_solve(gp, fit));
+    // From here on, the offset of several outputs is a part of the target's mean.
+    if (gp->joint) {
+        gp->targets->mean += gp->targets->sd * gp->offsets[0];
+        for (size_t i = 0; i < gp->sites.count; i++)
+            gp->values[i] -= gp->offsets[0];
+    }
+    return TILE_OK;
 }
 
 // Lone values have bent the hyperparameters too, so the fit starts again with them capped.
 static tile_status cap_lone_values(ipsm_gp *gp, ipsm_fit *fit)
 {
-    ipsm_gp fresh = {.fit = fit, .target_count = gp->target_count};
+    ipsm_gp fresh = {.fit = fit, .target_count = gp->target_count, .joint = gp->joint};
     double *scratch = TILE_NEW(&fit->arena, double, fit->training.count);
     if (!scratch)
         return tile_no_memory(fit->error);
@@ -145,14 +173,17 @@ static tile_status cap_lone_values(ipsm_gp *gp, ipsm_fit *fit)
     return learn_and_solve(gp, fit);
 }
 
-static tile_status fit_gp(ipsm_gp *gp, ipsm_fit *fit)
+// Makes the predictor of a solved Gaussian process, and calibrates it.
+static tile_status finish(ipsm_gp *gp, ipsm_fit *fit)
 {
     const ipsm_fitted_target *first = &fit->targets[gp->targets->index];
     for (int t = 0; t < gp->target_count; t++)
-        TILE_TRY(screen_extremes(&gp->targets[t], fit));
-    TILE_TRY(learn_and_solve(gp, fit));
-    if (!first->saved)
-        TILE_TRY(cap_lone_values(gp, fit));
+        ((fitted_targets *)fit->state)->gps[gp->targets[t].index] = gp;
+    for (int a = gp->joint ? gp->joint->own_count : 0; gp->joint && a < gp->joint->count; a++) {
+        const char **names = &fit->targets[gp->targets->index].helpers;
+        *names = tile_arena_format(&fit->arena, "%s%s%s", *names ? *names : "", *names ? ", " : "",
+                                   gp->joint->outputs[a].name);
+    }
     for (int t = 0; t < gp->target_count; t++)
         TILE_TRY(check_places(gp, &gp->targets[t], fit));
     const ipsm_predictor *predictor = ipsm_gp_predictor(gp, fit);
@@ -173,6 +204,82 @@ static tile_status fit_gp(ipsm_gp *gp, ipsm_fit *fit)
     return TILE_OK;
 }
 
+// Takes a target out of a solved Gaussian process, where its column then lies unused.
+static void remove_target(ipsm_gp *gp, int index)
+{
+    gp->target_count--;
+    for (int t = index; t < gp->target_count; t++) {
+        gp->targets[t] = gp->targets[t + 1];
+        for (ipsm_trial *trial = gp->trials; trial < gp->trials + gp->trial_count; trial++) {
+            trial->errors[t] = trial->errors[t + 1];
+            trial->variances[t] = trial->variances[t + 1];
+        }
+    }
+}
+
+// A target that does better with its helpers gets a Gaussian process of its own.
+static tile_status try_helpers(ipsm_gp *gp, int index, ipsm_fit *fit)
+{
+    const ipsm_kriged_target *target = &gp->targets[index];
+    ipsm_gp *helped = TILE_NEW(&fit->arena, ipsm_gp, 1);
+    if (!helped)
+        return tile_no_memory(fit->error);
+    *helped = (ipsm_gp){.fit = fit,
+                        .target_count = 1,
+                        .targets = {{.index = target->index,
+                                     .extremes = target->extremes,
+                                     .capped = target->capped,
+                                     .caps = {target->caps[0], target->caps[1]}}}};
+    TILE_TRY(ipsm_joint_choose(helped, true, NULL, fit));
+    bool has_helpers = helped->joint->count > helped->joint->own_count;
+    if (has_helpers)
+        TILE_TRY(learn_and_solve(helped, fit));
+    if (has_helpers && ipsm_helpers_help(helped, gp, target)) {
+        remove_target(gp, index);
+        return finish(helped, fit);
+    }
+    if (fit->training.inputs->sampling.auxiliary && !fit->again)
+        tile_note(
+            fit->pool->observer, "auxiliary_unused(target)",
+            "%s does without the --auxiliary columns, since they do not lower its left-out errors",
+            fit->training.targets[target->index].name);
+    return TILE_OK;
+}
+
+// The names of the outputs that a model has for a target, or NULL.
+static const char *const *saved_outputs(const ipsm_fit *fit, int index)
+{
+    const ipsm_saved_target *saved = fit->targets[index].saved;
+    const ipsm_learnt_covariance *learnt = saved ? saved->learnt : NULL;
+    return learnt && (*learnt->outputs || fit->training.targets[index].visits) ? learnt->outputs
+                                                                               : NULL;
+}
+
+// Classes are mapped from the samples of their own survey.
+static bool needs_outputs(const ipsm_fit *fit, int index)
+{
+    const ipsm_target *target = &fit->training.targets[index];
+    return !target->categories && (target->visits || target->errors || saved_outputs(fit, index));
+}
+
+static tile_status fit_gp(ipsm_gp *gp, ipsm_fit *fit)
+{
+    int first = gp->targets->index;
+    for (int t = 0; t < gp->target_count; t++)
+        TILE_TRY(screen_extremes(&gp->targets[t], fit));
+    if (needs_outputs(fit, first))
+        TILE_TRY(ipsm_joint_choose(gp, false, saved_outputs(fit, first), fit));
+    TILE_TRY(learn_and_solve(gp, fit));
+    if (fit->targets[first].saved)
+        return finish(gp, fit);
+    if (!ipsm_is_change(&fit->training.targets[first]))
+        TILE_TRY(cap_lone_values(gp, fit));
+    for (int t = gp->target_count; t-- > 0;)
+        if (fit->training.targets[gp->targets[t].index].helper_count > 0)
+            TILE_TRY(try_helpers(gp, t, fit));
+    return gp->target_count > 0 ? finish(gp, fit) : TILE_OK;
+}
+
 static bool same_hyperparameters(const ipsm_saved_target *a, const ipsm_saved_target *b)
 {
     const ipsm_learnt_covariance *first = a->learnt, *second = b->learnt;
@@ -187,8 +294,8 @@ static bool can_share(const ipsm_fit *fit, int a, int b)
 {
     const ipsm_target *first = &fit->training.targets[a], *second = &fit->training.targets[b];
     const ipsm_saved_target *saved = fit->targets[a].saved;
-    return first->property && second->property && !first->categories &&
-           strcmp(first->property, second->property) == 0 &&
+    return first->property && second->property && !first->categories && !needs_outputs(fit, a) &&
+           !needs_outputs(fit, b) && strcmp(first->property, second->property) == 0 &&
            (!saved || same_hyperparameters(saved, fit->targets[b].saved));
 }
 
@@ -209,7 +316,7 @@ static tile_status fit_targets(ipsm_fit *fit)
                                            can_share(fit, first, end));
              end++) {
             gp->targets[gp->target_count++].index = end;
-            state->gps[end] = gp;
+
             state->left_out[end] = TILE_NEW(&fit->arena, ipsm_estimate, fit->training.count);
         }
         TILE_TRY(fit_gp(gp, fit));
@@ -260,7 +367,7 @@ static tile_status weigh_samples(const ipsm_fit *fit, int index, const ipsm_samp
     double left = 1;
     for (size_t i = 0; i < gp->sites.count && status == TILE_OK; i++)
         left -= weights[i];
-    left /= (double)gp->patterns[target->pattern].count;
+    left /= (double)gp->patterns[target->pattern].tested;
     for (size_t i = 0; i < training->count && status == TILE_OK; i++)
         if (gp->site_of[i] != SIZE_MAX && !isnan(training->targets[index].values[i]))
             totals[gp->site_of[i]] += gp->weights[i];
@@ -328,6 +435,7 @@ const ipsm_method ipsm_kriging_method = {
     .takes_both_kinds = true,
     .needs_no_covariates = true,
     .ranks_covariates = true,
+    .joins_outputs = true,
     .maps_likeliest_class = true,
     .calibrates_for_places = true,
     .fit = fit_kriging,

@@ -52,7 +52,8 @@ typedef struct {
 // values to be kriged: a quantity has one, and a categorical target an indicator for each class.
 typedef struct {
     double *noise; // by site: how many nuggets its value has; 0 where it has none
-    size_t count;  // of the sites with a value
+    size_t count;  // of the sites with a value of any output
+    size_t tested; // of those whose `noise` is above 0
     int *columns, column_count;
     double *variances;          // by site: the kriging variance when it is left out
     double *precision_cholesky; // Lp of solve.c; NULL for an exact solution
@@ -164,6 +165,9 @@ typedef struct ipsm_gp {
     int target_count, pattern_count, column_count;
     double *values, *errors; // by column, then site; the errors are left-out ones
 
+    struct ipsm_joint *joint; // NULL for one output; otherwise there is one target
+    size_t observation_count; // of all outputs at all sites
+
     bool exact; // no approximation is allowed, however many sites there are
 
     // See ground.c and trials.c.
@@ -175,6 +179,7 @@ typedef struct ipsm_gp {
 
     ipsm_mesh mesh;
     float *dual_weights; // K^-1 y, by row and then column; see ipsm_node_row
+    double *offsets;     // by column: what the unknown means of several outputs add at every cell
 
     // What the mapping code reads, on the CPU and on OpenCL.
     float *records, *masks_and_residuals; // by site: see rows.h
@@ -188,12 +193,13 @@ typedef struct {
     const size_t *sites; // that it sees
     size_t count;
     const double *variances; // of the components, if there are any
+    bool keeps_coregion;
 
 } ipsm_search;
 
 static inline bool ipsm_gp_approximates(const ipsm_gp *gp)
 {
-    return !gp->exact && gp->sites.count > IPSM_MOST_EXACT;
+    return !gp->exact && gp->observation_count > IPSM_MOST_EXACT;
 }
 
 static inline bool ipsm_same_place(const ipsm_gp *gp, size_t a, size_t b)
@@ -225,6 +231,8 @@ tile_status ipsm_extremes_cap(ipsm_fit *fit, ipsm_kriged_target *target);
 tile_status ipsm_gp_collect(ipsm_gp *gp, ipsm_fit *fit);
 // Finds their values and patterns.
 tile_status ipsm_gp_fill(ipsm_gp *gp, ipsm_fit *fit);
+// How many nuggets the value of a site has, by the weight of its samples.
+double ipsm_nuggets_of(double weight, double mean_weight);
 // Learns the quantities' scalings from the sites. `scratch` has a float for each site.
 void ipsm_scalings_find(ipsm_gp *gp, float *scratch);
 // Finds the features and places of any samples. False if there is no memory.
@@ -286,9 +294,10 @@ tile_status ipsm_gp_optimise(ipsm_gp *gp, const ipsm_search *search, ipsm_fit *f
 
 // likelihood.c
 // The log likelihood of some sites of a pattern, as the mean over its columns, and its gradient.
+// With several outputs, `by_coregion` gets the derivatives by the entries of B and N.
 tile_status ipsm_likelihood(const ipsm_gp *gp, const ipsm_missingness *pattern,
                             const size_t *indices, size_t count, double *value, double *gradient,
-                            tile_error *error);
+                            ipsm_coregion *by_coregion, tile_error *error);
 
 // trials.c: false if there is no memory. The mesh must be laid.
 bool ipsm_gp_plan_trials(ipsm_gp *gp, tile_arena *arena);

@@ -148,6 +148,7 @@ tile_status ipsm_gp_learn_distance(ipsm_gp *gp, double spread, ipsm_fit *fit)
         pilot[i] = i * gp->sites.count / count;
     // A model does not keep the components' variances, so their rates take that part.
     double reached;
-    return ipsm_gp_optimise(rival, &(ipsm_search){pilot, count, gp->covariance.rates}, fit,
-                            &reached);
+    return ipsm_gp_optimise(
+        rival, &(ipsm_search){pilot, count, gp->covariance.rates, .keeps_coregion = true}, fit,
+        &reached);
 }

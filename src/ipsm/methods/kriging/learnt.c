@@ -1,5 +1,6 @@
 // What a Gaussian process takes from a model, and gives to one.
 #include "ipsm/methods/kriging/learnt.h"
+#include "ipsm/methods/kriging/outputs/outputs.h"
 
 #include <math.h>
 #include <string.h>
@@ -48,6 +49,17 @@ static bool drop_idle(ipsm_gp *gp, const ipsm_saved_target *saved, tile_arena *a
     return relevances && ipsm_covariates_keep(gp, relevances, arena);
 }
 
+// A model of one output can take known errors too. False if there is no memory.
+static bool load_coregion(ipsm_gp *gp, const ipsm_learnt_covariance *learnt, tile_arena *arena)
+{
+    ipsm_coregion *coregion = TILE_NEW(arena, ipsm_coregion, 1);
+    if (!(gp->covariance.coregion = coregion))
+        return false;
+    *coregion = *learnt->outputs ? learnt->coregion : (ipsm_coregion){{{1}}, {{1}}};
+    ipsm_coregion_complete(coregion, gp->joint);
+    return true;
+}
+
 tile_status ipsm_gp_load(ipsm_gp *gp, const ipsm_saved_target *saved, ipsm_fit *fit)
 {
     const ipsm_learnt_covariance *learnt = saved->learnt;
@@ -82,7 +94,8 @@ tile_status ipsm_gp_load(ipsm_gp *gp, const ipsm_saved_target *saved, ipsm_fit *
         shift_scaling(&gp->scalings[k], covariate->origin - variable->origin);
     }
     ipsm_covariance_set(gp);
-    if (!ipsm_sites_of(&gp->sites, gp, gp->samples, gp->sites.count, &fit->arena))
+    if ((gp->joint && !load_coregion(gp, learnt, &fit->arena)) ||
+        !ipsm_sites_of(&gp->sites, gp, gp->samples, gp->sites.count, &fit->arena))
         return tile_no_memory(fit->error);
     if (learnt->with_distance[IPSM_NUGGET] > 0) {
         ipsm_gp *rival = ipsm_gp_add_distance(gp, 1, &fit->arena);
@@ -124,6 +137,10 @@ bool ipsm_gp_save(const ipsm_fit *fit, int index, ipsm_saved_target *saved, tile
         else
             covariate->relevance = ipsm_gp_hyperparameter(gp, next++);
     }
+    for (int a = 0; gp->joint && a < gp->joint->count; a++)
+        learnt->outputs[a] = gp->joint->outputs[a].name;
+    if (gp->joint)
+        learnt->coregion = *gp->covariance.coregion;
     saved->learnt = learnt;
     return true;
 }

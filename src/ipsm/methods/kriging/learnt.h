@@ -23,6 +23,9 @@ typedef struct {
     // Where the covariance ignores distance, the hyperparameters of one that does not; else zeros.
     double with_distance[IPSM_FIRST_RELEVANCE];
     bool capped; // it had lone values
+    // The names of several outputs, which end with NULL, and their B and N.
+    const char *outputs[IPSM_MOST_OUTPUTS + 1];
+    ipsm_coregion coregion;
 } ipsm_learnt_covariance;
 
 // The Gaussian process that serves a target of the fit, and the target's part of it.

@@ -1,5 +1,6 @@
 // Estimates the memory of a Gaussian process from its largest arrays. It has n sites, p covariates,
 // c columns and m inducing sites.
+#include "ipsm/methods/kriging/observations.h"
 #include "ipsm/methods/kriging/rows.h"
 
 #include <math.h>
@@ -18,12 +19,16 @@ tile_status ipsm_gp_claim_memory(const ipsm_gp *gp, ipsm_fit *fit)
            workers = fit->pool->size, results = (double)ipsm_target_row(gp, gp->target_count, 0);
     // There are somewhat more nodes than squares, and each site is near four of them.
     double nodes = m > 0 ? 1.25 * squares : 1,
-           rows = m > 0 ? nodes * (m + IPSM_CORNERS * n / squares) : n, near = rows / nodes - m;
+           rows = m > 0 ? nodes * (m + IPSM_CORNERS * n / squares) : n,
+           near = (rows / nodes - m) * ipsm_rows_per_site(gp);
+    // With several outputs, an inducing site has two values.
+    m *= gp->joint ? 2 : 1;
     double lasting =
         n * (BYTES_OF_SITE + (sizeof(double) + sizeof(float)) * p + 2 * sizeof(double) * c) +
         rows * (sizeof(float) * c + sizeof(ipsm_entry)) + sizeof(double) * m * m;
 
-    double block = m > 0 ? IPSM_SMALL_SEARCH_BLOCK : fmin(n, IPSM_SEARCH_BLOCK);
+    double block =
+        m > 0 ? IPSM_SMALL_SEARCH_BLOCK : fmin((double)gp->observation_count, IPSM_SEARCH_BLOCK);
     double search =
                fmin(workers, ceil(n / block)) * sizeof(double) * block * (2 * block + 3 * p + c),
            solution = sizeof(double) * (PARTIAL_SUMS * m * (m + c) +

@@ -130,7 +130,8 @@ size_t ipsm_mesh_inducing_count(const ipsm_gp *gp)
         return 0;
     size_t wanted = TILE_MAX(gp->sites.count / SITES_FOR_INDUCING, FEWEST_INDUCING) +
                     2 * (size_t)gp->covariance.covariates;
-    return gp->spread > 0 ? TILE_MIN(wanted, MOST_INDUCING) : MOST_INDUCING;
+    return TILE_MIN(gp->spread > 0 ? TILE_MIN(wanted, MOST_INDUCING) : MOST_INDUCING,
+                    gp->sites.count / 2);
 }
 
 // Draws one inducing site from each of equally full blocks, so that they follow the sites' density.
@@ -296,7 +297,7 @@ bool ipsm_mesh_lay(ipsm_gp *gp, tile_arena *arena)
     if (done && squares)
         done = list_near(gp, arena, &scratch);
     else if (done)
-        done = lay_one_node(gp, exact ? count : MOST_NEAR, arena);
+        done = lay_one_node(gp, exact ? count : MOST_NEAR * count / gp->observation_count, arena);
     tile_arena_clear(&scratch);
     return done;
 }

@@ -2,6 +2,7 @@
 #include "ipsm/methods/model_json.h"
 
 #include "ipsm/methods/kriging/learnt.h"
+#include "ipsm/methods/kriging/outputs/outputs.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,19 +19,37 @@ static json_t *kernel_json(const ipsm_gp *gp)
     return kernel;
 }
 
+static json_t *outputs_json(const ipsm_joint *joint, const ipsm_coregion *coregion)
+{
+    json_t *outputs = json_array();
+    for (int a = 0; a < joint->count; a++) {
+        json_t *signal = json_array(), *noise = json_array();
+        for (int b = 0; b <= a; b++) {
+            json_array_append_new(signal, json_real(coregion->signal[a][b]));
+            json_array_append_new(noise, json_real(coregion->noise[a][b]));
+        }
+        json_array_append_new(outputs, json_pack("{s:o, s:o, s:o}", "name",
+                                                 tile_json_text(joint->outputs[a].name), "signal",
+                                                 signal, "noise", noise));
+    }
+    return outputs;
+}
+
 static void describe(const ipsm_fit *fit, int index, json_t *entry)
 {
     const ipsm_kriged_target *target;
     const ipsm_gp *gp = ipsm_gp_of(fit, index, &target);
     json_object_update_new(entry, json_pack("{s:b, s:o, s:I, s:b, s:f}", "distance", gp->spread > 0,
                                             "kernel", kernel_json(gp), "sites",
-                                            (json_int_t)gp->patterns[target->pattern].count,
+                                            (json_int_t)gp->patterns[target->pattern].tested,
                                             "exact", gp->mesh.inducing_count == 0,
                                             "applicable_below", 1.0 - target->least_similarity));
     if (gp->exact)
         json_object_set_new(entry, "always_exact", json_true());
     if (gp->covariance.idle > 0)
         json_object_set_new(entry, "idle", json_real(gp->covariance.idle));
+    if (gp->joint)
+        json_object_set_new(entry, "outputs", outputs_json(gp->joint, gp->covariance.coregion));
     if (gp->with_distance)
         json_object_set_new(entry, "kernel_with_distance", kernel_json(gp->with_distance));
     json_t *components = json_array();
@@ -128,6 +147,24 @@ static bool read_components(const json_t *list, const ipsm_saved_target *target,
     return good;
 }
 
+static bool read_outputs(const json_t *outputs, ipsm_learnt_covariance *learnt, tile_arena *arena)
+{
+    bool good = json_array_size(outputs) <= IPSM_MOST_OUTPUTS;
+    for (size_t a = 0; good && a < json_array_size(outputs); a++) {
+        const json_t *entry = json_array_get(outputs, a);
+        learnt->outputs[a] = tile_json_copy(entry, "name", arena);
+        for (int noise = 0; noise < 2; noise++) {
+            const json_t *row = json_object_get(entry, noise ? "noise" : "signal");
+            double(*matrix)[IPSM_WANTED + 1] =
+                noise ? learnt->coregion.noise : learnt->coregion.signal;
+            for (size_t b = 0; b <= a; b++)
+                matrix[a][b] = matrix[b][a] = json_number_value(json_array_get(row, b));
+            good = good && json_array_size(row) == a + 1 && is_sound(matrix[a][a]);
+        }
+    }
+    return good;
+}
+
 static bool read_target(const json_t *entry, ipsm_saved_target *target, const char **layer,
                         tile_arena *arena)
 {
@@ -151,7 +188,8 @@ static bool read_target(const json_t *entry, ipsm_saved_target *target, const ch
     for (int choice = 0; ipsm_extremes_names[choice]; choice++)
         if (strcmp(tile_json_string(entry, "extremes"), ipsm_extremes_names[choice]) == 0)
             learnt->extremes = (ipsm_extremes)choice;
-    if (!read_components(json_object_get(entry, "components"), target, learnt))
+    if (!read_outputs(json_object_get(entry, "outputs"), learnt, arena) ||
+        !read_components(json_object_get(entry, "components"), target, learnt))
         return false;
     for (int k = 0; k < target->covariate_count; k++) {
         const json_t *saved = json_array_get(json_object_get(entry, "covariates"), (size_t)k);

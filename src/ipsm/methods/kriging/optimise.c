@@ -7,13 +7,13 @@
 //
 //     relevance of a component = m v^g / sum of v^g * its own factor
 //
-//     position, centres, sds   hyperparameters + 1   the last is g
+//     position, centres, sds   hyperparameters + 1 + those of outputs/coregion.c; the one is g
 //     gradient                 hyperparameters       of each block
 //
 // Reference: Riedmiller and Braun (1993), A direct adaptive method for faster backpropagation
 // learning: the RPROP algorithm.
 #include "base/numerics.h"
-#include "ipsm/methods/kriging/kriging.h"
+#include "ipsm/methods/kriging/observations.h"
 
 #include <math.h>
 #include <string.h>
@@ -76,6 +76,7 @@ typedef struct {
     const ipsm_missingness *pattern;
     size_t *indices, count;
     double value, *gradient;
+    ipsm_coregion *by_coregion; // NULL for one output
 } likelihood_block;
 
 typedef struct {
@@ -85,13 +86,20 @@ typedef struct {
     size_t block_count;
     double likelihood_weight; // multiplies the blocks' log likelihood, against the prior
     int count;                // of the hyperparameters
+    int size;                 // of the position
     double *position, *centres, *sds;
+    ipsm_coregion *coregion;  // NULL unless it is searched for
     double mean_log_variance; // of the components, weighted by v^g
 } ascent;
 
+static size_t rows_of(const ascent *optimiser)
+{
+    return (size_t)((double)optimiser->search->count * ipsm_rows_per_site(optimiser->gp));
+}
+
 static bool has_small_blocks(const ascent *optimiser)
 {
-    return optimiser->search->count > IPSM_MOST_EXACT && !optimiser->gp->exact;
+    return rows_of(optimiser) > IPSM_MOST_EXACT && !optimiser->gp->exact;
 }
 
 static tile_status differentiate(void *context, tile_worker *worker, int64_t index,
@@ -100,8 +108,12 @@ static tile_status differentiate(void *context, tile_worker *worker, int64_t ind
     (void)worker;
     ascent *optimiser = context;
     likelihood_block *block = &optimiser->blocks[index];
-    return ipsm_likelihood(optimiser->gp, block->pattern, block->indices, block->count,
-                           &block->value, block->gradient, error);
+    TILE_TRY(ipsm_likelihood(optimiser->gp, block->pattern, block->indices, block->count,
+                             &block->value, block->gradient, block->by_coregion, error));
+    if (optimiser->coregion)
+        ipsm_coregion_gradient(optimiser->gp->joint, optimiser->position + optimiser->count + 1,
+                               block->by_coregion, block->gradient + optimiser->count + 1);
+    return TILE_OK;
 }
 
 static tile_status differentiate_blocks(ascent *optimiser, ipsm_fit *fit)
@@ -114,11 +126,13 @@ static tile_status differentiate_blocks(ascent *optimiser, ipsm_fit *fit)
 static void add_block(ascent *optimiser, const ipsm_missingness *pattern, const size_t *order,
                       size_t count, tile_arena *arena)
 {
-    likelihood_block block = {.pattern = pattern,
-                              .indices = TILE_NEW(arena, size_t, count),
-                              .gradient = TILE_NEW(arena, double, optimiser->count)};
+    likelihood_block block = {
+        .pattern = pattern,
+        .indices = TILE_NEW(arena, size_t, count),
+        .gradient = TILE_NEW(arena, double, optimiser->count + 1 + IPSM_MOST_OUTPUT_PARAMETERS),
+        .by_coregion = optimiser->gp->joint ? TILE_NEW(arena, ipsm_coregion, 1) : NULL};
     for (size_t i = 0; i < count && !arena->failed; i++)
-        if (pattern->noise[order[i]] > 0)
+        if (ipsm_site_informs(optimiser->gp, pattern, order[i]))
             block.indices[block.count++] = order[i];
     if (block.count > 0)
         optimiser->blocks[optimiser->block_count++] = block;
@@ -146,21 +160,21 @@ static void spread_blocks(size_t *order, size_t count, size_t blocks, size_t wid
 static bool choose_blocks(ascent *optimiser, tile_arena *arena)
 {
     const ipsm_gp *gp = optimiser->gp;
-    size_t count = optimiser->search->count;
+    size_t count = optimiser->search->count, rows = rows_of(optimiser);
     size_t patterns = (size_t)gp->pattern_count, *order = TILE_NEW(arena, size_t, 2 * count);
     if (!order)
         return false;
     memcpy(order, optimiser->search->sites, count * sizeof *order);
     bool small_blocks = has_small_blocks(optimiser);
     size_t blocks =
-        small_blocks ? (count + IPSM_SMALL_SEARCH_BLOCK - 1) / IPSM_SMALL_SEARCH_BLOCK : 1;
-    while (blocks * IPSM_SEARCH_BLOCK < count)
+        small_blocks ? (rows + IPSM_SMALL_SEARCH_BLOCK - 1) / IPSM_SMALL_SEARCH_BLOCK : 1;
+    while (blocks * IPSM_SEARCH_BLOCK < rows)
         blocks *= 2;
     size_t taken = TILE_MIN(blocks, small_blocks ? MOST_SMALL_BLOCKS : MOST_BLOCKS),
            turns = TILE_MAX(taken, patterns),
-           wide = count <= IPSM_MOST_EXACT ? 0
-                  : blocks > taken         ? taken / 2
-                                           : taken / 4;
+           wide = rows <= IPSM_MOST_EXACT ? 0
+                  : blocks > taken        ? taken / 2
+                                          : taken / 4;
     ipsm_sites_split(&gp->sites, order, count, blocks);
     spread_blocks(order, count, blocks, wide, order + count);
     for (size_t turn = 0; turn < turns; turn++) {
@@ -209,13 +223,17 @@ static void screen_covariates(ascent *optimiser)
     const ipsm_gp *gp = optimiser->gp;
     const ipsm_missingness *pattern = gp->patterns;
     int count = gp->covariance.covariates,
-        columns = TILE_MIN(pattern->column_count, IPSM_MOST_DEPTHS);
+        columns = gp->joint ? gp->joint->count : TILE_MIN(pattern->column_count, IPSM_MOST_DEPTHS);
     double *relevances = optimiser->position + IPSM_FIRST_RELEVANCE, total = 0.1, mean = 0;
     for (int k = 0; k < count; k++) {
         for (int c = 0; c < columns; c++)
             relevances[k] +=
-                association(gp, gp->values + (size_t)pattern->columns[c] * gp->sites.count,
-                            pattern->noise, k) /
+                association(gp,
+                            (gp->joint ? gp->joint->values : gp->values) +
+                                (size_t)(gp->joint ? c : pattern->columns[c]) * gp->sites.count,
+                            gp->joint ? gp->joint->noise + (size_t)c * gp->sites.count
+                                      : pattern->noise,
+                            k) /
                 columns;
         total += relevances[k];
     }
@@ -227,15 +245,21 @@ static void screen_covariates(ascent *optimiser)
         relevances[k] -= mean;
 }
 
-static bool start(ascent *optimiser, tile_arena *arena)
+static bool start(ascent *optimiser, tile_arena *lasting, tile_arena *arena)
 {
     const ipsm_gp *gp = optimiser->gp;
-    int count = optimiser->count;
-    optimiser->position = TILE_NEW(arena, double, count + 1);
-    optimiser->centres = TILE_NEW(arena, double, count + 1);
-    optimiser->sds = TILE_NEW(arena, double, count + 1);
-    if (arena->failed)
+    int count = optimiser->count, room = count + 1 + IPSM_MOST_OUTPUT_PARAMETERS;
+    optimiser->position = TILE_NEW(arena, double, room);
+    optimiser->centres = TILE_NEW(arena, double, room);
+    optimiser->sds = TILE_NEW(arena, double, room);
+    if (gp->joint && !optimiser->search->keeps_coregion)
+        optimiser->coregion = TILE_NEW(lasting, ipsm_coregion, 1);
+    if (arena->failed || lasting->failed)
         return false;
+    optimiser->size = count + 1;
+    if (optimiser->coregion)
+        optimiser->size += ipsm_coregion_priors(gp->joint, optimiser->centres + count + 1,
+                                                optimiser->sds + count + 1);
     ipsm_hyperparameters_default(optimiser->centres, gp->covariance.covariates);
     for (int i = 0; i < count; i++)
         optimiser->sds[i] = ipsm_hyperparameters[TILE_MIN(i, IPSM_FIRST_RELEVANCE)].prior_sd;
@@ -245,7 +269,7 @@ static bool start(ascent *optimiser, tile_arena *arena)
         optimiser->centres[IPSM_LINEAR_SILL] = log(LINEAR_IN_COMPONENTS);
         optimiser->centres[IPSM_NUGGET] = log(NUGGET_IN_COMPONENTS);
     }
-    memcpy(optimiser->position, optimiser->centres, (size_t)(count + 1) * sizeof(double));
+    memcpy(optimiser->position, optimiser->centres, (size_t)optimiser->size * sizeof(double));
     if (!gp->components.count && gp->covariance.covariates > MOST_UNSCREENED)
         screen_covariates(optimiser);
     return true;
@@ -267,6 +291,10 @@ static void apply(ascent *optimiser)
         optimiser->mean_log_variance += share * log(optimiser->search->variances[j]);
     }
     ipsm_covariance_set(gp);
+    if (!optimiser->coregion)
+        return;
+    ipsm_coregion_set(optimiser->coregion, gp->joint, optimiser->position + optimiser->count + 1);
+    gp->covariance.coregion = optimiser->coregion;
 }
 
 static double derivative_of(const ascent *optimiser, int i)
@@ -274,7 +302,7 @@ static double derivative_of(const ascent *optimiser, int i)
     double sum = 0;
     for (const likelihood_block *block = optimiser->blocks;
          block < optimiser->blocks + optimiser->block_count; block++) {
-        sum += i < optimiser->count ? block->gradient[i] : 0;
+        sum += block->gradient[i];
         for (int j = 0; i == optimiser->count && j < optimiser->gp->components.count; j++)
             sum += block->gradient[IPSM_FIRST_RELEVANCE + j] *
                    (log(optimiser->search->variances[j]) - optimiser->mean_log_variance);
@@ -288,7 +316,7 @@ static double log_posterior(const ascent *optimiser)
     double sum = 0;
     for (size_t b = 0; b < optimiser->block_count; b++)
         sum += optimiser->likelihood_weight * optimiser->blocks[b].value;
-    for (int i = 0; i <= optimiser->count; i++)
+    for (int i = 0; i < optimiser->size; i++)
         sum -= pow((optimiser->position[i] - optimiser->centres[i]) / optimiser->sds[i], 2) / 2;
     return sum;
 }
@@ -299,20 +327,22 @@ static tile_status ascend(ascent *optimiser, ipsm_fit *fit, double *reached, til
     int count = optimiser->count,
         rounds = has_small_blocks(optimiser) ? ROUNDS_IN_SMALL_BLOCKS : ROUNDS;
     const char *label = optimiser->search->count >= SLOW_COUNT ? "fitting" : NULL;
-    tile_rprop *steps = TILE_NEW(arena, tile_rprop, count + 1);
+    tile_rprop *steps = TILE_NEW(arena, tile_rprop, optimiser->size);
     if (!steps)
         return tile_no_memory(fit->error);
-    for (int i = 0; i <= count; i++)
-        steps[i] = (tile_rprop){
-            .step = i < count ? 0.3 : 0.1, .largest_step = i < count ? 1 : 0.2, .growth = 1.2};
+    for (int i = 0; i < optimiser->size; i++) {
+        bool fine = i == count || (i > count && optimiser->sds[i] < 0.5);
+        steps[i] =
+            (tile_rprop){.step = fine ? 0.1 : 0.3, .largest_step = fine ? 0.2 : 1, .growth = 1.2};
+    }
     for (int round = 0; round < rounds; round++) {
         tile_progress(fit->pool->observer, label, (double)round / rounds);
         apply(optimiser);
         TILE_TRY(differentiate_blocks(optimiser, fit));
         *reached = log_posterior(optimiser) / fmax(optimiser->likelihood_weight, 1);
-        for (int i = 0; i <= count; i++) {
+        for (int i = 0; i < optimiser->size; i++) {
             double derivative = derivative_of(optimiser, i), centre = optimiser->centres[i],
-                   farthest = i < count ? FARTHEST : 2 * EXPONENT_SD;
+                   farthest = i != count ? FARTHEST : 2 * EXPONENT_SD;
             derivative = fabs(derivative) < LEAST_DERIVATIVE ? 0 : derivative;
             double moved = optimiser->position[i] + tile_rprop_move(&steps[i], derivative);
             optimiser->position[i] = fmin(fmax(moved, centre - farthest), centre + farthest);
@@ -338,7 +368,7 @@ tile_status ipsm_gp_optimise(ipsm_gp *gp, const ipsm_search *search, ipsm_fit *f
         varies = varies || gp->targets[t].sd > 0;
     tile_arena arena = {0};
     ascent optimiser = {gp, search, .count = IPSM_FIRST_RELEVANCE + gp->covariance.covariates};
-    tile_status status = start(&optimiser, &arena) && choose_blocks(&optimiser, &arena)
+    tile_status status = start(&optimiser, &fit->arena, &arena) && choose_blocks(&optimiser, &arena)
                              ? TILE_OK
                              : tile_no_memory(fit->error);
     *reached = 0;

@@ -44,6 +44,7 @@ static const double USUAL_ERRORS = 5;
 // The correction in of_region is an estimate, and could leave a variance of 0 or less. So it may
 // divide the variance by this much at most.
 static const double MOST_REDUCTION = 10;
+static const double LEAST_SCALE = 0.01;
 
 // A model without places is meant for another area. So its sites are put this far from the region,
 // and from each other.
@@ -142,12 +143,19 @@ static void find_scale(region_work *work, const ipsm_residuals *near, const doub
             squares += work->gp->ground[site] * surprises[site] * surprises[site];
         }
     double total = 0, total_squares = 0, local_sum = 0;
-    for (size_t i = 0; i < near->sites.count; i++) {
-        double share =
-            kriging_weights[i] * kriging_weights[i] * work->pattern->variances[near->indices[i]];
+    const ipsm_observations *rows = &near->rows;
+    for (size_t i = 0; i < rows->sites.count;) {
+        // With several outputs, a site weighs through the sum of them that its trials test.
+        size_t site = rows->indices[i];
+        double weight = 0, length = 0;
+        for (size_t end = ipsm_site_end(rows, i); i < end; i++) {
+            weight += kriging_weights[i] * ipsm_wanted_share(work->gp, rows, i);
+            length += pow(ipsm_wanted_share(work->gp, rows, i), 2);
+        }
+        double share = pow(weight / fmax(length, 1), 2) * work->pattern->variances[site];
         total += share;
         total_squares += share * share;
-        local_sum += share * surprises[near->indices[i]];
+        local_sum += share * surprises[site];
     }
     work->freedom = USUAL_ERRORS;
     work->scale = work->usual_scale = count > 0 ? sum / count : 1;
@@ -201,24 +209,26 @@ static bool judge_with_distance(region_work *work, const ipsm_residuals *near,
                                 const double *kriging_weights, double single)
 {
     const ipsm_covariance_model *model = &work->gp->with_distance->covariance;
-    size_t cells = work->cells.count, sites = near->sites.count;
+    size_t cells = work->cells.count, sites = near->rows.sites.count;
     for (size_t i = 0; work->gp->fit->training.inputs->unlocated && i < sites; i++)
-        near->sites.places[i] = -FAR_AWAY * (double)i;
+        near->rows.sites.places[i] = -FAR_AWAY * (double)(near->rows.indices[i] + 1);
     const double *of_cells = ipsm_covariance_matrix(model, &work->cells, NULL, &work->arena),
-                 *between = ipsm_covariance_matrix(model, &work->cells, &near->sites, &work->arena),
-                 *of_sites = ipsm_covariance_matrix(model, &near->sites, NULL, &work->arena);
+                 *between =
+                     ipsm_covariance_matrix(model, &work->cells, &near->rows.sites, &work->arena);
+    double *of_sites = ipsm_covariance_matrix(model, &near->rows.sites, NULL, &work->arena);
     if (!of_cells || !between || !of_sites)
         return false;
+    ipsm_noise_add(work->gp, model, work->pattern, &near->rows, of_sites);
     double all = quadratic_form(of_cells, work->cell_shares, cells) +
                  quadratic_form(of_sites, kriging_weights, sites);
     for (size_t i = 0; i < cells; i++)
         all -= 2 * work->cell_shares[i] *
                cblas_ddot((int)sites, between + i * sites, 1, kriging_weights, 1);
-    for (size_t i = 0; i < sites; i++)
-        all += pow(kriging_weights[i], 2) * model->nugget * work->pattern->noise[near->indices[i]];
+
     // Both covariances give one cell much the same error, but divide it differently.
-    single = fmax(single + work->gp->covariance.nugget - model->nugget, 0);
-    work->with_distance = of_region(work, (mean_variance){all, single}, model->nugget);
+    single =
+        fmax(single + ipsm_wanted_nugget(&work->gp->covariance) - ipsm_wanted_nugget(model), 0);
+    work->with_distance = of_region(work, (mean_variance){all, single}, ipsm_wanted_nugget(model));
     return true;
 }
 
@@ -231,6 +241,8 @@ static tile_status given_near_sites(region_work *work, mean_variance *variance, 
     size_t most =
         TILE_MIN(TILE_MAX(2 * work->cells.count, FEWEST_CONDITIONS),
                  work->pattern->precision_cholesky ? MOST_BESIDE_INDUCING : IPSM_MOST_EXACT);
+    if (work->pattern->precision_cholesky)
+        most = TILE_MIN(most, (size_t)(MOST_BESIDE_INDUCING / ipsm_rows_per_site(work->gp)));
     if (!order || (count > most && work->gp->spread > 0 && !sort_by_nearness(work, order, count)))
         return tile_no_memory(error);
     // Where distance is ignored, a far site matters as much as a near one.
@@ -241,13 +253,13 @@ static tile_status given_near_sites(region_work *work, mean_variance *variance, 
     ipsm_residuals near;
     TILE_TRY(ipsm_residuals_start(&near, &(ipsm_inducing){.gp = work->gp}, work->pattern, order,
                                   TILE_MIN(count, most), &work->arena, error));
-    double *rows = mean_and_singles(work, &near.sites, &singles);
+    double *rows = mean_and_singles(work, &near.rows.sites, &singles);
     if (!rows)
         return tile_no_memory(error);
-    ipsm_solve_lower(near.cholesky, near.sites.count, rows, singles + 1);
+    ipsm_solve_lower(near.cholesky, near.rows.sites.count, rows, singles + 1);
     *variance = work->prior;
-    add_squares(variance, -1, rows, near.sites.count, singles);
-    ipsm_solve_upper(near.cholesky, near.sites.count, rows, 1);
+    add_squares(variance, -1, rows, near.rows.sites.count, singles);
+    ipsm_solve_upper(near.cholesky, near.rows.sites.count, rows, 1);
     find_scale(work, &near, rows);
     return !work->gp->with_distance || judge_with_distance(work, &near, rows, variance->single)
                ? TILE_OK
@@ -300,17 +312,20 @@ static tile_status find_limits(region_work *work, const ipsm_kriged_target *targ
         return tile_no_memory(error);
     mean_variance parts;
     TILE_TRY(given_near_sites(work, &parts, error));
-    double variance = of_region(work, parts, gp->covariance.nugget);
+    double variance = of_region(work, parts, ipsm_wanted_nugget(&gp->covariance));
     if (work->pattern->precision_cholesky && 2 * region->count > FEWEST_CONDITIONS) {
         TILE_TRY(given_inducing_values(work, &parts, error));
-        variance = fmin(variance, of_region(work, parts, gp->covariance.nugget));
+        variance = fmin(variance, of_region(work, parts, ipsm_wanted_nugget(&gp->covariance)));
     }
+    // Visits that agree to the last digit must not give an interval of no width.
+    if (gp->joint && gp->joint->change)
+        work->scale = fmax(work->scale, LEAST_SCALE);
     double unit = work->scale * pow(target->sd * target->spread.optimism, 2);
     variance = fmax(variance, work->with_distance) * unit;
     if (logged) {
         // The back-transform from medians to means is estimated from the samples, with an error.
-        double single = (parts.single + gp->covariance.nugget) * unit;
-        variance += (expm1(single) - single) / (double)work->pattern->count;
+        double single = (parts.single + ipsm_wanted_nugget(&gp->covariance)) * unit;
+        variance += (expm1(single) - single) / (double)work->pattern->tested;
         // The step from the stand-in down to 0 is an error that the logarithms do not show.
         variance *= pow(target->spread.zero_widening, 2);
         // That back-transform suits the whole area, but a part of it may need another.
@@ -347,7 +362,7 @@ static tile_status find_covariance(const ipsm_gp *gp, const ipsm_kriged_target *
 {
     const ipsm_missingness *pattern = &gp->patterns[target->pattern];
     size_t *order = ipsm_observed_sites(gp, pattern, arena),
-           known = TILE_MIN(pattern->count, MOST_CONDITIONS);
+           known = TILE_MIN(pattern->count, (size_t)(MOST_CONDITIONS / ipsm_rows_per_site(gp)));
     ipsm_sites sites;
     if (!order || !ipsm_sites_of(&sites, gp, samples, count, arena))
         return tile_no_memory(error);
@@ -357,9 +372,10 @@ static tile_status find_covariance(const ipsm_gp *gp, const ipsm_kriged_target *
     TILE_TRY(ipsm_residuals_start(&given, &(ipsm_inducing){.gp = gp}, pattern, order, known, arena,
                                   error));
     double *prior = ipsm_covariance_matrix(&gp->covariance, &sites, NULL, arena),
-           *rows = ipsm_covariance_matrix(&gp->covariance, &sites, &given.sites, arena);
+           *rows = ipsm_covariance_matrix(&gp->covariance, &sites, &given.rows.sites, arena);
     if (!prior || !rows)
         return tile_no_memory(error);
+    known = given.rows.sites.count;
     ipsm_solve_lower(given.cholesky, known, rows, count);
     cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)count, (int)known, -1, rows,
                 (int)known, 1, prior, (int)count);
@@ -375,7 +391,7 @@ tile_status ipsm_gp_error_covariance(const ipsm_gp *gp, const ipsm_kriged_target
                                      double *covariance, double *noise, tile_error *error)
 {
     tile_arena arena = {0};
-    *noise = (gp->covariance.nugget + IPSM_LEAST_NUGGET) * target->sd * target->sd;
+    *noise = (ipsm_wanted_nugget(&gp->covariance) + IPSM_LEAST_NUGGET) * target->sd * target->sd;
     tile_status status = find_covariance(gp, target, sites, count, covariance, &arena, error);
     tile_arena_clear(&arena);
     return status;

@@ -9,7 +9,7 @@
 //     places     IPSM_COORDINATES x sites
 //     values     columns x sites            0 where a site has no value
 #include "base/sort.h"
-#include "ipsm/methods/kriging/kriging.h"
+#include "ipsm/methods/kriging/observations.h"
 
 #include <float.h>
 #include <math.h>
@@ -34,6 +34,8 @@ static bool is_usable(const ipsm_gp *gp, size_t sample)
     bool known = false;
     for (int t = 0; t < gp->target_count; t++)
         known = known || !isnan(training->targets[gp->targets[t].index].values[sample]);
+    for (int a = 0; gp->joint && a < gp->joint->count; a++)
+        known = known || !isnan(ipsm_output_value(gp, a, sample));
     return known && training->samples[sample].weight > 0;
 }
 
@@ -141,6 +143,11 @@ static void standardise(ipsm_gp *gp, ipsm_kriged_target *target, size_t known)
         values[i] = target->sd > 0 ? values[i] / target->sd : 0;
 }
 
+double ipsm_nuggets_of(double weight, double mean_weight)
+{
+    return fmin(fmax(mean_weight / weight, 1 / WEIGHT_RANGE), WEIGHT_RANGE);
+}
+
 // Fills a target's columns, and finds or adds its missing-data pattern. False without memory.
 static bool add_target(ipsm_gp *gp, ipsm_kriged_target *target, tile_arena *arena)
 {
@@ -160,7 +167,7 @@ static bool add_target(ipsm_gp *gp, ipsm_kriged_target *target, tile_arena *aren
     target->mean += gp->fit->targets[target->index].logged ? 0 : target->excess;
     for (size_t i = 0; i < sites; i++)
         if (noise[i] > 0)
-            noise[i] = fmin(fmax(total / (double)known / noise[i], 1 / WEIGHT_RANGE), WEIGHT_RANGE);
+            noise[i] = ipsm_nuggets_of(noise[i], total / (double)known);
     ipsm_missingness *pattern = gp->patterns, *end = pattern + gp->pattern_count;
     while (pattern < end && memcmp(pattern->noise, noise, sites * sizeof *noise) != 0)
         pattern++;
@@ -168,6 +175,7 @@ static bool add_target(ipsm_gp *gp, ipsm_kriged_target *target, tile_arena *aren
         gp->patterns[gp->pattern_count++] =
             (ipsm_missingness){.noise = noise,
                                .count = known,
+                               .tested = known,
                                .columns = TILE_NEW(arena, int, gp->column_count),
                                .variances = TILE_NEW(arena, double, sites)};
     target->pattern = (int)(pattern - gp->patterns);
@@ -220,7 +228,8 @@ tile_status ipsm_gp_collect(ipsm_gp *gp, ipsm_fit *fit)
         target->class_count = (int)training->targets[target->index].category_count;
         gp->column_count += TILE_MAX(target->class_count, 1);
     }
-    return TILE_OK;
+    gp->observation_count = gp->sites.count;
+    return !gp->joint || ipsm_joint_collect(gp, arena) ? TILE_OK : tile_no_memory(fit->error);
 }
 
 tile_status ipsm_gp_fill(ipsm_gp *gp, ipsm_fit *fit)
@@ -231,6 +240,8 @@ tile_status ipsm_gp_fill(ipsm_gp *gp, ipsm_fit *fit)
     for (int t = 0; t < gp->target_count; t++)
         if (arena->failed || !add_target(gp, &gp->targets[t], arena))
             return tile_no_memory(fit->error);
+    if (gp->joint)
+        ipsm_joint_fill(gp);
     return TILE_OK;
 }
 
@@ -375,7 +386,7 @@ size_t *ipsm_observed_sites(const ipsm_gp *gp, const ipsm_missingness *pattern, 
 {
     size_t *indices = TILE_NEW(arena, size_t, pattern->count);
     for (size_t i = 0, count = 0; indices && i < gp->sites.count; i++)
-        if (pattern->noise[i] > 0)
+        if (ipsm_site_informs(gp, pattern, i))
             indices[count++] = i;
     return indices;
 }

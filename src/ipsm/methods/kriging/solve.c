@@ -26,6 +26,10 @@
 //     alpha   alpha                         c x n
 //     beta    beta                          c x m
 //
+// With several outputs, n counts their observations. An inducing site then has two values: that of
+// what is mapped, and that of one more output. A site's dual weight is the sum over its rows of
+// B[wanted, output] times theirs.
+//
 // The approximation resembles PIC, in which a cell uses the residuals of its one block. Here the
 // nodes' neighbourhoods overlap and a cell blends four of them, so that the map has no seams.
 //
@@ -50,14 +54,36 @@ static const double INDUCING_JITTER = 1e-5;
 // variance is therefore capped, at this multiple of the sills plus the values' variance of 1.
 static const double VARIANCE_CAP = 100;
 
+// The values of what is mapped come first. The other outputs take turns, but for one that is just
+// what is mapped. False if there is no memory.
+static bool pick_inducing(ipsm_inducing *inducing, tile_arena *arena)
+{
+    const ipsm_gp *gp = inducing->gp;
+    int others[IPSM_MOST_OUTPUTS];
+    size_t sites = gp->mesh.inducing_count, turns = 0;
+    for (int a = 0; gp->joint && a < gp->joint->count; a++)
+        if (gp->joint->change || gp->joint->outputs[a].wanted == 0)
+            others[turns++] = a;
+    size_t count = turns ? 2 * sites : sites, *indices = TILE_NEW(arena, size_t, count);
+    int *outputs = TILE_NEW(arena, int, count);
+    for (size_t i = 0; i < count && !arena->failed; i++) {
+        indices[i] = gp->mesh.inducing[i % sites];
+        outputs[i] = i < sites ? IPSM_WANTED : others[i % turns];
+    }
+    if (arena->failed || !ipsm_sites_pick(&inducing->sites, &gp->sites, gp->covariance.covariates,
+                                          indices, count, arena))
+        return false;
+    inducing->sites.outputs = outputs;
+    return true;
+}
+
 tile_status ipsm_inducing_start(ipsm_inducing *inducing, const ipsm_gp *gp, tile_arena *arena,
                                 tile_error *error)
 {
-    size_t count = gp->mesh.inducing_count;
     *inducing = (ipsm_inducing){.gp = gp};
-    if (!ipsm_sites_pick(&inducing->sites, &gp->sites, gp->covariance.covariates, gp->mesh.inducing,
-                         count, arena))
+    if (!pick_inducing(inducing, arena))
         return tile_no_memory(error);
+    size_t count = inducing->sites.count;
     inducing->cholesky = ipsm_covariance_matrix(&gp->covariance, &inducing->sites, NULL, arena);
     if (!inducing->cholesky)
         return tile_no_memory(error);
@@ -83,25 +109,18 @@ tile_status ipsm_residuals_start(ipsm_residuals *residuals, const ipsm_inducing 
                                  size_t count, tile_arena *arena, tile_error *error)
 {
     const ipsm_gp *gp = inducing->gp;
-    size_t known = 0, width = inducing->sites.count;
-    *residuals = (ipsm_residuals){.indices = TILE_NEW(arena, size_t, count)};
-    for (size_t i = 0; residuals->indices && i < count; i++)
-        if (pattern->noise[indices[i]] > 0)
-            residuals->indices[known++] = indices[i];
-    if (!residuals->indices ||
-        !ipsm_sites_pick(&residuals->sites, &gp->sites, gp->covariance.covariates,
-                         residuals->indices, known, arena))
+    if (!ipsm_observations_pick(&residuals->rows, gp, pattern, indices, count, arena))
         return tile_no_memory(error);
-    residuals->cholesky = ipsm_covariance_matrix(&gp->covariance, &residuals->sites, NULL, arena);
-    residuals->loadings = ipsm_inducing_loadings(inducing, &residuals->sites, arena);
+    size_t known = residuals->rows.sites.count, width = inducing->sites.count;
+    residuals->cholesky =
+        ipsm_covariance_matrix(&gp->covariance, &residuals->rows.sites, NULL, arena);
+    residuals->loadings = ipsm_inducing_loadings(inducing, &residuals->rows.sites, arena);
     if (!residuals->cholesky || !residuals->loadings)
         return tile_no_memory(error);
     if (width > 0 && known > 0)
         cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, (int)known, (int)width, -1,
                     residuals->loadings, (int)width, 1, residuals->cholesky, (int)known);
-    for (size_t i = 0; i < known; i++)
-        residuals->cholesky[i * known + i] +=
-            gp->covariance.nugget * pattern->noise[residuals->indices[i]] + IPSM_LEAST_NUGGET;
+    ipsm_noise_add(gp, &gp->covariance, pattern, &residuals->rows, residuals->cholesky);
     return ipsm_cholesky(residuals->cholesky, known)
                ? TILE_OK
                : tile_fail(error, "the covariance of the samples cannot be factored");
@@ -123,20 +142,8 @@ typedef struct {
     ipsm_inducing inducing;
     size_t *order, block_count;               // the pattern's sites, block after block
     double *precisions[PARTS], *means[PARTS]; // partial sums; the first ones become Lp and u
+    double *offsets;                          // with several outputs: by node, then column
 } solution;
-
-// A new copy of y at these sites, by column and then site.
-static double *values_at(const solution *solver, const ipsm_residuals *residuals, tile_arena *arena)
-{
-    size_t count = residuals->sites.count;
-    double *values = TILE_NEW(arena, double, (size_t)solver->pattern->column_count *count);
-    for (size_t i = 0; values && i < (size_t)solver->pattern->column_count * count; i++)
-        values[i] =
-            solver->gp
-                ->values[(size_t)solver->pattern->columns[i / count] * solver->gp->sites.count +
-                         residuals->indices[i % count]];
-    return values;
-}
 
 static tile_status start_block(const solution *solver, size_t block, ipsm_residuals *residuals,
                                tile_arena *arena, tile_error *error)
@@ -153,9 +160,9 @@ static tile_status add_block(const solution *solver, size_t block, tile_arena *a
 {
     ipsm_residuals residuals;
     TILE_TRY(start_block(solver, block, &residuals, arena, error));
-    size_t count = residuals.sites.count, width = solver->inducing.sites.count,
+    size_t count = residuals.rows.sites.count, width = solver->inducing.sites.count,
            columns = (size_t)solver->pattern->column_count;
-    double *values = values_at(solver, &residuals, arena);
+    double *values = ipsm_observed_values(solver->gp, solver->pattern, &residuals.rows, arena);
     if (!values)
         return tile_no_memory(error);
     ipsm_solve_lower(residuals.cholesky, count, values, columns);
@@ -187,7 +194,10 @@ static tile_status run_step(void *context, tile_worker *worker, int64_t index, t
 static bool split_into_blocks(solution *solver, tile_arena *arena)
 {
     solver->order = ipsm_observed_sites(solver->gp, solver->pattern, arena);
-    solver->block_count = (solver->pattern->count + LARGEST_BLOCK - 1) / LARGEST_BLOCK;
+    solver->block_count =
+        ((solver->gp->joint ? solver->gp->observation_count : solver->pattern->count) +
+         LARGEST_BLOCK - 1) /
+        LARGEST_BLOCK;
     if (solver->order)
         ipsm_sites_split(&solver->gp->sites, solver->order, solver->pattern->count,
                          solver->block_count);
@@ -223,78 +233,141 @@ static tile_status find_inducing_posterior(solution *solver, ipsm_fit *fit, tile
     return TILE_OK;
 }
 
-// Finds the left-out errors and variances of the sites whose nearest node this is. An exact
-// solution overwrites the Cholesky factor of R. False if there is no memory.
+// What a node knows of Q, for the rows of the sites whose nearest node it is.
+typedef struct {
+    const ipsm_residuals *near;
+    size_t *rows, count, width;
+    double *inverse_rows, *through_inducing; // their rows of R^-1, and of R^-1 V Lp'^-1
+    double *diagonal;                        // of an exact solution, whose `cholesky` holds L^-1
+} home_rows;
+
+// An exact solution overwrites the Cholesky factor of R. False if there is no memory.
+static bool find_home_rows(home_rows *home, const solution *solver, size_t node, tile_arena *arena)
+{
+    const ipsm_residuals *near = home->near;
+    size_t count = near->rows.sites.count, width = home->width = solver->inducing.sites.count;
+    home->rows = TILE_NEW(arena, size_t, count);
+    for (size_t i = 0; home->rows && i < count; i++)
+        if (solver->gp->mesh.homes[near->rows.indices[i]] == node)
+            home->rows[home->count++] = i;
+    home->inverse_rows = TILE_NEW(arena, double, width ? home->count *count : 0);
+    home->through_inducing = TILE_NEW(arena, double, home->count *width);
+    home->diagonal = TILE_NEW(arena, double, count);
+    if (arena->failed)
+        return false;
+    if (width == 0) {
+        ipsm_invert_lower(near->cholesky, count);
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; j <= i; j++)
+                home->diagonal[j] += near->cholesky[i * count + j] * near->cholesky[i * count + j];
+        return true;
+    }
+    for (size_t k = 0; k < home->count; k++)
+        home->inverse_rows[k * count + home->rows[k]] = 1;
+    ipsm_solve_lower(near->cholesky, count, home->inverse_rows, home->count);
+    ipsm_solve_upper(near->cholesky, count, home->inverse_rows, home->count);
+    multiply(home->count, width, count, 1, home->inverse_rows, near->loadings, false, 0,
+             home->through_inducing);
+    ipsm_solve_lower(solver->pattern->precision_cholesky, width, home->through_inducing,
+                     home->count);
+    return true;
+}
+
+// The entry of Q for two home rows, of which `a` is not the earlier.
+static double precision_at(const home_rows *home, size_t a, size_t b)
+{
+    size_t count = home->near->rows.sites.count, width = home->width;
+    if (width > 0)
+        return home->inverse_rows[a * count + home->rows[b]] -
+               cblas_ddot((int)width, home->through_inducing + a * width, 1,
+                          home->through_inducing + b * width, 1);
+    const double *row = home->near->cholesky + a * count;
+    return a == b ? home->diagonal[a]
+                  : cblas_ddot((int)(count - a), row + a, (int)count, row + b, (int)count);
+}
+
+// Finds the left-out errors and variances of the sites whose nearest node this is. A site leaves
+// with all its outputs. False if there is no memory.
 static bool leave_out(const solution *solver, size_t node, const ipsm_residuals *near,
                       const double *alpha, tile_arena *arena)
 {
     ipsm_gp *gp = solver->gp;
     const ipsm_covariance_model *model = &gp->covariance;
-    size_t count = near->sites.count, width = solver->inducing.sites.count, home_count = 0;
-    size_t *at_home = TILE_NEW(arena, size_t, count);
-    double *diagonal = TILE_NEW(arena, double, count);
-    for (size_t i = 0; at_home && i < count; i++)
-        if (gp->mesh.homes[near->indices[i]] == node)
-            at_home[home_count++] = i;
-    double *inverse_rows = TILE_NEW(arena, double, width ? home_count *count : 0),
-           *through_inducing = TILE_NEW(arena, double, home_count *width);
-    if (!at_home || !diagonal || !inverse_rows || !through_inducing)
+    const ipsm_observations *rows = &near->rows;
+    size_t columns = (size_t)solver->pattern->column_count;
+    home_rows home = {near};
+    double *vectors = TILE_NEW(arena, double, (columns + 1) * IPSM_MOST_OUTPUTS),
+           *errors = TILE_NEW(arena, double, columns);
+    if (!find_home_rows(&home, solver, node, arena))
         return false;
-    if (width > 0) {
-        for (size_t k = 0; k < home_count; k++)
-            inverse_rows[k * count + at_home[k]] = 1;
-        ipsm_solve_lower(near->cholesky, count, inverse_rows, home_count);
-        ipsm_solve_upper(near->cholesky, count, inverse_rows, home_count);
-        multiply(home_count, width, count, 1, inverse_rows, near->loadings, false, 0,
-                 through_inducing);
-        ipsm_solve_lower(solver->pattern->precision_cholesky, width, through_inducing, home_count);
-        for (size_t k = 0; k < home_count; k++)
-            diagonal[at_home[k]] = inverse_rows[k * count + at_home[k]] -
-                                   cblas_ddot((int)width, through_inducing + k * width, 1,
-                                              through_inducing + k * width, 1);
-    } else {
-        ipsm_invert_lower(near->cholesky, count);
-        for (size_t i = 0; i < count; i++)
-            for (size_t j = 0; j <= i; j++)
-                diagonal[j] += near->cholesky[i * count + j] * near->cholesky[i * count + j];
-    }
-    for (size_t k = 0; k < home_count; k++) {
-        size_t site = near->indices[at_home[k]];
+    for (size_t k = 0, size; k < home.count; k += size) {
+        size_t first = home.rows[k], site = rows->indices[first];
+        double block[IPSM_MOST_OUTPUTS * IPSM_MOST_OUTPUTS], variance;
         double most = VARIANCE_CAP * (ipsm_total_sill(model) + model->linear + 1) +
-                      model->nugget * solver->pattern->noise[site];
-        double variance = 1 / fmax(diagonal[at_home[k]], 1 / most);
+                      model->nugget * solver->pattern->noise[site] + ipsm_known_variance(gp, site);
+        size = ipsm_site_end(rows, first) - first;
+        for (size_t i = 0; i < size; i++) {
+            for (size_t j = 0; j <= i; j++)
+                block[i * size + j] = precision_at(&home, k + i, k + j);
+            block[i * size + i] = fmax(block[i * size + i], 1 / most);
+            vectors[i] = ipsm_wanted_share(gp, rows, first + i);
+            for (size_t c = 0; c < columns; c++)
+                vectors[(c + 1) * size + i] = alpha[c * rows->sites.count + first + i];
+        }
+        variance =
+            gp->joint ? ipsm_rows_leave_out(block, size, vectors, columns, errors) : 1 / block[0];
         solver->pattern->variances[site] = variance;
-        for (size_t c = 0; c < (size_t)solver->pattern->column_count; c++)
+        for (size_t c = 0; c < columns && variance > 0; c++)
             gp->errors[(size_t)solver->pattern->columns[c] * gp->sites.count + site] =
-                alpha[c * count + at_home[k]] * variance;
+                gp->joint ? errors[c] : vectors[c + 1] * variance;
     }
     return true;
 }
 
+// Turns the dual weights of rows into their parts in that of what is mapped. Returns what they add
+// to its offset.
+static double aim_at_wanted(const ipsm_coregion *coregion, const ipsm_sites *rows, double *weights)
+{
+    double offset = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        offset += coregion->offsets[IPSM_WANTED][rows->outputs[i]] * weights[i];
+        weights[i] *= coregion->signal[IPSM_WANTED][rows->outputs[i]];
+    }
+    return offset;
+}
+
 // Writes a node's rows of dual weights. A near site that is also an inducing site has one row,
-// which gets the sum of its alpha and its beta.
+// which gets the sum of its alpha and its beta. `scratch` has a double for each near row.
 static void store_dual_weights(const solution *solver, size_t node, const ipsm_residuals *near,
-                               const double *alpha, double *beta)
+                               const double *alpha, double *beta, double *scratch)
 {
     const ipsm_gp *gp = solver->gp;
     const ipsm_mesh *mesh = &gp->mesh;
-    size_t count = near->sites.count, width = mesh->inducing_count,
-           stride = (size_t)gp->column_count;
+    size_t count = near->rows.sites.count, width = solver->inducing.sites.count,
+           inducing = mesh->inducing_count, stride = (size_t)gp->column_count;
     const size_t *listed = mesh->near + mesh->near_starts[node];
     for (size_t c = 0; c < (size_t)solver->pattern->column_count;
          c++, alpha += count, beta += width) {
-        float *rows =
-            gp->dual_weights + ipsm_node_row(mesh, node) * stride + solver->pattern->columns[c];
-        for (size_t i = 0, at = 0; i < count; i++) {
-            while (listed[at] != near->indices[i])
+        size_t column = (size_t)solver->pattern->columns[c];
+        float *rows = gp->dual_weights + ipsm_node_row(mesh, node) * stride + column;
+        memcpy(scratch, alpha, count * sizeof *scratch);
+        if (gp->joint)
+            solver->offsets[node * stride + column] =
+                aim_at_wanted(gp->covariance.coregion, &near->rows.sites, scratch) +
+                aim_at_wanted(gp->covariance.coregion, &solver->inducing.sites, beta);
+        for (size_t i = 0, at = 0; i < count;) {
+            while (listed[at] != near->rows.indices[i])
                 at++;
+            double weight = 0;
+            for (size_t end = ipsm_site_end(&near->rows, i); i < end; i++)
+                weight += scratch[i];
             if (mesh->slots[listed[at]] >= 0)
-                beta[mesh->slots[listed[at]]] += alpha[i];
+                beta[mesh->slots[listed[at]]] += weight;
             else
-                rows[(width + at) * stride] = (float)alpha[i];
+                rows[(inducing + at) * stride] = (float)weight;
         }
-        for (size_t i = 0; i < width; i++)
-            rows[i * stride] = (float)beta[i];
+        for (size_t i = 0; i < inducing; i++)
+            rows[i * stride] = (float)(beta[i] + (width > inducing ? beta[inducing + i] : 0));
     }
 }
 
@@ -314,11 +387,12 @@ static tile_status find_dual_weights(const solution *solver, size_t node, double
 {
     ipsm_residuals near;
     TILE_TRY(start_node(solver, node, &near, arena, error));
-    size_t count = near.sites.count, width = solver->inducing.sites.count,
+    size_t count = near.rows.sites.count, width = solver->inducing.sites.count,
            columns = (size_t)solver->pattern->column_count;
-    double *alpha = values_at(solver, &near, arena),
-           *beta = TILE_NEW(arena, double, columns *width);
-    if (!alpha || !beta)
+    double *alpha = ipsm_observed_values(solver->gp, solver->pattern, &near.rows, arena),
+           *beta = TILE_NEW(arena, double, columns *width),
+           *scratch = TILE_NEW(arena, double, count);
+    if (!alpha || !beta || !scratch)
         return tile_no_memory(error);
     if (width > 0)
         memcpy(beta, solver->means[0], columns * width * sizeof(double));
@@ -327,7 +401,7 @@ static tile_status find_dual_weights(const solution *solver, size_t node, double
     ipsm_solve_upper(near.cholesky, count, alpha, columns);
     multiply(columns, width, count, -1, alpha, near.loadings, false, 1, beta);
     ipsm_solve_upper(solver->inducing.cholesky, width, beta, columns);
-    store_dual_weights(solver, node, &near, alpha, beta);
+    store_dual_weights(solver, node, &near, alpha, beta, scratch);
     *inverse = near.cholesky;
     *dual_weights = alpha;
     return leave_out(solver, node, &near, alpha, arena) ? TILE_OK : tile_no_memory(error);
@@ -351,7 +425,8 @@ static tile_status solve_pattern(solution *solver, ipsm_fit *fit, tile_arena *ar
     } else {
         TILE_TRY(find_dual_weights(solver, 0, &precision, &alpha, arena, fit->error));
         if (ipsm_trials_need_precision(solver->gp))
-            ipsm_square_inverse(precision, solver->pattern->count);
+            ipsm_square_inverse(precision, solver->gp->joint ? solver->gp->observation_count
+                                                             : solver->pattern->count);
         else
             precision = NULL;
     }
@@ -362,17 +437,25 @@ tile_status ipsm_gp_solve(ipsm_gp *gp, ipsm_fit *fit)
 {
     size_t rows = ipsm_node_row(&gp->mesh, gp->mesh.node_count);
     gp->dual_weights = TILE_NEW(&fit->arena, float, rows *(size_t)gp->column_count);
-    if (!gp->dual_weights)
+    gp->offsets = TILE_NEW(&fit->arena, double, gp->column_count);
+    if (!gp->dual_weights || !gp->offsets)
         return tile_no_memory(fit->error);
     tile_arena shared = {0};
-    solution solver = {.gp = gp};
-    tile_status status = ipsm_inducing_start(&solver.inducing, gp, &shared, fit->error);
+    size_t columns = (size_t)gp->column_count,
+           offsets = gp->joint ? gp->mesh.node_count * columns : 0;
+    solution solver = {.gp = gp, .offsets = TILE_NEW(&shared, double, offsets)};
+    tile_status status = solver.offsets
+                             ? ipsm_inducing_start(&solver.inducing, gp, &shared, fit->error)
+                             : tile_no_memory(fit->error);
     for (int p = 0; p < gp->pattern_count && status == TILE_OK; p++) {
         tile_arena arena = {0};
         solver.pattern = &gp->patterns[p];
         status = solve_pattern(&solver, fit, &arena);
         tile_arena_clear(&arena);
     }
+    // The nodes nearly agree on the offset, since the inducing values carry it.
+    for (size_t i = 0; i < offsets && status == TILE_OK; i++)
+        gp->offsets[i % columns] += solver.offsets[i] / (double)gp->mesh.node_count;
     tile_arena_clear(&shared);
     return status;
 }
@@ -386,8 +469,8 @@ static tile_status add_node_weights(const solution *solver, size_t node, double 
 {
     ipsm_residuals near;
     TILE_TRY(start_node(solver, node, &near, arena, error));
-    size_t count = near.sites.count, width = solver->inducing.sites.count;
-    double *row = ipsm_covariance_matrix(&solver->gp->covariance, site, &near.sites, arena);
+    size_t count = near.rows.sites.count, width = solver->inducing.sites.count;
+    double *row = ipsm_covariance_matrix(&solver->gp->covariance, site, &near.rows.sites, arena);
     if (!row)
         return tile_no_memory(error);
     multiply(1, count, width, -1, loadings, near.loadings, true, 1, row);
@@ -395,7 +478,8 @@ static tile_status add_node_weights(const solution *solver, size_t node, double 
     ipsm_solve_upper(near.cholesky, count, row, 1);
     multiply(1, width, count, -share, row, near.loadings, false, 1, unexplained);
     for (size_t i = 0; i < count; i++)
-        kriging_weights[near.indices[i]] += share * row[i];
+        kriging_weights[near.rows.indices[i]] +=
+            share * row[i] * ipsm_wanted_share(solver->gp, &near.rows, i);
     return TILE_OK;
 }
 
@@ -406,7 +490,7 @@ static tile_status add_block_weights(const solution *solver, size_t block,
 {
     ipsm_residuals residuals;
     TILE_TRY(start_block(solver, block, &residuals, arena, error));
-    size_t count = residuals.sites.count;
+    size_t count = residuals.rows.sites.count;
     double *row = TILE_NEW(arena, double, count);
     if (!row)
         return tile_no_memory(error);
@@ -415,7 +499,8 @@ static tile_status add_block_weights(const solution *solver, size_t block,
     ipsm_solve_lower(residuals.cholesky, count, row, 1);
     ipsm_solve_upper(residuals.cholesky, count, row, 1);
     for (size_t i = 0; i < count; i++)
-        kriging_weights[residuals.indices[i]] += row[i];
+        kriging_weights[residuals.rows.indices[i]] +=
+            row[i] * ipsm_wanted_share(solver->gp, &residuals.rows, i);
     return TILE_OK;
 }
 
@@ -430,8 +515,8 @@ static tile_status find_kriging_weights(solution *solver, const ipsm_sample *sam
                                         tile_error *error)
 {
     const ipsm_mesh *mesh = &solver->gp->mesh;
-    size_t width = mesh->inducing_count;
     TILE_TRY(ipsm_inducing_start(&solver->inducing, solver->gp, arena, error));
+    size_t width = solver->inducing.sites.count;
     ipsm_sites site;
     double *loadings = ipsm_sites_of(&site, solver->gp, &sample, 1, arena)
                            ? ipsm_inducing_loadings(&solver->inducing, &site, arena)

@@ -2,7 +2,7 @@
 // solve.c has the notation.
 #pragma once
 
-#include "ipsm/methods/kriging/kriging.h"
+#include "ipsm/methods/kriging/observations.h"
 
 // The inducing sites, which carry the broad trends of a large survey. An exact solution has none.
 typedef struct {
@@ -19,8 +19,7 @@ double *ipsm_inducing_loadings(const ipsm_inducing *inducing, const ipsm_sites *
 
 // Some sites, and their covariance less the part that the inducing values explain.
 typedef struct {
-    size_t *indices;
-    ipsm_sites sites;
+    ipsm_observations rows;
     double *loadings; // V
     double *cholesky; // of R, the covariance of their residuals with the nugget
 } ipsm_residuals;

@@ -63,11 +63,12 @@ static void fit_terms(const ipsm_target_trials *calibration, ipsm_spread *spread
     double gram[TERMS * TERMS] = {0}, moments[TERMS] = {0}, terms[TERMS], x[TERMS];
     for (size_t i = 0; i < gp->trial_count; i++) {
         const ipsm_trial *trial = &gp->trials[i];
-        if (!(trial->variances[calibration->index] > 0))
+        if (!(trial->variances[calibration->index] > 0) || !ipsm_site_is_complete(gp, trial->site))
             continue;
-        double variance = fmax(trial->variances[calibration->index] +
-                                   gp->covariance.nugget * (1 - pattern->noise[trial->site]),
-                               IPSM_LEAST_NUGGET),
+        double variance = fmax(
+                   trial->variances[calibration->index] - ipsm_known_variance(gp, trial->site) +
+                       ipsm_wanted_nugget(&gp->covariance) * (1 - pattern->noise[trial->site]),
+                   IPSM_LEAST_NUGGET),
                weight = (trial->weight +
                          (i < gp->plain_count ? PLAIN_SHARE * gp->ground[trial->site] : 0)) /
                         variance;

@@ -1,6 +1,7 @@
 // Draws plots as SVG, and bars as HTML so that long labels can wrap.
 #include "ipsm/report/drawing/chart.h"
 
+#include <cpl_string.h>
 #include <math.h>
 
 enum {
@@ -154,18 +155,21 @@ void ipsm_chart_key(ipsm_page *page, unsigned colour, const char *label)
 
 void ipsm_chart_bars(ipsm_page *page, const ipsm_bar *bars, size_t count)
 {
-    double longest = 0;
-    for (size_t i = 0; i < count; i++)
-        longest = fmax(longest, fmax(fmax(bars[i].value, bars[i].upper), bars[i].full));
+    double least = 0, greatest = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = fmin(least, fmin(bars[i].value, bars[i].lower));
+        greatest = fmax(greatest, fmax(fmax(bars[i].value, bars[i].upper), bars[i].full));
+    }
+    double scale = greatest > least ? 100 / (greatest - least) : 0;
     ipsm_page_put(page, "<div class=\"bars\">\n");
     for (const ipsm_bar *bar = bars; bar < bars + count; bar++) {
-        ipsm_page_put(page, "<span>%s</span><div><i style=\"width:%.1f%%;background:#%06x\"></i>",
-                      ipsm_page_text(page, bar->label),
-                      bar->value > 0 ? 100 * bar->value / longest : 0, bar->colour);
-        double lower = fmax(bar->lower, 0);
-        if (bar->upper > lower)
+        double start = scale * (fmin(bar->value, 0) - least);
+        ipsm_page_put(page, "<span>%s</span><div><i style=\"width:%.1f%%;background:#%06x%s\"></i>",
+                      ipsm_page_text(page, bar->label), scale * fmax(fabs(bar->value), 0),
+                      bar->colour, start > 0 ? CPLSPrintf(";margin-left:%.1f%%", start) : "");
+        if (bar->upper > bar->lower)
             ipsm_page_put(page, "<em style=\"left:%.1f%%;width:%.1f%%\"></em>",
-                          100 * lower / longest, 100 * (bar->upper - lower) / longest);
+                          scale * (bar->lower - least), scale * (bar->upper - bar->lower));
         ipsm_page_put(page, "</div><b>%s</b>\n",
                       bar->shown ? ipsm_page_text(page, bar->shown)
                                  : ipsm_page_number(page, bar->value));

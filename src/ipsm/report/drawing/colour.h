@@ -7,6 +7,7 @@ typedef enum {
     IPSM_VALUE_RAMP,       // dark violet to yellow
     IPSM_UNCERTAINTY_RAMP, // pale yellow to dark brown
     IPSM_ERROR_RAMP,       // blue through white to red
+    IPSM_CHANGE_RAMP,      // brown through white to green
 } ipsm_ramp;
 
 enum {

@@ -1,13 +1,15 @@
 // Turns the horizons of each profile into values at standard depths.
-#include "ipsm/samples/depths/profiles.h"
-#include "ipsm/samples/depths/stock.h"
+#include "ipsm/samples/depths/mass.h"
+#include "ipsm/samples/helpers.h"
+#include "ipsm/samples/times/times.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <math.h>
 
 enum {
-    MOST_INTERVALS = 200
+    MOST_INTERVALS = 200,
+    LAYERS_THAT_HELP = 2
 };
 
 static const char GLOBAL_SOIL_MAP[] = "0,5,15,30,60,100,200";
@@ -16,6 +18,10 @@ static const char GLOBAL_SOIL_MAP[] = "0,5,15,30,60,100,200";
 static const double LEAST_SHARE = 0.75;
 // Leaving out more of the profiles than this would change a map of stocks.
 static const double FEW_SHALLOW = 0.1;
+
+// A layer may learn from a shallower one if it has at most this share of that one's profiles.
+// Where both have the same sites, it would gain nothing.
+static const double SPARSE = 0.67;
 
 // No soil ends this near the surface, in centimetres.
 static const double LOOKS_LIKE_METRES = 4;
@@ -29,6 +35,8 @@ typedef struct {
     double depths[MOST_INTERVALS + 1];
     int intervals;
     ipsm_horizon *horizons; // of the profile at hand
+    ipsm_target *auxiliary; // by column, then interval
+    int auxiliary_count;
     tile_arena *arena;
 } harmonising;
 
@@ -188,7 +196,6 @@ static void harmonise_profile(const harmonising *work, depth_property *own, size
             ipsm_lines_add(lists[i], profile->site.line);
 }
 
-// Fills one target for each interval.
 static void note_profiles(const harmonising *work, const depth_property *own,
                           const ipsm_table *table, const ipsm_lines *lines, const char *what)
 {
@@ -231,12 +238,99 @@ static tile_status harmonise(const harmonising *work, depth_property *own, ipsm_
     return TILE_OK;
 }
 
-static bool is_reached(const ipsm_samples *samples, const ipsm_target *target)
+// The profiles on the grid that have a value.
+static size_t count_reached(const ipsm_samples *samples, const ipsm_target *target)
 {
+    size_t count = 0;
     for (size_t p = 0; p < samples->count; p++)
-        if (samples->items[p].cell >= 0 && !isnan(target->values[p]))
-            return true;
-    return false;
+        count += samples->items[p].cell >= 0 && !isnan(target->values[p]);
+    return count;
+}
+
+// Makes a target of each interval from a column of the horizons.
+static tile_status make_layers(const harmonising *work, const ipsm_samples *samples,
+                               const ipsm_stock *read, ipsm_target *targets)
+{
+    const ipsm_sample_settings *settings = work->settings;
+    const ipsm_target *column = &read->column;
+    bool stock = read->masses != NULL;
+    for (int i = 0; i < work->intervals; i++) {
+        targets[i] = *column;
+        targets[i].property = column->name;
+        targets[i].name = tile_arena_format(work->arena, "%s_%g-%gcm", column->name,
+                                            work->depths[i], work->depths[i + 1]);
+        targets[i].values = TILE_NEW(work->arena, double, samples->count);
+        const char *unit = targets[i].name && !stock
+                               ? ipsm_given_unit(settings->table.units, targets[i].name, false)
+                               : NULL;
+        targets[i].unit = unit ? unit : column->unit;
+    }
+    if (work->arena->failed)
+        return tile_no_memory(work->context->error);
+    TILE_TRY(harmonise(work, &(depth_property){*column, stock}, targets));
+    if (!stock || !samples->times || settings->fixed_depth ||
+        !(samples->times->change || settings->every_visit))
+        return TILE_OK;
+    return ipsm_stocks_on_equal_mass(targets, work->depths, work->intervals, read, samples,
+                                     settings, work->context, work->arena);
+}
+
+// The layers of each auxiliary column, one column after another.
+static tile_status make_auxiliary(harmonising *work, const ipsm_samples *samples)
+{
+    const ipsm_table *table = work->profiles.horizons;
+    char **names = ipsm_join_names(work->settings->auxiliary, table, work->arena);
+    work->auxiliary = TILE_NEW(work->arena, ipsm_target, CSLCount(names) * work->intervals);
+    if (work->arena->failed)
+        return tile_no_memory(work->context->error);
+    for (; names && *names; names++, work->auxiliary_count += work->intervals) {
+        ipsm_stock read;
+        TILE_TRY(ipsm_stock_read(&read, *names, &work->profiles, work->settings, work->context,
+                                 work->arena));
+        if (!read.masses)
+            TILE_TRY(ipsm_helper_read(&read.column, *names, table, work->context, work->arena));
+        TILE_TRY(make_layers(work, samples, &read, work->auxiliary + work->auxiliary_count));
+    }
+    return TILE_OK;
+}
+
+// The errors of a profile's horizons go together, so a layer takes their mean.
+static tile_status add_errors(const harmonising *work, const ipsm_samples *samples,
+                              const ipsm_stock *of_target, ipsm_target *targets)
+{
+    ipsm_stock read = {0};
+    TILE_TRY(ipsm_errors_read(&read.column, &of_target->column, work->profiles.horizons,
+                              work->settings, work->context, work->arena));
+    if (!read.column.values)
+        return TILE_OK;
+    if (of_target->masses)
+        return tile_misuse(work->context->error,
+                           "--error is for a measured column, not for the stock %s",
+                           of_target->column.name);
+    ipsm_target *layers = TILE_NEW(work->arena, ipsm_target, work->intervals);
+    if (!layers)
+        return tile_no_memory(work->context->error);
+    harmonising quietly = *work;
+    tile_muted muted;
+    quietly.context = tile_mute(&muted, work->context, TILE_MUTE_NOTES);
+    TILE_TRY(make_layers(&quietly, samples, &read, layers));
+    for (int i = 0; i < work->intervals; i++)
+        targets[i].errors = layers[i].values;
+    return TILE_OK;
+}
+
+// A layer gets the auxiliary columns at its depth, and the nearest layers above that have many more
+// profiles.
+static void add_helpers(const harmonising *work, const ipsm_samples *samples, ipsm_target *targets)
+{
+    for (int i = 0; i < work->intervals && !targets->categories; i++) {
+        double reached = (double)count_reached(samples, &targets[i]);
+        for (int above = i - 1; above >= 0 && targets[i].helper_count < LAYERS_THAT_HELP; above--)
+            if (reached <= SPARSE * (double)count_reached(samples, &targets[above]))
+                ipsm_target_add_helper(&targets[i], &targets[above], work->arena);
+        for (int k = i; k < work->auxiliary_count && !work->arena->failed; k += work->intervals)
+            ipsm_target_add_helper(&targets[i], &work->auxiliary[k], work->arena);
+    }
 }
 
 static tile_status add_targets(const harmonising *work, ipsm_samples *samples, int index)
@@ -244,30 +338,21 @@ static tile_status add_targets(const harmonising *work, ipsm_samples *samples, i
     const ipsm_sample_settings *settings = work->settings;
     const tile_context *context = work->context;
     const char *name = settings->table.target[index];
-    ipsm_target column, *targets = samples->targets + samples->target_count;
-    TILE_TRY(ipsm_stock_read(&column, name, &work->profiles, settings, context, work->arena));
-    bool stock = column.values != NULL;
-    if (!stock || CSLFindString(settings->table.target, name) != index)
-        TILE_TRY(ipsm_target_read(&column, index, work->profiles.horizons, settings, context,
+    ipsm_target *targets = samples->targets + samples->target_count;
+    ipsm_stock read;
+    TILE_TRY(ipsm_stock_read(&read, name, &work->profiles, settings, context, work->arena));
+    if (!read.masses || CSLFindString(settings->table.target, name) != index)
+        TILE_TRY(ipsm_target_read(&read.column, index, work->profiles.horizons, settings, context,
                                   work->arena));
-    samples->columns[samples->column_count++] = column;
-    for (int i = 0; i < work->intervals; i++) {
-        targets[i] = column;
-        targets[i].property = column.name;
-        targets[i].name = tile_arena_format(work->arena, "%s_%g-%gcm", column.name, work->depths[i],
-                                            work->depths[i + 1]);
-        targets[i].values = TILE_NEW(work->arena, double, samples->count);
-        const char *unit = targets[i].name && !stock
-                               ? ipsm_given_unit(settings->table.units, targets[i].name, false)
-                               : NULL;
-        targets[i].unit = unit ? unit : column.unit;
-    }
+    samples->columns[samples->column_count++] = read.column;
+    TILE_TRY(make_layers(work, samples, &read, targets));
+    TILE_TRY(add_errors(work, samples, &read, targets));
+    add_helpers(work, samples, targets);
     if (work->arena->failed)
         return tile_no_memory(context->error);
-    TILE_TRY(harmonise(work, &(depth_property){column, stock}, targets));
     int kept = 0;
     for (int i = 0; i < work->intervals; i++) {
-        if (is_reached(samples, &targets[i]))
+        if (count_reached(samples, &targets[i]) > 0)
             targets[kept++] = targets[i];
         else
             tile_note(context->observer, "depth_without_samples(target)",
@@ -279,7 +364,7 @@ static tile_status add_targets(const harmonising *work, ipsm_samples *samples, i
         return tile_fail(context->error,
                          "%s has no usable profile for %s: none spans three quarters of any of the "
                          "--depths, which are in cm",
-                         work->profiles.horizons->path, column.name);
+                         work->profiles.horizons->path, name);
     return TILE_OK;
 }
 
@@ -354,8 +439,15 @@ tile_status ipsm_depths_read(ipsm_samples *samples, ipsm_sample_settings *settin
     for (size_t p = 0; p < profiles->count; p++)
         samples->items[p] = profiles->items[p].site;
     TILE_TRY(ipsm_samples_read_names(samples, settings, context));
+    samples->times = profiles->times;
+    TILE_TRY(samples->times ? ipsm_visits_join(samples, grid, context, arena)
+                            : ipsm_visits_review(samples, settings, context, arena));
     TILE_TRY(review_depths(&work));
+    TILE_TRY(ipsm_helpers_check(settings, context->error));
+    TILE_TRY(make_auxiliary(&work, samples));
     for (int i = 0; i < columns; i++)
         TILE_TRY(add_targets(&work, samples, i));
+    if (samples->times && !ipsm_visits_name_targets(samples, arena))
+        return tile_no_memory(context->error);
     return ipsm_samples_find_repeats(samples, context);
 }

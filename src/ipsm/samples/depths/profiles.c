@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "base/sort.h"
 #include "ipsm/samples/join.h"
+#include "ipsm/samples/times/times.h"
 
 #include <cpl_string.h>
 #include <math.h>
@@ -13,6 +14,7 @@ static const double FEW_MISPLACED = 0.1;
 
 typedef enum {
     NO_PROFILE,
+    NO_DATE,
     NO_TOP,
     NO_BOTTOM,
     BOTTOM_INFERRED,
@@ -27,6 +29,7 @@ typedef enum {
 
 static const char *const wording[FINDINGS] = {
     "left out for want of a profile",
+    "left out for want of a date",
     "left out for want of a top",
     "left out for want of a bottom",
     "without a bottom, taken to end where the next begins",
@@ -46,6 +49,7 @@ typedef struct {
     ipsm_samples sites;
     ipsm_layer_row *site_rows; // in order of profile
     size_t site_count;
+    bool visits_have_places; // the sites and their horizons both have the column of --time
     tile_arena *arena;
 } profile_reader;
 
@@ -67,6 +71,8 @@ static int compare_rows(const void *a, const void *b)
 {
     const ipsm_layer_row *first = a, *second = b;
     int order = strcmp(first->profile, second->profile);
+    if (order == 0)
+        order = first->survey - second->survey;
     if (order == 0)
         order = (first->top > second->top) - (first->top < second->top);
     return order ? order : (first->row > second->row) - (first->row < second->row);
@@ -115,7 +121,8 @@ static void tell_places_apart(const profile_reader *read, ipsm_layer_row *rows, 
     tile_names reused = {0};
     for (size_t i = 1; i < count; i++) {
         const ipsm_sample *own = &sites[rows[i].row], *other = &sites[rows[i - 1].row];
-        if (rows[i].top == rows[i - 1].top && strcmp(rows[i].profile, rows[i - 1].profile) == 0 &&
+        if (rows[i].top == rows[i - 1].top && rows[i].survey == rows[i - 1].survey &&
+            strcmp(rows[i].profile, rows[i - 1].profile) == 0 &&
             hypot(own->x - other->x, own->y - other->y) > 0)
             tile_name_number(&reused, rows[i].profile, read->arena);
     }
@@ -143,10 +150,12 @@ static size_t keep_named(profile_reader *read, ipsm_layer_row *rows, const char 
 {
     size_t count = 0;
     for (size_t row = 0; row < read->profiles->horizons->rows; row++) {
-        if (keys[row] && !isnan(rows[row].top))
-            rows[count++] = (ipsm_layer_row){keys[row], row, rows[row].top, rows[row].bottom};
+        rows[row].profile = keys[row];
+        rows[row].row = row;
+        if (keys[row] && !isnan(rows[row].top) && rows[row].survey >= 0)
+            rows[count++] = rows[row];
         else
-            find(read, keys[row] ? NO_TOP : NO_PROFILE, row);
+            find(read, !keys[row] ? NO_PROFILE : rows[row].survey < 0 ? NO_DATE : NO_TOP, row);
     }
     return count;
 }
@@ -158,8 +167,10 @@ static tile_status list_sites(profile_reader *read, const char **keys)
         return tile_no_memory(read->context->error);
     for (size_t row = 0; row < rows; row++)
         if (keys[row])
-            read->site_rows[read->site_count++] =
-                (ipsm_layer_row){.profile = keys[row], .row = row};
+            read->site_rows[read->site_count++] = (ipsm_layer_row){
+                .profile = keys[row],
+                .row = row,
+                .survey = read->visits_have_places ? read->sites.items[row].survey : 0};
     tile_sort(read->site_rows, read->site_count, sizeof *read->site_rows, compare_rows);
     return TILE_OK;
 }
@@ -192,15 +203,18 @@ static size_t keep_usable(profile_reader *read, ipsm_layer_row *rows, size_t cou
 
 // Takes the first of the profile's rows that has coordinates. Profiles come in the order of the
 // site rows, so *cursor only moves on. Returns FINDINGS if all is well.
-static finding join_site(const profile_reader *read, size_t *cursor, const char *name,
+static finding join_site(const profile_reader *read, size_t *cursor, const ipsm_layer_row *horizon,
                          ipsm_sample *site)
 {
+    const char *name = horizon->profile;
     while (*cursor < read->site_count && strcmp(read->site_rows[*cursor].profile, name) < 0)
         ++*cursor;
     finding outcome = NO_SITE;
-    for (; *cursor < read->site_count && strcmp(read->site_rows[*cursor].profile, name) == 0;
-         ++*cursor) {
-        const ipsm_sample *row = &read->sites.items[read->site_rows[*cursor].row];
+    for (size_t i = *cursor; i < read->site_count && strcmp(read->site_rows[i].profile, name) == 0;
+         i++) {
+        const ipsm_sample *row = &read->sites.items[read->site_rows[i].row];
+        if (read->visits_have_places && row->survey != horizon->survey)
+            continue;
         if (outcome == NO_SITE || (isnan(site->x + site->y) && !isnan(row->x + row->y))) {
             *site = *row;
             outcome = FINDINGS;
@@ -215,10 +229,14 @@ static void group(profile_reader *read, ipsm_layer_row *rows, size_t count)
 {
     ipsm_profiles *profiles = read->profiles;
     for (size_t first = 0, end = 0, cursor = 0; first < count; first = end) {
-        while (end < count && strcmp(rows[end].profile, rows[first].profile) == 0)
+        while (end < count && strcmp(rows[end].profile, rows[first].profile) == 0 &&
+               rows[end].survey == rows[first].survey)
             end++;
         ipsm_profile profile = {.rows = rows + first};
-        finding outcome = join_site(read, &cursor, rows[first].profile, &profile.site);
+        finding outcome = join_site(read, &cursor, &rows[first], &profile.site);
+        // The survey is that of the horizons, unless only the site has one.
+        profile.site.survey += read->visits_have_places ? 0 : rows[first].survey;
+        outcome = outcome == FINDINGS && profile.site.survey < 0 ? NO_DATE : outcome;
         for (size_t i = first; i < end && outcome != FINDINGS; i++)
             find(read, outcome, rows[i].row);
         if (outcome != FINDINGS)
@@ -258,6 +276,46 @@ static tile_status read_tables(profile_reader *read, ipsm_sample_settings *setti
     return ipsm_keys_read(profiles->sites, settings->profile, site_keys, arena, context->error);
 }
 
+// Gives the horizons, the sites or both their surveys, as far as they have the column of --time.
+static tile_status read_surveys(profile_reader *read, ipsm_layer_row *rows, const char **keys)
+{
+    ipsm_profiles *profiles = read->profiles;
+    const char *name = read->settings->time;
+    bool of_sites = ipsm_table_has_column(profiles->sites, name),
+         of_horizons = !of_sites || ipsm_table_has_column(profiles->horizons, name);
+    const ipsm_table *table = of_horizons ? profiles->horizons : profiles->sites;
+    size_t *sites = ipsm_number_points(read->sites.items, read->sites.count, read->arena),
+           column = 0;
+    if (of_horizons)
+        sites = TILE_NEW(read->arena, size_t, table->rows);
+    tile_names names = {0};
+    for (size_t row = 0; sites && of_horizons && row < table->rows; row++)
+        sites[row] =
+            keys[row] ? tile_name_number(&names, keys[row], read->arena) : table->rows + row;
+    ipsm_calendar calendar;
+    TILE_TRY(
+        ipsm_calendar_read(&calendar, table, sites, read->settings, read->context, read->arena));
+    profiles->times = calendar.times;
+    read->visits_have_places = of_sites && of_horizons;
+    for (size_t row = 0; of_horizons && row < table->rows; row++) {
+        // Merged cells leave the date on the first horizon alone, as they do the name.
+        bool continues = row > 0 && keys[row] && keys[row - 1] &&
+                         strcmp(keys[row], keys[row - 1]) == 0 &&
+                         rows[row].top == rows[row - 1].bottom;
+        rows[row].survey =
+            calendar.of_rows[row] < 0 && continues ? rows[row - 1].survey : calendar.of_rows[row];
+    }
+    if (of_sites)
+        TILE_TRY(ipsm_table_column(profiles->sites, name, &column, read->context->error));
+    for (size_t row = 0; of_sites && row < read->sites.count; row++)
+        read->sites.items[row].survey =
+            profiles->sites == profiles->horizons ? rows[row].survey
+            : of_horizons
+                ? ipsm_calendar_find(&calendar, ipsm_table_field(profiles->sites, row, column))
+                : calendar.of_rows[row];
+    return TILE_OK;
+}
+
 tile_status ipsm_profiles_read(ipsm_profiles *profiles, ipsm_sample_settings *settings,
                                const tile_context *context, const tile_grid *grid,
                                tile_arena *arena)
@@ -279,6 +337,8 @@ tile_status ipsm_profiles_read(ipsm_profiles *profiles, ipsm_sample_settings *se
     TILE_TRY(
         ipsm_samples_take_sites(&read.sites, &of_sites, context, profiles->sites, grid, arena));
     name_lower_horizons(rows, keys, table->rows);
+    if (settings->depths && ipsm_is_timed(settings))
+        TILE_TRY(read_surveys(&read, rows, keys));
     bool joined = profiles->sites != table;
     if (joined)
         ipsm_keys_respell(table, keys, site_keys, profiles->sites->rows, &read.found[RESPELT],

@@ -8,6 +8,7 @@ typedef struct {
     const char *profile;
     size_t row;
     double top, bottom;
+    int survey; // as in ipsm_sample
 } ipsm_layer_row;
 
 typedef struct {
@@ -20,7 +21,8 @@ typedef struct ipsm_profiles {
     ipsm_table *horizons, *sites; // one table without --sites
     ipsm_profile *items;          // in the order of their sites
     size_t count;
-    bool *unit_stated; // by row of the horizons
+    bool *unit_stated;       // by row of the horizons
+    const ipsm_times *times; // NULL without --time
 } ipsm_profiles;
 
 // Groups the horizons and finds each profile's site. It warns of every row that it leaves out.

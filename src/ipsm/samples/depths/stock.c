@@ -162,14 +162,16 @@ static void fill_gaps(const stock_reader *read)
         "without a density or coarse fragments, which took those of the horizons around");
 }
 
-static tile_status multiply(stock_reader *read, ipsm_target *target)
+static tile_status multiply(stock_reader *read, ipsm_stock *stock)
 {
+    ipsm_target *target = &stock->column;
     size_t rows = read->profiles->horizons->rows;
     tile_error *error = read->context->error, doubts = {""};
     for (int factor = 0; factor < FACTORS; factor++)
         read->values[factor] = TILE_NEW(read->arena, double, rows);
     read->scratch = TILE_NEW(read->arena, double, rows + 1);
     target->values = TILE_NEW(read->arena, double, rows);
+    stock->masses = TILE_NEW(read->arena, double, rows);
     if (read->arena->failed)
         return tile_no_memory(error);
     TILE_TRY(read_factor(read, DENSITY, &doubts));
@@ -194,15 +196,17 @@ static tile_status multiply(stock_reader *read, ipsm_target *target)
                                   ? 0
                                   : read->values[CONTENT][row] * read->values[DENSITY][row] *
                                         (1 - coarse / 100) / 10 * size;
+        stock->masses[row] = coarse == 100 ? 0 : read->values[DENSITY][row] * (100 - coarse);
     }
     return TILE_OK;
 }
 
-tile_status ipsm_stock_read(ipsm_target *target, const char *name, const ipsm_profiles *profiles,
+tile_status ipsm_stock_read(ipsm_stock *stock, const char *name, const ipsm_profiles *profiles,
                             const ipsm_sample_settings *settings, const tile_context *context,
                             tile_arena *arena)
 {
-    *target = (ipsm_target){.name = name};
+    *stock = (ipsm_stock){.column.name = name};
+    ipsm_target *target = &stock->column;
     for (char **text = settings->stock; text && *text; text++) {
         const char *rest = "", *own = ipsm_definition_name(*text, &rest, arena);
         char **names = CSLTokenizeString2(
@@ -220,7 +224,7 @@ tile_status ipsm_stock_read(ipsm_target *target, const char *name, const ipsm_pr
         else if (ipsm_same_name(own, name))
             status = multiply(&(stock_reader){profiles, settings, context, names, CSLCount(names),
                                               .arena = arena},
-                              target);
+                              stock);
         CSLDestroy(names);
         TILE_TRY(status);
     }
@@ -229,6 +233,7 @@ tile_status ipsm_stock_read(ipsm_target *target, const char *name, const ipsm_pr
     TILE_TRY(ipsm_target_bound(target, &settings->constraints, context->error));
     target->lowest = fmax(target->lowest, 0);
     target->bounded = true;
+    target->basis = IPSM_FIXED_DEPTH;
     return TILE_OK;
 }
 

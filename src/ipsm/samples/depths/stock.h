@@ -4,9 +4,14 @@
 #include "ipsm/samples/depths/profiles.h"
 #include "ipsm/samples/depths/spline.h"
 
-// If --stock defines the name, this fills the target with each horizon's stock for one cm of depth.
-// Otherwise it leaves the target's values NULL.
-tile_status ipsm_stock_read(ipsm_target *target, const char *name, const ipsm_profiles *profiles,
+// What one cm of each horizon holds, by row.
+typedef struct {
+    ipsm_target column; // of the stock
+    double *masses;     // of fine earth, in t/ha
+} ipsm_stock;
+
+// If --stock does not define the name, this leaves the column's values NULL.
+tile_status ipsm_stock_read(ipsm_stock *stock, const char *name, const ipsm_profiles *profiles,
                             const ipsm_sample_settings *settings, const tile_context *context,
                             tile_arena *arena);
 

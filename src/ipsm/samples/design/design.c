@@ -88,6 +88,8 @@ static tile_status read_rows(design_reader *read)
     ipsm_lines others = {0};
     for (size_t i = 0; i < samples->count; i++) {
         design_row row = {&samples->items[i], IPSM_ONLY_STRATUM};
+        if (samples->times && !ipsm_survey_is_wanted(samples->times, row.sample->survey))
+            continue;
         for (int t = 0; t < samples->target_count; t++)
             row.has_value = row.has_value || !isnan(samples->targets[t].values[i]);
         TILE_TRY(read_area(read, row.sample, read->weight_column, &row.weight));

@@ -269,3 +269,35 @@ tile_status ipsm_design_estimate_all(ipsm_design_estimates *estimates, const ips
                                : NAN;
     return arena->failed ? tile_no_memory(context->error) : TILE_OK;
 }
+
+// The variances add up, and the degrees of freedom are Welch's. Sites that both draws have would
+// lower the variance, so with those the interval is wider than it need be.
+static void subtract_mean(ipsm_design_mean *later, const ipsm_design_mean *earlier)
+{
+    double first = pow(earlier->standard_error, 2), second = pow(later->standard_error, 2);
+    if (first + second > 0)
+        later->freedom = pow(first + second, 2) /
+                         (first * first / earlier->freedom + second * second / later->freedom);
+    later->mean -= earlier->mean;
+    later->standard_error = sqrt(first + second);
+    later->sites += earlier->sites;
+    double half =
+        tile_student_quantile((1 + later->level) / 2, later->freedom) * later->standard_error;
+    later->lower = later->mean - half;
+    later->upper = later->mean + half;
+}
+
+void ipsm_design_subtract(ipsm_design_estimates *later, const ipsm_design_estimates *earlier)
+{
+    const ipsm_design *now = later->weights.design, *then = earlier->weights.design;
+    // Means over different land differ by more than the change.
+    bool same_land = fabs(later->hectares - earlier->hectares) <= SAME_AREA * later->hectares;
+    subtract_mean(&later->stratified, same_land ? &earlier->stratified : &NO_MEAN);
+    for (size_t m = 0; m < now->main_count; m++) {
+        const ipsm_design_mean *before = &NO_MEAN;
+        for (size_t k = 0; k < then->main_count; k++)
+            if (ipsm_same_name(then->mains[k].name, now->mains[m].name))
+                before = &earlier->by_stratum[k];
+        subtract_mean(&later->by_stratum[m], before);
+    }
+}

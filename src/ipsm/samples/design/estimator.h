@@ -54,6 +54,9 @@ typedef struct {
 tile_status ipsm_design_estimate_all(ipsm_design_estimates *estimates, const ipsm_design *design,
                                      const ipsm_design_variable *variable,
                                      const tile_context *context, tile_arena *arena);
+// Turns the estimates of a later survey into those of the change since an earlier one, which had a
+// draw of its own.
+void ipsm_design_subtract(ipsm_design_estimates *later, const ipsm_design_estimates *earlier);
 // The notes of that on lost and spare sites, and on strata with too few.
 void ipsm_design_note_losses(const ipsm_design_weights *weights, const char *name,
                              const tile_context *context);

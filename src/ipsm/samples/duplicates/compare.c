@@ -60,7 +60,9 @@ unsigned ipsm_entities_compare(const ipsm_entities *entities, const ipsm_entity 
                                const ipsm_entity *b)
 {
     bool same = ipsm_share_key(a, b, IPSM_KEY_VALUES), named = ipsm_share_key(a, b, IPSM_KEY_NAME);
-    if (a->value_count != b->value_count ||
+    // A site's visits may well agree. Each file numbers its own surveys.
+    if ((a->samples == b->samples && a->sample->survey != b->sample->survey) ||
+        a->value_count != b->value_count ||
         (!same && !named && TILE_MIN(a->numbers, b->numbers) < LEAST_ROUNDED) ||
         (!same &&
          count_fitting(a->values, b->values, a->value_count) < (named ? 1 : LEAST_ROUNDED)))

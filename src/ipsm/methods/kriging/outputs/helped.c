@@ -1,0 +1,33 @@
+// Decides whether a target keeps its helpers. A cell has no value of a helper either, so the errors
+// that count are those of sites that were left out with all their outputs.
+#include "ipsm/methods/kriging/outputs/outputs.h"
+
+#include <math.h>
+
+// The share of the squared errors that helpers must take away.
+static const double LEAST_GAIN = 0.0;
+
+// NaN unless the sample's site was tried.
+static double left_out_error(const ipsm_gp *gp, const ipsm_kriged_target *target, size_t sample)
+{
+    size_t site = gp->site_of[sample];
+    if (site == SIZE_MAX || !(gp->patterns[target->pattern].variances[site] > 0))
+        return NAN;
+    return target->sd * gp->errors[(size_t)target->first_column * gp->sites.count + site];
+}
+
+bool ipsm_helpers_help(const ipsm_gp *helped, const ipsm_gp *alone,
+                       const ipsm_kriged_target *target)
+{
+    double with = 0, without = 0;
+    for (size_t i = 0; i < alone->fit->training.count; i++) {
+        double before = left_out_error(alone, target, i),
+               after = left_out_error(helped, helped->targets, i);
+        if (isnan(before + after) ||
+            isnan(ipsm_measured(&alone->fit->training.targets[target->index])[i]))
+            continue;
+        without += alone->ground[alone->site_of[i]] * before * before;
+        with += alone->ground[alone->site_of[i]] * after * after;
+    }
+    return with < (1 - LEAST_GAIN) * without;
+}
