@@ -268,6 +268,62 @@ static void weighs_the_scores_of_a_test(void **state)
     assert_contains(last.out, "ME -10.94 to -5.146, RMSE 12.03 to 17.38");
 }
 
+// Both surveys of the sites, with the stock rising by a tenth. `moved` sites of the later survey
+// lie one row away, and so are new. Only the earlier rows have the design, if no site has moved.
+static json_t *change(int moved, const char *options)
+{
+    const site *sites = survey();
+    const char *text = "id,year,x,y,stratum,weight,top,bottom,stock\n",
+               *places = "id,x,y,stratum,weight\n", *layers = "id,year,top,bottom,stock\n";
+    for (int later = 0; later < 2; later++)
+        for (int i = 0; i < SITES; i++) {
+            bool fresh = later && i < moved;
+            const char *id = test_format("%d", i + 100 * fresh),
+                       *place = test_format("%.0f,%.0f,%s", test_x(sites[i].column),
+                                            test_y(sites[i].row ^ fresh),
+                                            later && !moved ? ","
+                                                            : test_format("%s,%g", sites[i].stratum,
+                                                                          sites[i].weight)),
+                       *layer = test_format("0,30,%g", sites[i].stock * (1 + 0.1 * later));
+            text = test_format("%s%s,%d,%s,%s\n", text, id, 2020 + 5 * later, place, layer);
+            layers = test_format("%s%s,%d,%s\n", layers, id, 2020 + 5 * later, layer);
+            places = later && !fresh ? places : test_format("%s%s,%s\n", places, id, place);
+        }
+    test_write_text("visits.csv", text);
+    test_write_text("places.csv", places);
+    test_write_text("layers.csv", layers);
+    last = test_succeeds(
+        "ipsm change east.tif %s --target stock --time year --out change --overwrite %s", options,
+        DESIGN);
+    return test_member(test_read_json("change/report.json"), "design.0");
+}
+
+static void takes_revisited_sites_as_pairs(void **state)
+{
+    (void)state;
+    json_t *design = change(0, "--samples visits.csv");
+    expect(test_member(design, "stratified"), (figures){PLAIN.mean / 10, PLAIN.standard_error / 10,
+                                                        PLAIN.lower / 10, PLAIN.upper / 10});
+    assert_true(test_number(design, "model_assisted.standard_error") > 0);
+    assert_null(strstr(last.err, "design"));
+
+    design = change(SITES, "--samples visits.csv");
+    assert_near(test_number(design, "stratified.standard_error"),
+                hypot(1, 1.1) * PLAIN.standard_error, 1e-8);
+
+    // The 8 sites of the crop are new, and the others are pairs. The crop's part of the variance is
+    // W^2 s^2 / n, with s^2 from R.
+    double crop = pow(4.0 / 12, 2) * 56 / 8, others = pow(PLAIN.standard_error, 2) - crop;
+    for (int joined = 0; joined < 2; joined++) {
+        design =
+            change(8, joined ? "--samples layers.csv --sites places.csv --profile id --depths 0,30"
+                             : "--samples visits.csv");
+        assert_near(test_number(design, "stratified.mean"), PLAIN.mean / 10, 1e-8);
+        assert_near(test_number(design, "stratified.standard_error"),
+                    sqrt((1 + 1.1 * 1.1) * crop + 0.1 * 0.1 * others), 1e-8);
+    }
+}
+
 static void refuses_what_is_no_design(void **state)
 {
     (void)state;
@@ -316,6 +372,7 @@ int main(void)
         cmocka_unit_test(notes_weights_that_are_not_hectares),
         cmocka_unit_test(weighs_each_depth_by_its_own_sites),
         cmocka_unit_test(weighs_the_scores_of_a_test),
+        cmocka_unit_test(takes_revisited_sites_as_pairs),
         cmocka_unit_test(refuses_what_is_no_design),
     };
     return cmocka_run_group_tests(tests, write_covariate, NULL);

@@ -12,8 +12,8 @@ json_t *ipsm_design_mean_json(const ipsm_design_mean *mean, double total_factor)
                                            {"mean_lower", "total_lower"},
                                            {"mean_upper", "total_upper"}};
     const double figures[] = {mean->mean, mean->standard_error, mean->lower, mean->upper};
-    json_t *entry = json_pack("{s:I, s:I}", "sites", (json_int_t)mean->sites, "degrees_of_freedom",
-                              (json_int_t)mean->freedom);
+    json_t *entry = json_pack("{s:I, s:o}", "sites", (json_int_t)mean->sites, "degrees_of_freedom",
+                              tile_json_number(mean->freedom));
     for (int total = 0; total <= !isnan(total_factor); total++)
         for (size_t i = 0; i < TILE_COUNT(figures); i++)
             json_object_set_new(entry, names[i][total],
@@ -69,6 +69,8 @@ json_t *ipsm_design_json(const ipsm_design_estimates *all, size_t count)
                                          "model_assisted",
                                          ipsm_design_mean_json(&own->assisted, own->total_factor),
                                          "strata", strata_json(own), "sites", sites_json(own)));
+        if (own->earlier)
+            json_object_set_new(entry, "earlier_sites", sites_json(own->earlier));
         json_array_append_new(list, entry);
     }
     return list;

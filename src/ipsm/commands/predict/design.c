@@ -9,19 +9,26 @@
 // Two surveys have one draw if this share of the later samples revisit a site.
 static const double LEAST_REVISITED = 0.9;
 
-static bool share_a_draw(const ipsm_samples *samples, tile_arena *arena)
+// Where some of the later samples have a design weight, the others have no say.
+static bool share_a_draw(const ipsm_samples *samples, const char *weight, tile_arena *arena)
 {
     const size_t *points = ipsm_number_points(samples->items, samples->count, arena);
     bool *visited = TILE_NEW(arena, bool, samples->count);
-    double later = 0, revisits = 0;
-    for (size_t i = 0; i < samples->count && !arena->failed; i++)
+    size_t column;
+    // Reading the design then says what is wrong.
+    if (arena->failed || !weight || !samples->table ||
+        ipsm_table_column(samples->table, weight, &column, &(tile_error){0}) != TILE_OK)
+        return true;
+    double later[2] = {0}, revisits[2] = {0}; // without a weight, and with one
+    for (size_t i = 0; i < samples->count; i++)
         visited[points[i]] |= samples->items[i].survey == samples->times->from;
-    for (size_t i = 0; i < samples->count && !arena->failed; i++)
+    for (size_t i = 0; i < samples->count; i++)
         if (samples->items[i].survey == samples->times->to) {
-            later++;
-            revisits += visited[points[i]];
+            bool weighted = ipsm_table_text(samples->table, samples->items[i].row, column);
+            later[weighted]++;
+            revisits[weighted] += visited[points[i]];
         }
-    return revisits >= LEAST_REVISITED * later;
+    return revisits[later[1] > 0] >= LEAST_REVISITED * later[later[1] > 0];
 }
 
 static tile_status read_survey(ipsm_design *design, const ipsm_requested_product *requested,
@@ -38,7 +45,8 @@ tile_status ipsm_product_read_design(ipsm_requested_product *requested)
 {
     ipsm_inputs *inputs = requested->product.inputs;
     const ipsm_times *times = inputs->samples.times;
-    if (times && times->change && !share_a_draw(&inputs->samples, &inputs->arena)) {
+    if (times && times->change &&
+        !share_a_draw(&inputs->samples, requested->job->settings.design.weight, &inputs->arena)) {
         TILE_TRY(read_survey(&requested->earlier_design, requested, times->from));
         return read_survey(&requested->design, requested, times->to);
     }
@@ -89,18 +97,32 @@ static tile_status estimate_apart(ipsm_design_estimates *estimates,
 {
     const ipsm_inputs *inputs = requested->product.inputs;
     ipsm_design *designs[] = {&requested->earlier_design, &requested->design};
-    ipsm_design_estimates earlier;
+    const ipsm_samples *samples = &inputs->samples;
+    ipsm_design_estimates *earlier = TILE_NEW(arena, ipsm_design_estimates, 1);
+    double *values = TILE_NEW(arena, double, samples->count);
+    if (!earlier || !values)
+        return tile_no_memory(inputs->context->error);
     variable.residuals = NULL;
     for (int later = 0; later < 2; later++) {
-        ipsm_design_mark_outside(designs[later], &inputs->samples);
-        variable.values =
-            ipsm_design_site_values(designs[later], &inputs->samples, target->visits, arena);
+        // The visits to a site may share its row in a table of sites.
+        int survey = later ? samples->times->to : samples->times->from;
+        for (size_t i = 0; i < samples->count; i++)
+            values[i] = samples->items[i].survey == survey ? target->visits[i] : NAN;
+        ipsm_design_mark_outside(designs[later], samples);
+        variable.values = ipsm_design_site_values(designs[later], samples, values, arena);
         if (!variable.values)
             return tile_no_memory(inputs->context->error);
-        TILE_TRY(ipsm_design_estimate_all(later ? estimates : &earlier, designs[later], &variable,
+        TILE_TRY(ipsm_design_estimate_all(later ? estimates : earlier, designs[later], &variable,
                                           inputs->context, arena));
     }
-    ipsm_design_subtract(estimates, &earlier);
+    if (!ipsm_design_subtract(estimates, earlier, arena))
+        return tile_no_memory(inputs->context->error);
+    if (isnan(estimates->stratified.mean))
+        tile_note(inputs->context->observer,
+                  "surveys_of_different_land(target, earlier_hectares, later_hectares)",
+                  "%s has no estimate by the design, since the earlier sites stand for %.6g ha and "
+                  "the later ones for %.6g ha",
+                  variable.name, earlier->stratified.hectares, estimates->stratified.hectares);
     return TILE_OK;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "base/sort.h"
+#include "ipsm/samples/times/times.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -80,18 +81,30 @@ static tile_status read_area(const design_reader *read, const ipsm_sample *sampl
     return TILE_OK;
 }
 
+static bool is_wanted(const ipsm_samples *samples, size_t index)
+{
+    return !samples->times || ipsm_survey_is_wanted(samples->times, samples->items[index].survey);
+}
+
+static bool has_value(const ipsm_samples *samples, size_t index)
+{
+    for (int t = 0; t < samples->target_count; t++)
+        if (!isnan(samples->targets[t].values[index]))
+            return true;
+    return false;
+}
+
 static tile_status read_rows(design_reader *read)
 {
     const ipsm_samples *samples = read->samples;
     tile_error *error = read->context->error;
     bool stratified = read->stratum_column != SIZE_MAX;
-    ipsm_lines others = {0};
+
     for (size_t i = 0; i < samples->count; i++) {
         design_row row = {&samples->items[i], IPSM_ONLY_STRATUM};
-        if (samples->times && !ipsm_survey_is_wanted(samples->times, row.sample->survey))
+        if (!is_wanted(samples, i))
             continue;
-        for (int t = 0; t < samples->target_count; t++)
-            row.has_value = row.has_value || !isnan(samples->targets[t].values[i]);
+        row.has_value = has_value(samples, i);
         TILE_TRY(read_area(read, row.sample, read->weight_column, &row.weight));
         TILE_TRY(read_area(read, row.sample, read->area_column, &row.hectares));
         TILE_TRY(read_area(read, row.sample, read->main_area_column, &row.main_hectares));
@@ -107,18 +120,13 @@ static tile_status read_rows(design_reader *read)
             if (row.part == 0 && !isnan(row.main_hectares))
                 row.hectares = row.main_hectares;
             read->rows[read->count++] = row;
-        } else if (row.has_value) {
-            ipsm_lines_add(&others, row.sample->line);
         }
     }
     if (read->arena->failed)
         return tile_no_memory(error);
     if (read->count == 0)
         return tile_fail(error, "%s: no site has a design weight above 0", samples->path);
-    if (others.count > 0)
-        tile_note(read->context->observer, "samples_not_of_design(file, count, _, lines)",
-                  "%s: the design's estimates leave out %zu sample%s without a design weight (%s)",
-                  samples->path, others.count, others.count == 1 ? "" : "s", others.text);
+
     return TILE_OK;
 }
 
@@ -167,19 +175,20 @@ static tile_status add_stratum(const design_reader *read, const design_row *row,
     double sum = 0, weighted = 0, sampled = 0;
     while (row < end) {
         ipsm_design_site *site = &design->sites[design->site_count];
-        *site = (ipsm_design_site){NAN, row->sample->line};
-        bool has_value = false;
+        *site =
+            (ipsm_design_site){NAN, row->sample->line, .x = row->sample->x, .y = row->sample->y};
+        bool visited = false;
         for (const design_row *first = row; row < end && compare_sites(first, row) == 0; row++) {
             TILE_TRY(agree(read, row, row->weight, "the weight of the site", &site->weight));
             TILE_TRY(
                 agree(read, row, row->hectares, "the area of the stratum", &stratum->hectares));
             design->site_of_row[row->sample->row] = design->site_count;
-            has_value = has_value || row->has_value;
+            visited = visited || row->has_value;
         }
         site->spare = isnan(site->weight);
         sum += site->spare ? 0 : site->weight;
         weighted += !site->spare;
-        sampled += has_value;
+        sampled += visited;
         design->site_count++;
     }
     stratum->end_site = design->site_count;
@@ -232,6 +241,38 @@ static void note_rescaling(const ipsm_design *design, const tile_context *contex
                   design->path, weights, hectares);
 }
 
+// For a change, it is enough that one of a site's visits has the design's columns. False if there
+// is no memory.
+static bool add_other_visits(ipsm_design *design, const ipsm_samples *samples, tile_arena *arena)
+{
+    const size_t *points = ipsm_number_points(samples->items, samples->count, arena);
+    size_t *sites = TILE_NEW(arena, size_t, samples->count); // by point, from 1
+    if (!points || !sites)
+        return false;
+    for (size_t i = 0; i < samples->count; i++)
+        if (design->site_of_row[samples->items[i].row] != SIZE_MAX)
+            sites[points[i]] = design->site_of_row[samples->items[i].row] + 1;
+    for (size_t i = 0; i < samples->count; i++)
+        if (design->site_of_row[samples->items[i].row] == SIZE_MAX && sites[points[i]] &&
+            is_wanted(samples, i))
+            design->site_of_row[samples->items[i].row] = sites[points[i]] - 1;
+    return true;
+}
+
+static void note_others(const ipsm_design *design, const ipsm_samples *samples,
+                        const tile_context *context)
+{
+    ipsm_lines others = {0};
+    for (size_t i = 0; i < samples->count; i++)
+        if (design->site_of_row[samples->items[i].row] == SIZE_MAX && is_wanted(samples, i) &&
+            has_value(samples, i))
+            ipsm_lines_add(&others, samples->items[i].line);
+    if (others.count > 0)
+        tile_note(context->observer, "samples_not_of_design(file, count, _, lines)",
+                  "%s: the design's estimates leave out %zu sample%s without a design weight (%s)",
+                  samples->path, others.count, others.count == 1 ? "" : "s", others.text);
+}
+
 tile_status ipsm_design_read(ipsm_design *design, const ipsm_design_columns *columns,
                              const ipsm_samples *samples, const tile_context *context,
                              tile_arena *arena)
@@ -258,6 +299,9 @@ tile_status ipsm_design_read(ipsm_design *design, const ipsm_design_columns *col
             end++;
         TILE_TRY(add_main_stratum(&read, row, read.rows + end, design));
     }
+    if (samples->times && samples->times->change && !add_other_visits(design, samples, arena))
+        return tile_no_memory(context->error);
+    note_others(design, samples, context);
     note_rescaling(design, context);
     return TILE_OK;
 }

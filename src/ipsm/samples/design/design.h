@@ -26,6 +26,7 @@ typedef struct {
     int64_t line;  // of its first sample
     bool spare;    // the table gives it no weight
     bool outside;  // of the mapping area
+    double x, y;
 } ipsm_design_site;
 
 typedef struct {

@@ -22,8 +22,6 @@
 
 static const double USUAL_LEVEL = 0.9;
 static const double SQUARE_METRES_IN_HECTARE = 1e4;
-// Areas that differ by less than this share are the same. The edges of cells take that much.
-static const double SAME_AREA = 0.02;
 
 static const ipsm_design_mean NO_MEAN = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
 
@@ -84,11 +82,6 @@ bool ipsm_design_weigh(ipsm_design_weights *weights, const ipsm_design *design,
     return true;
 }
 
-static bool counts_inside(const ipsm_design_weights *weights, size_t site)
-{
-    return weights->weights[site] > 0 && !weights->design->sites[site].outside;
-}
-
 // The variance of the weighted sum of (value - centre) over the sites from `first` to `end`. With
 // `values` NULL, every value is 1.
 static double variance_of_sum(const ipsm_design_weights *weights, const double *values,
@@ -100,7 +93,7 @@ static double variance_of_sum(const ipsm_design_weights *weights, const double *
         for (size_t group = weights->groups[s]; s < end && weights->groups[s] == group; s++) {
             if (weights->weights[s] == 0)
                 continue;
-            double term = counts_inside(weights, s)
+            double term = ipsm_site_counts(weights, s)
                               ? weights->weights[s] * ((values ? values[s] : 1) - centre)
                               : 0,
                    step = term - mean;
@@ -122,7 +115,7 @@ ipsm_design_mean ipsm_design_estimate(const ipsm_design_weights *weights, const 
     bool any_outside = false;
     for (size_t s = first, group = SIZE_MAX; s < end; s++) {
         any_outside = any_outside || design->sites[s].outside;
-        if (!counts_inside(weights, s))
+        if (!ipsm_site_counts(weights, s))
             continue;
         result.sites++;
         result.freedom += weights->groups[s] == group;
@@ -155,13 +148,15 @@ static void note_sites(const ipsm_design_weights *weights, const char *name,
         if (!design->sites[s].spare && weights->weights[s] == 0)
             ipsm_lines_add(&lost, design->sites[s].line);
     }
-    if (lost.count > 0 || spares > 0)
-        tile_note(context->observer, "design_sites_lost(target, count, _, _, lines, _, spares, _)",
-                  "for %s, the design has lost %zu site%s%s%s%s and uses %zu spare site%s. Each "
-                  "stratum's area is shared among its sites that have a value, which assumes that "
-                  "the lost ones were like them",
-                  name, lost.count, lost.count == 1 ? "" : "s", lost.count ? " (" : "", lost.text,
-                  lost.count ? ")" : "", spares, spares == 1 ? "" : "s");
+    if (lost.count > 0)
+        tile_note(
+            context->observer, "design_sites_lost(target, count, _, lines)",
+            "for %s, the design has lost %zu site%s (%s). Each stratum's area is shared among its "
+            "sites that have a value, which assumes that the lost ones were like them",
+            name, lost.count, lost.count == 1 ? "" : "s", lost.text);
+    if (spares > 0)
+        tile_note(context->observer, "spare_sites_used(target, count, _)",
+                  "for %s, the design uses %zu spare site%s", name, spares, spares == 1 ? "" : "s");
 }
 
 // Of the main strata that have just `sites` sites: how many there are, and the first.
@@ -206,7 +201,7 @@ static bool covers_map(const ipsm_design_estimates *estimates, const tile_contex
 {
     const ipsm_design_variable *variable = &estimates->variable;
     double hectares = estimates->stratified.hectares, mapped = variable->map_hectares,
-           slack = SAME_AREA * mapped + 3 * estimates->stratified.hectares_error;
+           slack = IPSM_SAME_AREA * mapped + 3 * estimates->stratified.hectares_error;
     if (hectares > mapped + slack)
         tile_note(context->observer, "design_exceeds_map(target, hectares, mapped)",
                   "for %s, the design weights add up to %.6g ha, but the map has %.6g ha. They are "
@@ -268,36 +263,4 @@ tile_status ipsm_design_estimate_all(ipsm_design_estimates *estimates, const ips
         estimates->total_units ? per_square_metre * SQUARE_METRES_IN_HECTARE * estimates->hectares
                                : NAN;
     return arena->failed ? tile_no_memory(context->error) : TILE_OK;
-}
-
-// The variances add up, and the degrees of freedom are Welch's. Sites that both draws have would
-// lower the variance, so with those the interval is wider than it need be.
-static void subtract_mean(ipsm_design_mean *later, const ipsm_design_mean *earlier)
-{
-    double first = pow(earlier->standard_error, 2), second = pow(later->standard_error, 2);
-    if (first + second > 0)
-        later->freedom = pow(first + second, 2) /
-                         (first * first / earlier->freedom + second * second / later->freedom);
-    later->mean -= earlier->mean;
-    later->standard_error = sqrt(first + second);
-    later->sites += earlier->sites;
-    double half =
-        tile_student_quantile((1 + later->level) / 2, later->freedom) * later->standard_error;
-    later->lower = later->mean - half;
-    later->upper = later->mean + half;
-}
-
-void ipsm_design_subtract(ipsm_design_estimates *later, const ipsm_design_estimates *earlier)
-{
-    const ipsm_design *now = later->weights.design, *then = earlier->weights.design;
-    // Means over different land differ by more than the change.
-    bool same_land = fabs(later->hectares - earlier->hectares) <= SAME_AREA * later->hectares;
-    subtract_mean(&later->stratified, same_land ? &earlier->stratified : &NO_MEAN);
-    for (size_t m = 0; m < now->main_count; m++) {
-        const ipsm_design_mean *before = &NO_MEAN;
-        for (size_t k = 0; k < then->main_count; k++)
-            if (ipsm_same_name(then->mains[k].name, now->mains[m].name))
-                before = &earlier->by_stratum[k];
-        subtract_mean(&later->by_stratum[m], before);
-    }
 }

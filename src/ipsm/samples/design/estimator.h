@@ -4,6 +4,9 @@
 
 #include "ipsm/samples/design/design.h"
 
+// Areas that differ by less than this share are the same. The edges of cells take that much.
+#define IPSM_SAME_AREA 0.02
+
 // What cannot be had is NaN.
 typedef struct {
     double mean, standard_error, lower, upper;
@@ -19,6 +22,12 @@ typedef struct {
     // The first of the strata that are joined with the site's own, so that they have two sites.
     size_t *groups;
 } ipsm_design_weights;
+
+// Whether a site's value goes into the means.
+static inline bool ipsm_site_counts(const ipsm_design_weights *weights, size_t site)
+{
+    return weights->weights[site] > 0 && !weights->design->sites[site].outside;
+}
 
 // False if there is no memory.
 bool ipsm_design_weigh(ipsm_design_weights *weights, const ipsm_design *design,
@@ -39,7 +48,7 @@ typedef struct {
     double level;
 } ipsm_design_variable;
 
-typedef struct {
+typedef struct ipsm_design_estimates {
     ipsm_design_variable variable;
     ipsm_design_weights weights;
     ipsm_design_mean stratified, assisted;
@@ -47,6 +56,8 @@ typedef struct {
     double hectares;              // that the estimates are of
     const char *total_units;      // NULL unless the variable is an amount per area
     double total_factor;          // from a mean to the total over those hectares
+    // For a change between two draws, the variable and the weights are those of the later survey.
+    const struct ipsm_design_estimates *earlier;
 } ipsm_design_estimates;
 
 // Gives the stratified and the model-assisted mean, and notes all that an auditor must know of
@@ -54,9 +65,12 @@ typedef struct {
 tile_status ipsm_design_estimate_all(ipsm_design_estimates *estimates, const ipsm_design *design,
                                      const ipsm_design_variable *variable,
                                      const tile_context *context, tile_arena *arena);
-// Turns the estimates of a later survey into those of the change since an earlier one, which had a
-// draw of its own.
-void ipsm_design_subtract(ipsm_design_estimates *later, const ipsm_design_estimates *earlier);
+
 // The notes of that on lost and spare sites, and on strata with too few.
 void ipsm_design_note_losses(const ipsm_design_weights *weights, const char *name,
                              const tile_context *context);
+
+// difference.c: turns the estimates of a later survey into those of the change since an earlier
+// one, which had a draw of its own and must last as long. False if there is no memory.
+bool ipsm_design_subtract(ipsm_design_estimates *later, const ipsm_design_estimates *earlier,
+                          tile_arena *arena);
