@@ -166,13 +166,15 @@ static void lists_spares_after_the_same_sites(void **state)
     }
 }
 
-// The laboratory's table has no rows for the first part, nor for a site that a spare replaced.
+// The laboratory's table has no rows for the first part, nor for a site that a spare replaced. One
+// part has been renamed.
 static void keeps_the_areas_when_rows_are_deleted(void **state)
 {
     (void)state;
     draw("--strata use.tif --count 24 --spares 1");
-    test_succeeds("awk -F, 'NR == 1 { print $0 \",stock\" } (NR > 4 && NR <= 25) || NR == 27 { "
-                  "print $0 \",\" 10 * $10 }' sites.csv > results.csv");
+    test_succeeds(
+        "awk -F, 'NR == 1 { print $0 \",stock\" } (NR > 4 && NR <= 25) || NR == 27 { "
+        "print $0 \",\" 10 * $10 }' sites.csv | sed 's/2 part 1/by the river/' > results.csv");
     for (int i = 0; i < 2; i++) {
         last = test_succeeds(
             "ipsm predict height.tif --samples results.csv --target stock --units stock=t/ha "

@@ -98,7 +98,7 @@ static json_t *drawn_sites_json(const ipsm_drawn_sample *sample)
                                               "stratum", tile_json_text(site->stratum), "weight",
                                               tile_json_number(site->weight), "spare",
                                               (json_int_t)site->spare, IPSM_STRATUM_AREA_COLUMN,
-                                              site->stratum_hectares, "main_stratum",
+                                              site->stratum_hectares, IPSM_MAIN_COLUMN,
                                               tile_json_text(site->main_stratum->name)));
     }
     return list;

@@ -77,17 +77,16 @@ static tile_status measure_map(ipsm_store *store, const ipsm_product *product,
     return TILE_OK;
 }
 
-// NULL if the target was not validated, or if there is no memory.
+// They are NaN if the target was not validated. NULL if there is no memory.
 static const double *find_residuals(const ipsm_design *design, const ipsm_validation *among,
                                     int target, tile_arena *arena)
 {
-    double *residuals = among->scores ? TILE_NEW(arena, double, among->held->count) : NULL;
-    if (!residuals)
-        return NULL;
-    const ipsm_outcome *outcomes = among->targets[target].outcomes;
-    for (size_t i = 0; i < among->held->count; i++)
-        residuals[i] = outcomes[i].observed - outcomes[i].predicted;
-    return ipsm_design_site_values(design, among->held, residuals, arena);
+    const ipsm_samples *held = among->scores ? among->held : &(ipsm_samples){0};
+    double *residuals = TILE_NEW(arena, double, held->count);
+    for (size_t i = 0; residuals && i < held->count; i++)
+        residuals[i] = among->targets[target].outcomes[i].observed -
+                       among->targets[target].outcomes[i].predicted;
+    return residuals ? ipsm_design_site_values(design, held, residuals, arena) : NULL;
 }
 
 // The difference of the two surveys' stratified means. No site has a residual of the change.
@@ -102,6 +101,7 @@ static tile_status estimate_apart(ipsm_design_estimates *estimates,
     double *values = TILE_NEW(arena, double, samples->count);
     if (!earlier || !values)
         return tile_no_memory(inputs->context->error);
+    const char *name = variable.name;
     variable.residuals = NULL;
     for (int later = 0; later < 2; later++) {
         // The visits to a site may share its row in a table of sites.
@@ -110,11 +110,13 @@ static tile_status estimate_apart(ipsm_design_estimates *estimates,
             values[i] = samples->items[i].survey == survey ? target->visits[i] : NAN;
         ipsm_design_mark_outside(designs[later], samples);
         variable.values = ipsm_design_site_values(designs[later], samples, values, arena);
-        if (!variable.values)
+        variable.name = tile_arena_format(arena, "%s in %s", name, samples->times->labels[survey]);
+        if (arena->failed)
             return tile_no_memory(inputs->context->error);
         TILE_TRY(ipsm_design_estimate_all(later ? estimates : earlier, designs[later], &variable,
                                           inputs->context, arena));
     }
+    estimates->variable.name = name;
     if (!ipsm_design_subtract(estimates, earlier, arena))
         return tile_no_memory(inputs->context->error);
     if (isnan(estimates->stratified.mean))
@@ -122,7 +124,7 @@ static tile_status estimate_apart(ipsm_design_estimates *estimates,
                   "surveys_of_different_land(target, earlier_hectares, later_hectares)",
                   "%s has no estimate by the design, since the earlier sites stand for %.6g ha and "
                   "the later ones for %.6g ha",
-                  variable.name, earlier->stratified.hectares, estimates->stratified.hectares);
+                  name, earlier->stratified.hectares, estimates->stratified.hectares);
     return TILE_OK;
 }
 

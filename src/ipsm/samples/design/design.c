@@ -13,9 +13,9 @@
 typedef struct {
     const ipsm_sample *sample;
     const char *stratum, *main;
-    const char *main_key; // the same for all spellings of the main stratum
-    long part;            // 0 unless the stratum is one
-    double weight;        // NaN for a spare site
+    const char *key, *main_key; // the same for all spellings of these two
+    long part;                  // 0 unless the stratum is one
+    double weight;              // NaN for a spare site
     double hectares,
         main_hectares; // of its stratum and main stratum; NaN unless the table has them
     bool has_value;
@@ -24,17 +24,24 @@ typedef struct {
 typedef struct {
     const ipsm_samples *samples;
     const tile_context *context;
-    size_t stratum_column, weight_column, area_column, main_area_column; // SIZE_MAX for none
+    size_t stratum_column, weight_column, area_column, main_column,
+        main_area_column; // SIZE_MAX for none
     design_row *rows;
     size_t count;
     tile_arena *arena;
 } design_reader;
 
+static size_t column_if_any(const ipsm_table *table, const char *name)
+{
+    size_t column;
+    return ipsm_table_column(table, name, &column, &(tile_error){0}) == TILE_OK ? column : SIZE_MAX;
+}
+
 static tile_status find_columns(design_reader *read, const ipsm_design_columns *columns)
 {
     const ipsm_table *table = read->samples->table;
     tile_error *error = read->context->error;
-    read->stratum_column = read->area_column = read->main_area_column = SIZE_MAX;
+    read->stratum_column = SIZE_MAX;
     if (!columns->weight)
         return tile_misuse(error, "--stratum needs --design-weight, the column of the hectares "
                                   "that each site stands for");
@@ -48,15 +55,17 @@ static tile_status find_columns(design_reader *read, const ipsm_design_columns *
                            table->path);
     if (columns->stratum)
         TILE_TRY(ipsm_table_column(table, columns->stratum, &read->stratum_column, error));
-    if (ipsm_table_has_column(table, IPSM_STRATUM_AREA_COLUMN))
-        TILE_TRY(ipsm_table_column(table, IPSM_STRATUM_AREA_COLUMN, &read->area_column, error));
-    if (ipsm_table_has_column(table, IPSM_MAIN_AREA_COLUMN))
-        TILE_TRY(ipsm_table_column(table, IPSM_MAIN_AREA_COLUMN, &read->main_area_column, error));
+    read->area_column = column_if_any(table, IPSM_STRATUM_AREA_COLUMN);
+    read->main_column = columns->stratum ? column_if_any(table, IPSM_MAIN_COLUMN) : SIZE_MAX;
+    read->main_area_column =
+        columns->stratum ? column_if_any(table, IPSM_MAIN_AREA_COLUMN) : SIZE_MAX;
     return TILE_OK;
 }
 
-static void split_name(design_row *row, tile_arena *arena)
+// The main stratum is that of its own column, or else that of a name such as "crop part 3".
+static void find_main_stratum(const design_reader *read, design_row *row)
 {
+    tile_arena *arena = read->arena;
     row->main = row->stratum;
     for (const char *at = row->stratum; (at = strstr(at, IPSM_PART_MARK)); at++) {
         const char *digits = at + strlen(IPSM_PART_MARK);
@@ -65,7 +74,16 @@ static void split_name(design_row *row, tile_arena *arena)
         row->part = strtol(digits, NULL, 10);
         row->main = tile_arena_format(arena, "%.*s", (int)(at - row->stratum), row->stratum);
     }
+    const char *stated =
+        read->main_column == SIZE_MAX
+            ? NULL
+            : ipsm_table_text(read->samples->table, row->sample->row, read->main_column);
+    row->main = stated ? stated : row->main;
+    row->key = tile_label_key(row->stratum, arena);
     row->main_key = row->main ? tile_label_key(row->main, arena) : NULL;
+    // The column of the main strata may serve as that of the strata.
+    if (!arena->failed && strcmp(row->key, row->main_key) == 0 && !isnan(row->main_hectares))
+        row->hectares = row->main_hectares;
 }
 
 static tile_status read_area(const design_reader *read, const ipsm_sample *sample, size_t column,
@@ -115,10 +133,7 @@ static tile_status read_rows(design_reader *read)
                              samples->path, (long long)row.sample->line);
         bool spare = stratified && row.stratum && isnan(row.weight);
         if (row.weight > 0 || (spare && row.has_value)) {
-            split_name(&row, read->arena);
-            // The column of the main strata may serve as that of the strata.
-            if (row.part == 0 && !isnan(row.main_hectares))
-                row.hectares = row.main_hectares;
+            find_main_stratum(read, &row);
             read->rows[read->count++] = row;
         }
     }
@@ -133,7 +148,9 @@ static tile_status read_rows(design_reader *read)
 static int compare_strata(const design_row *a, const design_row *b)
 {
     int order = strcmp(a->main_key, b->main_key);
-    return order ? order : (a->part > b->part) - (a->part < b->part);
+    if (order == 0)
+        order = (a->part > b->part) - (a->part < b->part);
+    return order ? order : strcmp(a->key, b->key);
 }
 
 // A sample without coordinates is a site of its own.

@@ -7,9 +7,10 @@
 // draw. Its name is that of the main stratum, this text, and a number. Neighbours have near
 // numbers.
 #define IPSM_PART_MARK " part "
-// The columns in which it writes the hectares of a site's stratum, and of its main stratum. With
-// them, the areas stay right when rows are deleted.
+// The columns in which it writes the hectares of a site's stratum, its main stratum, and the
+// hectares of that. With them, the areas stay right when rows are deleted.
 #define IPSM_STRATUM_AREA_COLUMN "stratum_ha"
+#define IPSM_MAIN_COLUMN "main_stratum"
 #define IPSM_MAIN_AREA_COLUMN "main_stratum_ha"
 
 // What the one stratum of a simple random sample is called.

@@ -221,10 +221,10 @@ static bool covers_map(const ipsm_design_estimates *estimates, const tile_contex
 static void assist(ipsm_design_estimates *estimates, const tile_context *context)
 {
     const ipsm_design_variable *variable = &estimates->variable;
+    if (!variable->residuals)
+        return;
     ipsm_design_mean mean =
-        variable->residuals
-            ? ipsm_design_estimate(&estimates->weights, variable->residuals, NULL, variable->level)
-            : NO_MEAN;
+        ipsm_design_estimate(&estimates->weights, variable->residuals, NULL, variable->level);
     mean.mean += variable->map_mean;
     mean.lower += variable->map_mean;
     mean.upper += variable->map_mean;

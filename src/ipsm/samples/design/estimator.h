@@ -42,8 +42,9 @@ ipsm_design_mean ipsm_design_estimate(const ipsm_design_weights *weights, const 
 typedef struct {
     const char *name, *units; // the units may be NULL
     const double *values;
-    const double *residuals; // values minus predictions made without the site; may be NULL
-    double map_mean;         // of the map of such predictions; NaN if it has gaps
+    const double
+        *residuals;  // values minus predictions made without the site; NULL if none are wanted
+    double map_mean; // of the map of such predictions; NaN if it has gaps
     double map_hectares;
     double level;
 } ipsm_design_variable;

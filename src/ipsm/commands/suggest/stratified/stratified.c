@@ -202,9 +202,9 @@ static tile_status allocate(stratified_run *work)
 static tile_status write_sites(const ipsm_drawn_sample *sample, ipsm_suggest_run *run)
 {
     static const ipsm_site_column columns[] = {
-        {"stratum", IPSM_AS_TEXT},      {"weight", IPSM_AS_DIGITS, 10},
-        {"spare", IPSM_AS_DECIMALS},    {IPSM_STRATUM_AREA_COLUMN, IPSM_AS_DIGITS, 10},
-        {"main_stratum", IPSM_AS_TEXT}, {IPSM_MAIN_AREA_COLUMN, IPSM_AS_DIGITS, 10},
+        {"stratum", IPSM_AS_TEXT},        {"weight", IPSM_AS_DIGITS, 10},
+        {"spare", IPSM_AS_DECIMALS},      {IPSM_STRATUM_AREA_COLUMN, IPSM_AS_DIGITS, 10},
+        {IPSM_MAIN_COLUMN, IPSM_AS_TEXT}, {IPSM_MAIN_AREA_COLUMN, IPSM_AS_DIGITS, 10},
         {"seed", IPSM_AS_DECIMALS}};
     size_t count = sample->count + sample->spare_count;
     ipsm_site_table table = {"site", columns, TILE_COUNT(columns),
