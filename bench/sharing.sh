@@ -2,7 +2,7 @@
 # Scripts on several ranks or devices: their time, and their cells against those of one process.
 # Usage: bench/sharing.sh ranks [SIDE [STEPS]]   life on one and two ranks (default 8192, 64)
 #        bench/sharing.sh devices [SIDE]         three examples on `hybrid` (default 4096)
-# Exits with 1 if cells differ or a device is left out. RUNS (3) is the number of runs of each.
+# Exits with 1 if cells differ or a device fails. RUNS (3) is the number of runs of each.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=bench/common.bash
@@ -56,7 +56,7 @@ on_devices() {
     shared=$(seconds "$ipsm" "${script[@]}" --backend hybrid)
     apart=$(difference)
     printf '%-14s openmp %6s s   hybrid %6s s   greatest difference %s\n' "$1" "$alone" "$shared" "$apart"
-    # Every device gets tiles unless it fails, and a failure gives a warning.
+    # A device that fails gives a warning.
     [ ! -s warnings.txt ] || { cat warnings.txt >&2 && return 1; }
     awk -v apart="$apart" -v most="$2" 'BEGIN { exit !(apart <= most) }'
 }

@@ -15,6 +15,8 @@ const char *const ma_backend_names[MA_BACKENDS + 1] = {"auto", "openmp", "opencl
 // A GPU adds some 0.6 s to a run even if it starts during an earlier pass, and operations estimate
 // their time for a fast core.
 static const double GPU_START_SECONDS = 0.35;
+// Of one core; and in additions, what it costs that core to move a cell to or from a device.
+static const double ADDITIONS_PER_SECOND = 1e10, TRANSFER_COST = 20;
 
 size_t ma_engine_scratch_share(const ma_engine *engine)
 {
@@ -77,6 +79,8 @@ tile_status ma_engine_start(ma_engine *engine, const ma_settings *settings, tile
 // where one would pay.
 bool ma_engine_expect_work(ma_engine *engine, double core_seconds)
 {
+    if (engine->settings.backend == MA_HYBRID)
+        ma_hybrid_wake(engine->gpus);
     if (engine->settings.backend != MA_AUTO ||
         core_seconds / engine->pool.size <= GPU_START_SECONDS)
         return false;
@@ -128,21 +132,43 @@ static tile_status start_call(ma_engine *engine, ma_call *call, tile_error *erro
     return call->operation->start(call, error);
 }
 
-static bool gpu_would_pay(ma_engine *engine, const ma_stage *stage)
+static double heavy_seconds(const ma_engine *engine, const ma_stage *stage)
 {
-    if (engine->settings.backend != MA_AUTO)
-        return false;
     double seconds = 0;
     for (size_t i = 0; i < stage->call_count && !engine->settings.explain; i++)
         if (stage->calls[i]->operation->core_seconds)
             seconds += stage->calls[i]->operation->core_seconds(stage->calls[i]);
+    return seconds;
+}
+
+// What the Local work costs a core, beyond sending its rasters to a device and back.
+static double local_seconds(const ma_engine *engine, const ma_stage *stage)
+{
+    double additions = -TRANSFER_COST;
+    for (size_t i = 0; i < stage->count; i++) {
+        const ma_node *node = stage->nodes[i];
+        if (node->raster && (ma_at_hand(node) || stage->marks[node->index].stored))
+            additions -= TRANSFER_COST;
+        if (node->raster && node->kind == MA_LOCAL && !ma_at_hand(node))
+            additions += ma_ops[node->op].cost;
+    }
+    return fmax(additions, 0) *
+           (double)tile_cells(tile_whole(tile_grid_shape(&engine->stack.grid))) /
+           ADDITIONS_PER_SECOND;
+}
+
+static bool sharing_would_pay(ma_engine *engine, const ma_stage *stage)
+{
+    double seconds = heavy_seconds(engine, stage);
+    if (engine->settings.backend == MA_HYBRID)
+        return ma_hybrid_would_pay(engine->gpus, seconds + local_seconds(engine, stage));
     return ma_engine_expect_work(engine, seconds) && !engine->statistics_only &&
            ma_hybrid_device(engine->gpus);
 }
 
 static tile_status choose_device(ma_engine *engine, ma_stage *stage, tile_error *error)
 {
-    bool shared = engine->settings.backend == MA_HYBRID || gpu_would_pay(engine, stage);
+    bool shared = sharing_would_pay(engine, stage);
     engine->hybrid = shared ? engine->gpus : NULL;
     for (size_t i = 0; shared && i < stage->call_count && !engine->settings.explain; i++)
         if (stage->calls[i]->operation->attach || stage->barrier)

@@ -12,6 +12,9 @@
 // more work and need no transfers.
 static const double CORE_SPEED = 3e10, LEAST_GAIN = 2;
 
+// Opening a GPU and building kernels take about a second, which only a longer script wins back.
+static const double LEAST_SCRIPT_SECONDS = 3;
+
 // The first tile pays for buffers and compiling, so one is not enough to judge by.
 enum {
     TRIAL_TILES = 3
@@ -31,8 +34,10 @@ struct ma_hybrid {
     member members[2 + MA_MAX_DEVICES]; // the CPU, the first GPU even if there is none, the rest
     int count;
     bool listed;
-    bool one_gpu; // see ma_hybrid_open_one
-    bool script;  // see ma_hybrid_serve_script
+    int gpus, cpus;         // OpenCL devices; -1 GPUs until they are counted
+    double offered_seconds; // by the stages of a script so far
+    bool one_gpu;           // see ma_hybrid_open_one
+    bool script;            // see ma_hybrid_serve_script
     double all_cells;
 };
 
@@ -44,8 +49,7 @@ static tile_status add_device(ma_hybrid *hybrid, bool gpu, int index, tile_error
     return TILE_OK;
 }
 
-static tile_status open_first(ma_hybrid **hybrid, tile_pool *pool, int index, bool one_gpu,
-                              tile_error *error)
+tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *error)
 {
     ma_hybrid *own = *hybrid = calloc(1, sizeof *own);
     if (!own)
@@ -53,18 +57,44 @@ static tile_status open_first(ma_hybrid **hybrid, tile_pool *pool, int index, bo
     own->pool = pool;
     pthread_mutex_init(&own->lock, NULL);
     own->count = 1;
-    own->one_gpu = one_gpu;
-    return add_device(own, true, index, error);
-}
-
-tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *error)
-{
-    return open_first(hybrid, pool, 0, false, error);
+    own->gpus = -1;
+    return TILE_OK;
 }
 
 tile_status ma_hybrid_open_one(ma_hybrid **hybrid, tile_pool *pool, int index, tile_error *error)
 {
-    return open_first(hybrid, pool, index, true, error);
+    TILE_TRY(ma_hybrid_open(hybrid, pool, error));
+    (*hybrid)->one_gpu = true;
+    return add_device(*hybrid, true, index, error);
+}
+
+void ma_hybrid_wake(ma_hybrid *hybrid)
+{
+    tile_error ignored;
+    if (hybrid->count == 1 && !hybrid->listed)
+        add_device(hybrid, true, 0, &ignored);
+}
+
+static void count_devices(ma_hybrid *hybrid)
+{
+    if (hybrid->gpus >= 0)
+        return;
+    ma_device_info found[MA_MAX_DEVICES];
+    int count = ma_device_list(found);
+    hybrid->gpus = 0;
+    for (int i = 0; i < count; i++)
+        hybrid->gpus += found[i].gpu;
+    hybrid->cpus = count - hybrid->gpus;
+}
+
+bool ma_hybrid_would_pay(ma_hybrid *hybrid, double core_seconds)
+{
+    if (!hybrid->script)
+        return true;
+    count_devices(hybrid);
+    hybrid->offered_seconds += core_seconds / hybrid->pool->size;
+    return hybrid->gpus == 0 ||
+           (core_seconds > 0 && hybrid->offered_seconds > LEAST_SCRIPT_SECONDS);
 }
 
 void ma_hybrid_serve_script(ma_hybrid *hybrid)
@@ -90,26 +120,27 @@ static void list_devices(ma_hybrid *hybrid)
 {
     if (hybrid->listed)
         return;
+    ma_hybrid_wake(hybrid);
     hybrid->listed = true;
     if (hybrid->one_gpu) {
         judge_trial(hybrid);
         return;
     }
     tile_error ignored;
+    if (hybrid->count == 1)
+        return;
     ma_device_ready(hybrid->members[1].device, &ignored);
-    ma_device_info found[MA_MAX_DEVICES];
-    int count = ma_device_list(found), gpus = 0;
-    for (int i = 0; i < count; i++)
-        gpus += found[i].gpu;
-    // A CPU device on its own has nobody to share with, and is slower than the CPU's own loops.
-    int cpus = hybrid->script && count > 1 ? count - gpus : 0;
+    count_devices(hybrid);
+    // A CPU device is slower than the CPU's own loops, so only several without a GPU are used.
+    int gpus = hybrid->gpus,
+        cpus = hybrid->script && gpus == 0 && hybrid->cpus > 1 ? hybrid->cpus : 0;
     for (int i = 1; i < gpus; i++)
         add_device(hybrid, true, i, &ignored);
     for (int i = 0; i < cpus; i++)
         add_device(hybrid, false, i, &ignored);
     hybrid->members[1].retired = gpus == 0;
     // Where all devices are the CPU's own cores, its loops would only take those from them.
-    hybrid->members[0].retired = gpus == 0 && cpus > 0;
+    hybrid->members[0].retired = cpus > 0;
     if (gpus + cpus == 0)
         tile_note(hybrid->pool->observer, "no_gpu",
                   "there is no OpenCL GPU here, so the hybrid back end has only the CPU");

@@ -7,14 +7,20 @@
 
 typedef struct ma_hybrid ma_hybrid;
 
-// Opens every GPU. Having none is worth a warning, since one job may span unlike machines.
+// For every GPU, which it opens once there is work. Having none is worth a warning, since one job
+// may span unlike machines.
 tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *error);
 // For `auto`: opens one GPU, which gets every tile unless it fails. It is not used at all if a
 // trial finds it too slow.
 tile_status ma_hybrid_open_one(ma_hybrid **hybrid, tile_pool *pool, int index, tile_error *error);
 void ma_hybrid_close(ma_hybrid *hybrid);
-// Before a script's first stage: shares Local work too, and uses OpenCL's CPU devices as well.
+// Starts the first GPU in the background.
+void ma_hybrid_wake(ma_hybrid *hybrid);
+// Before a script's first stage: shares Local work too, and without a GPU uses OpenCL's CPU
+// devices.
 void ma_hybrid_serve_script(ma_hybrid *hybrid);
+// Whether a stage is shared out, if a GPU could spare the cores so many seconds of it in all.
+bool ma_hybrid_would_pay(ma_hybrid *hybrid, double core_seconds);
 
 // Attaches a started call to every device that still works.
 void ma_hybrid_attach(ma_hybrid *hybrid, ma_call *call);

@@ -29,11 +29,16 @@ tile_status tile_pool_start(tile_pool *pool, int threads, tile_observer *observe
     return TILE_OK;
 }
 
+static void free_scratch(tile_worker *worker)
+{
+    for (int slot = 0; slot < TILE_SCRATCH_COUNT; slot++)
+        tile_buffer_free(&worker->scratch[slot]);
+}
+
 void tile_pool_stop(tile_pool *pool)
 {
     for (int i = 0; i < pool->size; i++)
-        for (int slot = 0; slot < TILE_SCRATCH_COUNT; slot++)
-            tile_buffer_free(&pool->workers[i].scratch[slot]);
+        free_scratch(&pool->workers[i]);
     tile_arena_clear(&pool->arena);
     *pool = (tile_pool){0};
     // A child that is forked while these threads exist would wait for them for ever. GNU's runtime
@@ -68,6 +73,31 @@ tile_status tile_pool_run(tile_pool *pool, const char *label, int64_t count, til
     if (outcome == TILE_OK)
         tile_progress(pool->observer, label, 1);
     return outcome;
+}
+
+typedef struct {
+    tile_step *step;
+    void *argument;
+    const tile_observer *observer;
+} steps_apart;
+
+static tile_status run_alone(void *context, tile_worker *worker, int64_t index, tile_error *error)
+{
+    (void)worker;
+    const steps_apart *steps = context;
+    tile_worker alone = {0};
+    tile_observer muted = {.parent = steps->observer};
+    tile_pool pool = {1, &alone, &muted};
+    tile_status status = steps->step(steps->argument, &(tile_context){error, &muted, &pool}, index);
+    free_scratch(&alone);
+    return status;
+}
+
+tile_status tile_pool_run_apart(tile_pool *pool, const char *label, int64_t count, tile_step *step,
+                                void *argument, tile_error *error)
+{
+    return tile_pool_run(pool, label, count, run_alone,
+                         &(steps_apart){step, argument, pool->observer}, error);
 }
 
 double tile_pool_seconds(const tile_pool *pool, tile_phase phase)

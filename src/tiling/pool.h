@@ -79,6 +79,13 @@ typedef tile_status tile_task(void *context, tile_worker *worker, int64_t index,
 tile_status tile_pool_run(tile_pool *pool, const char *label, int64_t count, tile_task *task,
                           void *context, tile_error *error);
 
+typedef tile_status tile_step(void *argument, const tile_context *context, int64_t index);
+
+// Runs steps side by side, each in a context of one worker that is muted. That suits steps which
+// are too small to share out their own work.
+tile_status tile_pool_run_apart(tile_pool *pool, const char *label, int64_t count, tile_step *step,
+                                void *argument, tile_error *error);
+
 // The phase's busy time divided by the number of workers.
 double tile_pool_seconds(const tile_pool *pool, tile_phase phase);
 

@@ -258,7 +258,7 @@ static void trials_are_as_far_as_the_map_and_equal_refits(void **state)
     ipsm_gp gp = {&fit, .target_count = 1};
     assert_ok(ipsm_gp_collect(&gp, &fit), &error);
     assert_ok(ipsm_gp_fill(&gp, &fit), &error);
-    ipsm_scalings_find(&gp, scratch);
+    ipsm_scaling_find(&gp, 0, scratch);
     ipsm_hyperparameters_default(gp.log_hyperparameters, 1);
     ipsm_covariance_set(&gp);
     assert_true(ipsm_sites_of(&gp.sites, &gp, gp.samples, SITES, &fit.arena) &&

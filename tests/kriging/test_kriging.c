@@ -143,7 +143,8 @@ static void check_gradient(ipsm_target target)
     ipsm_gp gp = {&fit, .target_count = 1};
     assert_ok(ipsm_gp_collect(&gp, &fit), &error);
     assert_ok(ipsm_gp_fill(&gp, &fit), &error);
-    ipsm_scalings_find(&gp, scratch);
+    for (int k = 0; k < gp.quantity_count; k++)
+        ipsm_scaling_find(&gp, k, scratch);
     assert_true(ipsm_sites_of(&gp.sites, &gp, gp.samples, SAMPLES, &fit.arena));
     ipsm_hyperparameters_default(gp.log_hyperparameters, LAYERS);
     double gradient[SETTINGS], unused[SETTINGS], values[2];

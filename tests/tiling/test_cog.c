@@ -37,7 +37,7 @@ static void write_cog(tile_output output, const char *options, int threads)
                               &(tile_plane){cells, WIDTH}, &error),
               &error);
     assert_ok(tile_writer_finish(writer, &error), &error);
-    assert_ok(tile_cog_write(writer, "cog.tif", list, &pool, &error), &error);
+    assert_ok(tile_cogs_write(&(tile_cog){writer, "cog.tif"}, 1, list, &pool, &error), &error);
     tile_writer_close(writer);
     tile_pool_stop(&pool);
     tile_gdal_leave();

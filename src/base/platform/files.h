@@ -61,6 +61,9 @@ tile_file_stamp tile_stamp_of(const char *path, const VSIStatBufL *info);
 bool tile_is_in_use(const char *path);
 // Waits until a file, or the names in a folder, are on the disk, where its file system can tell.
 bool tile_sync(const char *path);
+// Starts to write a part of a file to the disk, where the system can, so that tile_sync has less to
+// wait for.
+void tile_sync_early(int descriptor, uint64_t offset, uint64_t size);
 // Replaces `to`, in one step.
 bool tile_rename(const char *from, const char *to);
 bool tile_remove(const char *path);

@@ -146,12 +146,13 @@ tile_status ipsm_maps_list(ipsm_maps *maps, const ipsm_method_settings *settings
 void ipsm_maps_estimate_cost(const ipsm_maps *maps, const ipsm_inputs *inputs)
 {
     double grid = (double)tile_cells(tile_whole(tile_grid_shape(&inputs->engine->stack.grid)));
-    double pairs =
-        (inputs->measured ? (double)inputs->cells : grid / 2) * (double)inputs->samples.count;
-
-    for (int k = 0; k < inputs->count && maps->settings.method->matches_classes; k++)
-        pairs /= inputs->covariates[k].categorical ? 8 : 1;
-    ma_engine_expect_work(inputs->engine, pairs * (inputs->count + 5) / FAST_STEPS_PER_SECOND);
+    const ipsm_method *method = maps->settings.method;
+    double steps = method->guess_steps ? method->guess_steps(inputs->samples.count, inputs->count)
+                                       : (double)inputs->samples.count * (inputs->count + 5);
+    for (int k = 0; k < inputs->count && method->matches_classes; k++)
+        steps /= inputs->covariates[k].categorical ? 8 : 1;
+    ma_engine_expect_work(inputs->engine, (inputs->measured ? (double)inputs->cells : grid / 2) *
+                                              steps / FAST_STEPS_PER_SECOND);
 }
 
 tile_status ipsm_maps_fit(ipsm_maps *maps, ipsm_inputs *inputs)

@@ -186,6 +186,8 @@ struct ipsm_method {
     // The rest may be NULL.
     // Refuses settings that do not go together.
     tile_status (*check)(const ipsm_method_settings *settings, tile_error *error);
+    // A low guess at `steps_per_cell` before the fit, if a cell does not meet every sample.
+    double (*guess_steps)(size_t samples, int covariates);
     // Whether the settings ask for a kernel that is slow on purpose, and so is not run unasked.
     bool (*is_baseline)(const ipsm_method_settings *settings);
     // Predicts each sample without its own site, where that is cheap. Estimates start as NaN.

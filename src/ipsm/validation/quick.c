@@ -94,6 +94,7 @@ static tile_status run_quietly(ipsm_validation *validation)
     // A baseline kernel would take longer over this than some maps do.
     if (validation->held->count > MOST_SAMPLES || ipsm_method_is_baseline(&validation->method))
         return TILE_FAILED;
+    validation->quick = true;
     tile_muted muted;
     const tile_context *context = tile_mute(&muted, inputs->context, TILE_MUTE_NOTES);
     tile_status status = ipsm_folds_assign(&validation->folds, context, validation->held,

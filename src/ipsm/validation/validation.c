@@ -148,7 +148,7 @@ static tile_status predict_fold(ipsm_validation *validation, fold *part,
         ipsm_fit_train(&fit, &settings, validation->inputs, &part->training, context);
     if (status == TILE_OK)
         status = ipsm_fit_predict(fit, part->sites, part->count, estimates);
-    if (status == TILE_OK)
+    if (status == TILE_OK && !validation->quick)
         add_importance(validation, part, fit);
     ipsm_fit_free(fit);
     ipsm_constrain_estimates(&validation->inputs->sampling.constraints, part->training.targets,
@@ -297,11 +297,19 @@ static tile_status run_without_refits(ipsm_validation *validation, const tile_co
     return status;
 }
 
+static tile_status run_fold_apart(void *validation, const tile_context *context, int64_t number)
+{
+    return run_fold(validation, (size_t)number, context);
+}
+
 // Several folds have one bar of progress, in place of one for each fit.
 static tile_status run_folds(ipsm_validation *validation, const tile_context *context)
 {
     size_t count = validation->folds.count;
     const char *label = count > 1 ? validation->label : NULL;
+    if (validation->quick && count > 1)
+        return tile_pool_run_apart(context->pool, label, (int64_t)count, run_fold_apart, validation,
+                                   context->error);
     tile_muted muted;
     const tile_context *of_fits =
         count > 1 ? tile_mute(&muted, context, TILE_MUTE_PROGRESS) : context;

@@ -12,6 +12,7 @@ typedef struct {
     // To be predicted: `training` itself for cross-validation, or others with the same targets.
     const ipsm_samples *held;
     ipsm_folds folds;  // of `held`
+    bool quick;        // its folds are small, and run side by side without notes or importance
     const char *label; // for progress; may be NULL
 
     ipsm_method_settings method;

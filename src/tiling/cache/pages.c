@@ -191,18 +191,16 @@ static tile_status make_room(tile_cache *cache, size_t size, tile_error *error)
 
 tile_status tile_cache_set_limit(tile_cache *cache, size_t bytes, tile_error *error)
 {
+    pthread_mutex_lock(&cache->lock);
     bool lower = bytes < cache->limit;
     cache->limit = bytes;
-    pthread_mutex_lock(&cache->lock);
     tile_status status = make_room(cache, 0, error);
-    pthread_mutex_unlock(&cache->lock);
-    TILE_TRY(status);
     // Free pages are reused from the end of the list, so those at its start go back to the system.
     size_t usable = (bytes - TILE_MIN(bytes, cache->used)) / cache->page_size;
-    if (lower)
-        for (size_t i = 0; i + usable < cache->free_count; i++)
-            tile_discard_pages(((char **)cache->free_pages.data)[i], cache->page_size);
-    return TILE_OK;
+    for (size_t i = 0; lower && i + usable < cache->free_count; i++)
+        tile_discard_pages(((char **)cache->free_pages.data)[i], cache->page_size);
+    pthread_mutex_unlock(&cache->lock);
+    return status;
 }
 
 tile_status tile_piece_allocate(tile_piece *piece, size_t size, tile_error *error)

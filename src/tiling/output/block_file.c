@@ -10,6 +10,10 @@
 #include <string.h>
 #include <zlib.h>
 
+enum {
+    STRETCH = 4 << 20 // bytes that are sent to the disk together
+};
+
 static tile_status write_failed(const tile_block_file *file, tile_error *error)
 {
     return tile_fail(error, "cannot write %s: %s", file->name, strerror(errno));
@@ -86,7 +90,14 @@ tile_status tile_block_file_read(const tile_block_file *file, int64_t block, til
 tile_status tile_block_file_put(const tile_block_file *file, uint64_t offset, const void *data,
                                 size_t size, tile_error *error)
 {
-    return write_at(file, offset, data, size) ? TILE_OK : write_failed(file, error);
+    if (!write_at(file, offset, data, size))
+        return write_failed(file, error);
+    // Other workers may still be writing the latest stretch, so the one before it goes.
+    uint64_t stretch = (offset + size) / STRETCH;
+    if (file->lasts && stretch > offset / STRETCH && stretch >= 2)
+        tile_sync_early(file->descriptor, (TILE_MAX(offset / STRETCH, 1) - 1) * STRETCH,
+                        (stretch - TILE_MAX(offset / STRETCH, 1)) * STRETCH);
+    return TILE_OK;
 }
 
 tile_status tile_block_file_append(tile_block_file *file, int64_t block, const void *data,

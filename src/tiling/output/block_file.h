@@ -14,6 +14,7 @@ typedef struct {
     int descriptor;
     const char *name; // for messages
     bool checked;
+    bool lasts;     // it will be published, and so has to reach the disk
     uint64_t start; // what lies before is left for the header
     _Atomic uint64_t end;
     tile_extent *extents; // one for each block; size 0 until it is written

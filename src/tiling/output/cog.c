@@ -9,7 +9,8 @@
 #include <errno.h>
 
 enum {
-    BLOCK_SIDE = 256
+    BLOCK_SIDE = 256,
+    LAST_PARTS = 1024 // in which the last file is copied
 };
 
 static int carry_on(double share, const char *message, void *observer)
@@ -136,41 +137,84 @@ static tile_status add_levels(tile_pyramid *pyramid, char **options, const char 
     }
 }
 
-static tile_status copy_blocks(tile_writer *plain, const char *to, char **given, tile_pool *pool,
-                               tile_error *error)
+typedef struct {
+    tile_pyramid pyramid;
+    char **options;
+    tile_cog_file *file;
+} conversion;
+
+// Makes the overviews and the directories, and meanwhile the rest of an earlier file.
+static tile_status begin(conversion *own, tile_cog cog, char **given, tile_cog_file *earlier,
+                         tile_pool *pool, tile_error *error)
 {
-    const tile_block_file *file = tile_writer_file(plain);
-    tile_pyramid pyramid = {tile_writer_layout(plain),
-                            {.name = file->name, .extents = file->extents, .count = file->count}};
-    const tile_output *output = &pyramid.plain_layout->output;
-    pyramid.plain.descriptor = tile_open(output->part, TILE_TO_READ);
-    if (pyramid.plain.descriptor < 0)
+    const tile_block_file *file = tile_writer_file(cog.plain);
+    tile_pyramid *pyramid = &own->pyramid;
+    *pyramid = (tile_pyramid){tile_writer_layout(cog.plain),
+                              {.name = file->name, .extents = file->extents, .count = file->count}};
+    const tile_output *output = &pyramid->plain_layout->output;
+    pyramid->plain.descriptor = tile_open(output->part, TILE_TO_READ);
+    if (pyramid->plain.descriptor < 0)
         return tile_fail(error, "cannot read %s: %s", output->part, strerror(errno));
-    char **options = translate(given, output->type);
-    tile_status status = add_levels(&pyramid, options, to, error);
-    if (status == TILE_OK)
-        status = tile_pyramid_fill(&pyramid, pool, error);
-    if (status == TILE_OK)
-        status = tile_pyramid_write(&pyramid, tile_writer_grid(plain), to, pool, error);
-    for (int i = 0; i < pyramid.count; i++) {
-        tile_block_file_close(&pyramid.levels[i].file);
-        CSLDestroy(pyramid.levels[i].layout.options);
+    own->options = translate(given, output->type);
+    TILE_TRY(add_levels(pyramid, own->options, cog.to, error));
+    TILE_TRY(tile_pyramid_fill(pyramid, earlier, pool, error));
+    if (earlier)
+        TILE_TRY(tile_cog_file_seal(earlier, error));
+    return tile_cog_file_open(&own->file, pyramid, tile_writer_grid(cog.plain), cog.to, error);
+}
+
+static void release(conversion *own)
+{
+    tile_pyramid *pyramid = &own->pyramid;
+    tile_cog_file_close(own->file);
+    for (int i = 0; i < pyramid->count; i++) {
+        tile_block_file_close(&pyramid->levels[i].file);
+        CSLDestroy(pyramid->levels[i].layout.options);
     }
-    CSLDestroy(options);
-    tile_close(pyramid.plain.descriptor);
+    CSLDestroy(own->options);
+    if (pyramid->plain_layout && pyramid->plain.descriptor >= 0)
+        tile_close(pyramid->plain.descriptor);
+    *own = (conversion){0};
+}
+
+static tile_status copy_part(void *file, tile_worker *worker, int64_t part, tile_error *error)
+{
+    double since = tile_clock();
+    tile_status status = tile_cog_file_copy(file, worker, part, LAST_PARTS, error);
+    tile_charge(worker, TILE_WRITE, &since);
     return status;
 }
 
-tile_status tile_cog_write(tile_writer *plain, const char *to, char **options, tile_pool *pool,
-                           tile_error *error)
+static tile_status copy_blocks(const tile_cog *cogs, size_t count, char **given, conversion both[2],
+                               tile_pool *pool, tile_error *error)
+{
+    tile_cog_file *latest = NULL;
+    for (size_t i = 0; i < count; i++) {
+        release(&both[i % 2]);
+        TILE_TRY(begin(&both[i % 2], cogs[i], given, latest, pool, error));
+        latest = both[i % 2].file;
+    }
+    if (!latest)
+        return TILE_OK;
+    TILE_TRY(tile_pool_run(pool, "finishing", LAST_PARTS, copy_part, latest, error));
+    return tile_cog_file_seal(latest, error);
+}
+
+tile_status tile_cogs_write(const tile_cog *cogs, size_t count, char **options, tile_pool *pool,
+                            tile_error *error)
 {
     // Of a key that is repeated, the last value counts.
     char **given = NULL;
     for (char **option = options; option && *option; option++)
         given = CSLMerge(given, (char *[]){*option, NULL});
-    tile_status status = needs_gdal(given) ? copy_with_gdal(&tile_writer_layout(plain)->output, to,
-                                                            given, pool, error)
-                                           : copy_blocks(plain, to, given, pool, error);
+    conversion both[2] = {0};
+    tile_status status =
+        needs_gdal(given) ? TILE_OK : copy_blocks(cogs, count, given, both, pool, error);
+    for (size_t i = 0; i < count && needs_gdal(given) && status == TILE_OK; i++)
+        status = copy_with_gdal(&tile_writer_layout(cogs[i].plain)->output, cogs[i].to, given, pool,
+                                error);
+    release(&both[0]);
+    release(&both[1]);
     CSLDestroy(given);
     return status;
 }

@@ -3,7 +3,11 @@
 
 #include "tiling/output/writer.h"
 
-// Copies the part that `plain` has finished, with the default options, and adds overviews.
-// `options` are those of GDAL's COG driver.
-tile_status tile_cog_write(tile_writer *plain, const char *to, char **options, tile_pool *pool,
-                           tile_error *error);
+typedef struct {
+    tile_writer *plain; // it has finished a part, with the default options
+    const char *to;
+} tile_cog;
+
+// Copies the parts, and adds overviews. `options` are those of GDAL's COG driver.
+tile_status tile_cogs_write(const tile_cog *cogs, size_t count, char **options, tile_pool *pool,
+                            tile_error *error);

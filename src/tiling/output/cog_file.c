@@ -6,6 +6,7 @@
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
+#include <stdlib.h>
 
 // With a block's size before it and its last bytes again after it, a reader needs only offsets.
 static const char LAYOUT[] = "LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\n"
@@ -18,7 +19,7 @@ enum {
     HEADER_ROOM = 64 << 20 // more than any metadata take
 };
 
-typedef struct {
+struct tile_cog_file {
     tile_pyramid *pyramid;
     size_t word;
     tile_buffer header;
@@ -29,16 +30,15 @@ typedef struct {
         size_t offsets, sizes; // where these entries are, and later where their tables are
     } places[TILE_MAX_LEVELS];
     tile_block_file file;
-    int level; // that is being copied
-} assembly;
+};
 
-static char *at(const assembly *cog, size_t offset)
+static char *at(const tile_cog_file *cog, size_t offset)
 {
     return (char *)cog->header.data + offset;
 }
 
 // Returns the offset. Without `data` the bytes are zero.
-static size_t append(assembly *cog, const void *data, size_t size, size_t alignment)
+static size_t append(tile_cog_file *cog, const void *data, size_t size, size_t alignment)
 {
     size_t offset = tile_round_up(cog->size, alignment);
     cog->size = offset + size;
@@ -63,7 +63,8 @@ static bool is_kept(const char *entry, int level)
            tag == TIFF_LERC_PARAMETERS;
 }
 
-static void copy_entry(assembly *cog, int level, const char *empty, const char *entry, size_t to)
+static void copy_entry(tile_cog_file *cog, int level, const char *empty, const char *entry,
+                       size_t to)
 {
     size_t word = cog->word, bytes = value_bytes(entry, word);
     uint64_t tag = tiff_load(entry, 2);
@@ -78,7 +79,7 @@ static void copy_entry(assembly *cog, int level, const char *empty, const char *
     }
 }
 
-static void copy_directory(assembly *cog, int level, const char *empty)
+static void copy_directory(tile_cog_file *cog, int level, const char *empty)
 {
     size_t word = cog->word, count_size = tiff_count_size(word), step = 4 + 2 * word;
     if (level == 0) {
@@ -114,7 +115,7 @@ static void copy_directory(assembly *cog, int level, const char *empty)
 }
 
 // Returns where the table is. That of a single block lies in the entry itself.
-static size_t add_table(assembly *cog, size_t entry, size_t count)
+static size_t add_table(tile_cog_file *cog, size_t entry, size_t count)
 {
     size_t word = cog->word,
            table = count == 1 ? entry + 4 + word : append(cog, NULL, count * word, word);
@@ -122,7 +123,7 @@ static size_t add_table(assembly *cog, size_t entry, size_t count)
     return table;
 }
 
-static tile_status make_header(assembly *cog, const tile_grid *grid, const char *to,
+static tile_status make_header(tile_cog_file *cog, const tile_grid *grid, const char *to,
                                tile_error *error)
 {
     tile_pyramid *pyramid = cog->pyramid;
@@ -158,11 +159,10 @@ static tile_status make_header(assembly *cog, const tile_grid *grid, const char 
     return TILE_OK;
 }
 
-static tile_status copy_block(void *context, tile_worker *worker, int64_t index, tile_error *error)
+static tile_status copy_block(const tile_cog_file *cog, tile_worker *worker, int level,
+                              int64_t index, tile_error *error)
 {
-    const assembly *cog = context;
-    const tile_block_file *from = tile_pyramid_file(cog->pyramid, cog->level);
-    double since = tile_clock();
+    const tile_block_file *from = tile_pyramid_file(cog->pyramid, level);
     tile_buffer *block = &worker->scratch[TILE_SCRATCH_BLOCK];
     TILE_TRY(tile_block_file_read(from, index, block, error));
     size_t size = from->extents[index].size;
@@ -174,14 +174,28 @@ static tile_status copy_block(void *context, tile_worker *worker, int64_t index,
     memcpy(framed + LEADER, block->data, size);
     memcpy(framed + LEADER + size, framed + LEADER + size - TRAILER, TRAILER);
     uint64_t offset =
-        tiff_load(at(cog, cog->places[cog->level].offsets + (size_t)index * cog->word), cog->word);
-    TILE_TRY(
-        tile_block_file_put(&cog->file, offset - LEADER, framed, LEADER + size + TRAILER, error));
-    tile_charge(worker, TILE_WRITE, &since);
+        tiff_load(at(cog, cog->places[level].offsets + (size_t)index * cog->word), cog->word);
+    return tile_block_file_put(&cog->file, offset - LEADER, framed, LEADER + size + TRAILER, error);
+}
+
+tile_status tile_cog_file_copy(const tile_cog_file *cog, tile_worker *worker, int64_t part,
+                               int64_t parts, tile_error *error)
+{
+    int64_t total = 0;
+    for (int level = 0; level < cog->pyramid->count; level++)
+        total += (int64_t)tile_pyramid_file(cog->pyramid, level)->count;
+    int64_t first = part * total / parts, end = (part + 1) * total / parts;
+    for (int level = cog->pyramid->count - 1; level >= 0; level--) {
+        int64_t count = (int64_t)tile_pyramid_file(cog->pyramid, level)->count;
+        for (int64_t index = TILE_MAX(first, 0); index < TILE_MIN(end, count); index++)
+            TILE_TRY(copy_block(cog, worker, level, index, error));
+        first -= count;
+        end -= count;
+    }
     return TILE_OK;
 }
 
-static tile_status choose_word(assembly *cog, tile_error *error)
+static tile_status choose_word(tile_cog_file *cog, tile_error *error)
 {
     uint64_t size = HEADER_ROOM;
     for (int level = 0; level < cog->pyramid->count; level++) {
@@ -197,27 +211,31 @@ static tile_status choose_word(assembly *cog, tile_error *error)
     return TILE_OK;
 }
 
-static tile_status assemble(assembly *cog, const tile_grid *grid, const char *to, tile_pool *pool,
-                            tile_error *error)
+tile_status tile_cog_file_open(tile_cog_file **file, tile_pyramid *pyramid, const tile_grid *grid,
+                               const char *to, tile_error *error)
 {
+    tile_cog_file *cog = *file = malloc(sizeof *cog);
+    if (!cog)
+        return tile_no_memory(error);
+    *cog =
+        (tile_cog_file){pyramid, .file = {.name = pyramid->plain.name, .lasts = true, .count = 1}};
     TILE_TRY(choose_word(cog, error));
     TILE_TRY(make_header(cog, grid, to, error));
     tile_remove(to);
     TILE_TRY(tile_block_file_open(&cog->file, tile_open(to, TILE_TO_UPDATE), error));
-    TILE_TRY(tile_block_file_put(&cog->file, 0, cog->header.data, cog->size, error));
-    for (cog->level = cog->pyramid->count - 1; cog->level >= 0; cog->level--)
-        TILE_TRY(tile_pool_run(pool, cog->level ? NULL : "finishing",
-                               (int64_t)tile_pyramid_file(cog->pyramid, cog->level)->count,
-                               copy_block, cog, error));
+    return tile_block_file_put(&cog->file, 0, cog->header.data, cog->size, error);
+}
+
+tile_status tile_cog_file_seal(tile_cog_file *cog, tile_error *error)
+{
     return tile_block_file_seal(&cog->file, error);
 }
 
-tile_status tile_pyramid_write(tile_pyramid *pyramid, const tile_grid *grid, const char *to,
-                               tile_pool *pool, tile_error *error)
+void tile_cog_file_close(tile_cog_file *cog)
 {
-    assembly cog = {pyramid, .file = {.name = pyramid->plain.name, .count = 1}};
-    tile_status status = assemble(&cog, grid, to, pool, error);
-    tile_block_file_close(&cog.file);
-    tile_buffer_free(&cog.header);
-    return status;
+    if (!cog)
+        return;
+    tile_block_file_close(&cog->file);
+    tile_buffer_free(&cog->header);
+    free(cog);
 }

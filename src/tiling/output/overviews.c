@@ -11,6 +11,7 @@ enum {
 
 typedef struct {
     tile_pyramid *pyramid;
+    const tile_cog_file *earlier;
     const tile_observer *observer;
     int side;         // of a block
     size_t bytes;     // of a block
@@ -151,6 +152,10 @@ static tile_status run_task(void *context, tile_worker *worker, int64_t index, t
     const overview_work *work = context;
     double since = tile_clock();
     tile_status status = make_block(work, worker, work->level, index, error);
+    if (status == TILE_OK && work->earlier && work->level == work->split)
+        status = tile_cog_file_copy(
+            work->earlier, worker, index,
+            tile_lattice_count(work->pyramid->levels[work->level].layout.blocks), error);
     tile_charge(worker, TILE_WRITE, &since);
     return status;
 }
@@ -196,9 +201,11 @@ static tile_status prepare(overview_work *work, tile_pool *pool, tile_arena *are
     return status;
 }
 
-tile_status tile_pyramid_fill(tile_pyramid *pyramid, tile_pool *pool, tile_error *error)
+tile_status tile_pyramid_fill(tile_pyramid *pyramid, const tile_cog_file *earlier, tile_pool *pool,
+                              tile_error *error)
 {
-    overview_work work = {pyramid, pool->observer, pyramid->levels[0].layout.blocks.tile.width};
+    overview_work work = {pyramid, earlier, pool->observer,
+                          pyramid->levels[0].layout.blocks.tile.width};
     tile_arena arena = {0};
     tile_status status = prepare(&work, pool, &arena, error);
     for (work.level = work.split; work.level < pyramid->count && status == TILE_OK; work.level++)

@@ -85,6 +85,7 @@ static tile_status start(tile_writer *writer, const tile_output *output, const t
 
     writer->file = (tile_block_file){.name = tile_arena_format(&writer->arena, "%s", output->path),
                                      .checked = output->part != NULL,
+                                     .lasts = !output->interim && !output->nameless,
                                      .start = size + HEADER_SLACK,
                                      .count = (size_t)tile_lattice_count(layout->blocks)};
     writer->filling = TILE_NEW(&writer->arena, pending_block *, writer->file.count);

@@ -91,6 +91,15 @@ bool tile_is_in_use(const char *path)
     return false;
 }
 
+void tile_sync_early(int descriptor, uint64_t offset, uint64_t size)
+{
+#ifdef SYNC_FILE_RANGE_WRITE
+    sync_file_range(descriptor, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+#else
+    (void)descriptor, (void)offset, (void)size;
+#endif
+}
+
 bool tile_sync(const char *path)
 {
     int file = tile_open(path, TILE_TO_READ);

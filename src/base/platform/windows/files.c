@@ -245,6 +245,12 @@ bool tile_is_in_use(const char *path)
     return true;
 }
 
+// Windows writes its cache out within seconds by itself.
+void tile_sync_early(int descriptor, uint64_t offset, uint64_t size)
+{
+    (void)descriptor, (void)offset, (void)size;
+}
+
 // A folder cannot be flushed, so tile_rename writes through.
 bool tile_sync(const char *path)
 {

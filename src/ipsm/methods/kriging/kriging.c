@@ -439,6 +439,7 @@ const ipsm_method ipsm_kriging_method = {
     .maps_likeliest_class = true,
     .calibrates_for_places = true,
     .fit = fit_kriging,
+    .guess_steps = ipsm_gp_guess_steps,
     .leave_out = leave_out,
     .save = ipsm_gp_save,
     .format = &ipsm_kriging_format,

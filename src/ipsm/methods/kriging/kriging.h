@@ -233,8 +233,8 @@ tile_status ipsm_gp_collect(ipsm_gp *gp, ipsm_fit *fit);
 tile_status ipsm_gp_fill(ipsm_gp *gp, ipsm_fit *fit);
 // How many nuggets the value of a site has, by the weight of its samples.
 double ipsm_nuggets_of(double weight, double mean_weight);
-// Learns the quantities' scalings from the sites. `scratch` has a float for each site.
-void ipsm_scalings_find(ipsm_gp *gp, float *scratch);
+// Learns a quantity's scaling from the sites. `scratch` has a float for each site.
+void ipsm_scaling_find(ipsm_gp *gp, int quantity, float *scratch);
 // Finds the features and places of any samples. False if there is no memory.
 bool ipsm_sites_of(ipsm_sites *sites, const ipsm_gp *gp, const ipsm_sample *const *samples,
                    size_t count, tile_arena *arena);
@@ -336,6 +336,7 @@ tile_status ipsm_gp_error_covariance(const ipsm_gp *gp, const ipsm_kriged_target
 // predictor.c
 // NULL if there is no memory.
 ipsm_predictor *ipsm_gp_predictor(ipsm_gp *gp, ipsm_fit *fit);
+double ipsm_gp_guess_steps(size_t samples, int covariates);
 
 // calibrate.c
 tile_status ipsm_gp_calibrate(ipsm_gp *gp, const ipsm_predictor *predictor, ipsm_fit *fit,

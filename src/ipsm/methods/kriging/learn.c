@@ -65,6 +65,19 @@ static bool detach(ipsm_gp *copy, tile_arena *arena)
     return !arena->failed;
 }
 
+typedef struct {
+    ipsm_gp *gps[2];
+    ipsm_search search;
+    double reached[2];
+} rival_searches;
+
+static tile_status search_apart(void *argument, const tile_context *context, int64_t index)
+{
+    rival_searches *rivals = argument;
+    ipsm_fit fit = {.pool = context->pool, .error = context->error};
+    return ipsm_gp_optimise(rivals->gps[index], &rivals->search, &fit, &rivals->reached[index]);
+}
+
 // Searches with and without components, and leaves the better of the two in `gp`.
 static tile_status try_components(ipsm_gp *gp, ipsm_components components, const double *variances,
                                   const size_t *pilot, size_t count, ipsm_fit *fit,
@@ -75,16 +88,26 @@ static tile_status try_components(ipsm_gp *gp, ipsm_components components, const
     if (!detach(&rival, &fit->arena) ||
         !ipsm_sites_of(&rival.sites, &rival, gp->samples, gp->sites.count, arena))
         return tile_no_memory(fit->error);
-    double without, with;
-    const ipsm_search search = {pilot, count, variances};
-    TILE_TRY(ipsm_gp_optimise(gp, &search, fit, &without));
-    TILE_TRY(ipsm_gp_optimise(&rival, &search, fit, &with));
-    if (with <= without + LEAST_GAIN * (double)count)
+    rival_searches rivals = {{gp, &rival}, {pilot, count, variances}};
+    TILE_TRY(tile_pool_run_apart(fit->pool, NULL, 2, search_apart, &rivals, fit->error));
+    if (rivals.reached[1] <= rivals.reached[0] + LEAST_GAIN * (double)count)
         return TILE_OK;
     *gp = rival;
     return ipsm_sites_of(&gp->sites, gp, gp->samples, gp->sites.count, &fit->arena)
                ? TILE_OK
                : tile_no_memory(fit->error);
+}
+
+static tile_status find_scaling(void *context, tile_worker *worker, int64_t quantity,
+                                tile_error *error)
+{
+    ipsm_gp *gp = context;
+    float *scratch = tile_buffer_reserve(&worker->scratch[TILE_SCRATCH_OPERATION],
+                                         gp->sites.count * sizeof *scratch);
+    if (!scratch)
+        return tile_no_memory(error);
+    ipsm_scaling_find(gp, (int)quantity, scratch);
+    return TILE_OK;
 }
 
 static tile_status learn(ipsm_gp *gp, ipsm_fit *fit, tile_arena *arena)
@@ -93,7 +116,7 @@ static tile_status learn(ipsm_gp *gp, ipsm_fit *fit, tile_arena *arena)
     double *scratch = TILE_NEW(arena, double, 2 * sites), variances[IPSM_MOST_COMPONENTS], reached;
     if (arena->failed)
         return tile_no_memory(fit->error);
-    ipsm_scalings_find(gp, (float *)scratch);
+    TILE_TRY(tile_pool_run(fit->pool, NULL, gp->quantity_count, find_scaling, gp, fit->error));
     size_t count = thin(gp, chosen, scratch), piloted = count > LARGEST_PILOT ? USUAL_PILOT : count;
     ipsm_components components = {0};
     // One missing covariate would spoil every component.

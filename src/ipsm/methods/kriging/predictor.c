@@ -8,6 +8,7 @@ extern const char kernel_kriging[];
 
 enum {
     COLUMNS_AT_ONCE = 16,      // in one pass on an OpenCL device
+    USUAL_ENTRIES = 650,       // of a square under the approximation
     STEPS_BESIDE_FEATURES = 60 // the estimated cost of a covariance, apart from its dot product
 };
 
@@ -116,6 +117,13 @@ static void set_constants(const ipsm_covariance_model *model, float *constants)
     constants[IPSM_PER_TOTAL_SILL] = (float)(1 / ipsm_total_sill(model));
     for (int k = model->quantities; k < model->covariates; k++)
         constants[IPSM_CLASS_RATES + k - model->quantities] = (float)model->rates[k];
+}
+
+// In a large survey, most covariates may turn out to be idle.
+double ipsm_gp_guess_steps(size_t samples, int covariates)
+{
+    return samples > IPSM_MOST_EXACT ? USUAL_ENTRIES * STEPS_BESIDE_FEATURES / 2.0
+                                     : (double)samples * (covariates + STEPS_BESIDE_FEATURES) / 2;
 }
 
 ipsm_predictor *ipsm_gp_predictor(ipsm_gp *gp, ipsm_fit *fit)

@@ -298,14 +298,12 @@ static void find_scaling(ipsm_scaling *scaling, const float *sorted, size_t coun
         scaling->ranks[k] -= (float)centre;
 }
 
-void ipsm_scalings_find(ipsm_gp *gp, float *scratch)
+void ipsm_scaling_find(ipsm_gp *gp, int quantity, float *scratch)
 {
-    for (int k = 0; k < gp->quantity_count; k++) {
-        for (size_t i = 0; i < gp->sites.count; i++)
-            scratch[i] = gp->samples[i]->covariates[gp->order[k]];
-        tile_sort_floats(scratch, gp->sites.count);
-        find_scaling(&gp->scalings[k], scratch, gp->sites.count);
-    }
+    for (size_t i = 0; i < gp->sites.count; i++)
+        scratch[i] = gp->samples[i]->covariates[gp->order[quantity]];
+    tile_sort_floats(scratch, gp->sites.count);
+    find_scaling(&gp->scalings[quantity], scratch, gp->sites.count);
 }
 
 bool ipsm_sites_of(ipsm_sites *sites, const ipsm_gp *gp, const ipsm_sample *const *samples,
