@@ -89,7 +89,7 @@ static void count_devices(ma_hybrid *hybrid)
 
 bool ma_hybrid_would_pay(ma_hybrid *hybrid, double core_seconds)
 {
-    if (!hybrid->script)
+    if (!hybrid->script || getenv("IPSM_ALWAYS_SHARE"))
         return true;
     count_devices(hybrid);
     hybrid->offered_seconds += core_seconds / hybrid->pool->size;

@@ -125,10 +125,16 @@ static void beside_a_gpu_the_cpu_takes_part_too(void **state)
     ma_device_info devices[MA_MAX_DEVICES];
     ma_device_list(devices);
     posing_as_gpu = devices[0].id;
-    int warnings = run_and_check(examples, ALL_WORK);
+    int warnings = run_and_check(examples, ALL_WORK), unasked = launches[0];
+    tile_set_variable("IPSM_ALWAYS_SHARE", "1");
+    warnings += run_and_check(examples, ALL_WORK);
+    tile_set_variable("IPSM_ALWAYS_SHARE", NULL);
     posing_as_gpu = NULL;
     assert_int_equal(warnings, 0);
-    assert_true(launches[device_count - 1] > 0);
+    // So short a script is not worth a GPU, and OpenCL's CPU devices would only take the cores.
+    assert_int_equal(unasked, 0);
+    assert_true(launches[0] > 0);
+    assert_int_equal(launches[1], 0);
     assert_true(device_share > 0 && device_share < 1);
 }
 

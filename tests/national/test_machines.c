@@ -113,6 +113,10 @@ static void failures_end_all_ranks(void **state)
     test_refuses(2, "Usage: mpirun -n RANKS ipsm-mpi COMMAND", MPIRUN "-n 2 ipsm-mpi");
     test_refuses(2, "--bogus", MPIRUN "-n 2 ipsm-mpi predict --bogus");
     test_refuses(1, "exists", MPIRUN "-n 2 ipsm-mpi predict %s --out one", arguments);
+    test_refuses(1, "rank 1 finds another model",
+                 MPIRUN "-n 1 ipsm-mpi predict %s --out unlike : -n 1 ipsm-mpi predict %s --out "
+                        "unlike --min-similarity 0.9",
+                 arguments, arguments);
 }
 
 static void merged_shards(void **state)

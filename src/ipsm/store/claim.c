@@ -249,7 +249,13 @@ static tile_status restart(ipsm_store *store, ipsm_product *product)
 // Merging computes no row, so the rows that it finds are all of one model.
 tile_status ipsm_product_confirm_model(ipsm_store *store, ipsm_product *product)
 {
-    bool same = true;
+    bool same;
+    TILE_TRY(ipsm_state_compare_ranks(store, product, &same));
+    if (!same)
+        return tile_fail_as(store->error, "ranks_differ(rank)",
+                            "rank %d finds another model than the first rank; give all ranks the "
+                            "same inputs, or run `ipsm tune` once and give --model",
+                            store->team->rank);
     if (store->leads && !store->merging)
         TILE_TRY(ipsm_state_compare_model(store, product, &same));
     if (same)

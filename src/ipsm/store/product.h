@@ -138,6 +138,8 @@ tile_status ipsm_state_match(ipsm_store *store, ipsm_product *product);
 tile_status ipsm_state_begin(ipsm_store *store, ipsm_product *product);
 // Sets *same, and remembers the model if the folder knows none.
 tile_status ipsm_state_compare_model(ipsm_store *store, ipsm_product *product, bool *same);
+// Whether this rank has found the model that the first one has. All ranks must call it.
+tile_status ipsm_state_compare_ranks(ipsm_store *store, ipsm_product *product, bool *same);
 // Statistics that an earlier run saved spare this one a pass.
 void ipsm_product_recall_statistics(const ipsm_product *product);
 tile_status ipsm_product_save_statistics(ipsm_store *store, const ipsm_product *product);

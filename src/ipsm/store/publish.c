@@ -73,6 +73,16 @@ static tile_status publish_extras(ipsm_store *store, ipsm_product *product)
     return status;
 }
 
+// Freeing a large file takes time, so the workers share that.
+static tile_status remove_part(void *product, tile_worker *worker, int64_t index, tile_error *error)
+{
+    (void)worker, (void)error;
+    const tile_output *output = &((const ipsm_product *)product)->files[index].output;
+    if (output->interim)
+        tile_remove(output->part);
+    return TILE_OK;
+}
+
 tile_status ipsm_product_rename_files(ipsm_store *store, ipsm_product *product)
 {
     ipsm_folder *folder = &product->folder;
@@ -91,6 +101,9 @@ tile_status ipsm_product_rename_files(ipsm_store *store, ipsm_product *product)
         TILE_TRY(publish_file(store, product, ipsm_folder_work(folder, companions[i]),
                               ipsm_folder_output(folder, companions[i])));
     ipsm_journal_close(&product->journal);
+    tile_error ignored;
+    (void)tile_pool_run(&store->engine->pool, NULL, (int64_t)product->count, remove_part, product,
+                        &ignored);
     ipsm_folder_discard_work(folder);
     product->finished = true;
     return TILE_OK;

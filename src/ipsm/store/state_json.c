@@ -180,6 +180,34 @@ tile_status ipsm_state_compare_model(ipsm_store *store, ipsm_product *product, b
     return status;
 }
 
+static tile_status compare_with_first_rank(ipsm_store *store, ipsm_product *product, json_t *probes,
+                                           bool *same)
+{
+    TILE_TRY(probe_model(store, product, probes));
+    size_t size = json_dumpb(probes, NULL, 0, 0);
+    TILE_TRY(tile_team_broadcast(store->team, &size, sizeof size, store->error));
+    char *text = TILE_NEW(&store->arena, char, size);
+    if (!text)
+        return tile_no_memory(store->error);
+    json_dumpb(probes, text, size, 0);
+    TILE_TRY(tile_team_broadcast(store->team, text, size, store->error));
+    json_t *first = json_loadb(text, size, 0, NULL);
+    *same = same_probes(product, first, probes);
+    json_decref(first);
+    return TILE_OK;
+}
+
+tile_status ipsm_state_compare_ranks(ipsm_store *store, ipsm_product *product, bool *same)
+{
+    *same = true;
+    if (!store->team || ipsm_method_is_baseline(&product->maps->settings))
+        return TILE_OK;
+    json_t *probes = json_object();
+    tile_status status = compare_with_first_rank(store, product, probes, same);
+    json_decref(probes);
+    return status;
+}
+
 // NULL if there is none.
 static json_t *read_report(ipsm_product *product)
 {

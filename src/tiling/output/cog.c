@@ -155,6 +155,8 @@ static tile_status begin(conversion *own, tile_cog cog, char **given, tile_cog_f
     pyramid->plain.descriptor = tile_open(output->part, TILE_TO_READ);
     if (pyramid->plain.descriptor < 0)
         return tile_fail(error, "cannot read %s: %s", output->part, strerror(errno));
+    pyramid->halves = pyramid->plain;
+    pyramid->halves.extents = tile_writer_halves(cog.plain);
     own->options = translate(given, output->type);
     TILE_TRY(add_levels(pyramid, own->options, cog.to, error));
     TILE_TRY(tile_pyramid_fill(pyramid, earlier, pool, error));

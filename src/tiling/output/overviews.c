@@ -46,14 +46,13 @@ static void pick(const double *upper, const double *lower, int count, double nod
                                          : lower[1];
 }
 
-// Into a quarter of another block.
-static void halve(const tile_layout *layout, const char *block, char *quarter)
+void tile_layout_halve(const tile_layout *layout, const char *block, char *half, size_t half_pitch)
 {
     const tile_output *output = &layout->output;
     int side = layout->blocks.tile.width, size = (int)layout->cell_size;
     size_t pitch = (size_t)side * layout->cell_size;
     double upper[BATCH], lower[BATCH], halved[BATCH / 2];
-    for (int row = 0; row < side; row += 2, block += 2 * pitch, quarter += pitch)
+    for (int row = 0; row < side; row += 2, block += 2 * pitch, half += half_pitch)
         for (int start = 0; start < side; start += BATCH) {
             int count = TILE_MIN(BATCH, side - start);
             size_t at = (size_t)start * layout->cell_size;
@@ -62,7 +61,7 @@ static void halve(const tile_layout *layout, const char *block, char *quarter)
                           count);
             (output->categories || output->nominal ? pick : average)(upper, lower, count / 2,
                                                                      layout->nodata, halved);
-            GDALCopyWords(halved, GDT_Float64, sizeof *halved, quarter + at / 2, output->type, size,
+            GDALCopyWords(halved, GDT_Float64, sizeof *halved, half + at / 2, output->type, size,
                           count / 2);
         }
 }
@@ -111,10 +110,25 @@ static char *quarter_of(const overview_work *work, const tile_worker *worker, in
            (size_t)(row % 2 * half * work->side + column % 2 * half) * own->layout.cell_size;
 }
 
+static tile_status take_half(const overview_work *work, tile_worker *worker, int64_t index,
+                             tile_error *error)
+{
+    tile_buffer *half = &worker->scratch[TILE_SCRATCH_BLOCK];
+    TILE_TRY(tile_block_file_read(&work->pyramid->halves, index, half, error));
+    size_t pitch = work->bytes / (size_t)work->side;
+    char *quarter = quarter_of(work, worker, 0, index);
+    for (size_t row = 0; row < (size_t)work->side / 2; row++)
+        memcpy(quarter + row * pitch, (char *)half->data + row * pitch / 2, pitch / 2);
+    return TILE_OK;
+}
+
 static tile_status make_block(const overview_work *work, tile_worker *worker, int level,
                               int64_t index, tile_error *error)
 {
     tile_pyramid *pyramid = work->pyramid;
+    if (level == 0 && pyramid->reuses_plain && pyramid->count > 1 && pyramid->halves.extents &&
+        pyramid->halves.extents[index].size > 0)
+        return take_half(work, worker, index, error);
     tile_level *own = &pyramid->levels[level];
     tile_window window = tile_lattice_window(own->layout.blocks, index);
     char *block = block_of(work, worker, level, index);
@@ -138,7 +152,8 @@ static tile_status make_block(const overview_work *work, tile_worker *worker, in
         return TILE_CANCELLED;
     }
     if (found && level + 1 < pyramid->count)
-        halve(&own->layout, block, quarter_of(work, worker, level, index));
+        tile_layout_halve(&own->layout, block, quarter_of(work, worker, level, index),
+                          work->bytes / (size_t)work->side);
     if (level == 0 && pyramid->reuses_plain)
         return TILE_OK;
     const void *data;

@@ -15,8 +15,9 @@ typedef struct {
 
 typedef struct {
     const tile_layout *plain_layout;
-    tile_block_file plain; // the finished map, open for reading
-    bool reuses_plain;     // its blocks serve as those of level 0, whose own file stays closed
+    tile_block_file plain;  // the finished map, open for reading
+    tile_block_file halves; // the same file, with the extents of tile_writer_halves
+    bool reuses_plain;      // its blocks serve as those of level 0, whose own file stays closed
     tile_level levels[TILE_MAX_LEVELS];
     int count;
 } tile_pyramid;

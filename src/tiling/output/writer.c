@@ -7,6 +7,7 @@
 #include <cpl_string.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
@@ -32,6 +33,7 @@ struct tile_writer {
     pending_block *full, *spare;
     _Atomic int64_t *written; // by row of blocks
     tile_writer *follower;
+    tile_extent *halves;
     // A block of nulls is compressed once.
     char *blank_raw;
     void *blank;
@@ -91,6 +93,8 @@ static tile_status start(tile_writer *writer, const tile_output *output, const t
     writer->filling = TILE_NEW(&writer->arena, pending_block *, writer->file.count);
     writer->written =
         TILE_NEW(&writer->arena, _Atomic int64_t, grid->height / layout->blocks.tile.height + 1);
+    if (output->interim && layout->tiled && layout->blocks.tile.width == layout->blocks.tile.height)
+        writer->halves = TILE_NEW(&writer->arena, tile_extent, writer->file.count);
     TILE_TRY(prepare_blank(writer, error));
     TILE_TRY(
         tile_block_file_open(&writer->file, tile_open(file_of(writer), TILE_TO_UPDATE), error));
@@ -172,10 +176,28 @@ static tile_status fill_block(tile_writer *writer, int64_t index, tile_window wi
     return TILE_OK;
 }
 
+// Overviews made from these halves need not inflate the whole map again.
+static tile_status write_half(tile_writer *writer, tile_worker *worker, const pending_block *full,
+                              tile_error *error)
+{
+    const tile_layout *layout = &writer->layout;
+    size_t size = block_bytes(layout) / 4;
+    char *half = tile_buffer_reserve(&worker->scratch[TILE_SCRATCH_ENCODED], size);
+    if (!half)
+        return tile_no_memory(error);
+    tile_layout_halve(layout, full->raw, half,
+                      (size_t)layout->blocks.tile.width / 2 * layout->cell_size);
+    uint64_t offset = atomic_fetch_add(&writer->file.end, size);
+    writer->halves[full->index] = (tile_extent){offset, size};
+    return tile_block_file_put(&writer->file, offset, half, size, error);
+}
+
 static tile_status write_block(tile_writer *writer, tile_worker *worker, const pending_block *full,
                                tile_error *error)
 {
     const tile_layout *layout = &writer->layout;
+    if (writer->halves && !full->blank)
+        TILE_TRY(write_half(writer, worker, full, error));
     // A tile is padded to its full size; the last strip is not.
     int rows = layout->tiled ? layout->blocks.tile.height
                              : tile_lattice_window(layout->blocks, full->index).height;
@@ -247,6 +269,10 @@ tile_status tile_writer_finish(tile_writer *writer, tile_error *error)
     size_t size;
     tile_status status =
         tile_layout_header(&writer->layout, &writer->grid, file_of(writer), &header, &size, error);
+    // The header may overwrite the first halves.
+    for (size_t i = 0; status == TILE_OK && writer->halves && i < writer->file.count; i++)
+        if (writer->halves[i].offset < size)
+            writer->halves[i].size = 0;
     if (status == TILE_OK)
         status = tile_block_file_finish(&writer->file, header, size, error);
     CPLFree(header);
@@ -315,6 +341,11 @@ const tile_grid *tile_writer_grid(const tile_writer *writer)
 tile_lattice tile_writer_blocks(const tile_writer *writer)
 {
     return writer->layout.blocks;
+}
+
+tile_extent *tile_writer_halves(const tile_writer *writer)
+{
+    return writer->halves;
 }
 
 tile_block_file *tile_writer_file(tile_writer *writer)
