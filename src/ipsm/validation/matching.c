@@ -204,8 +204,10 @@ static bool add_cluster(matching *matcher)
 static bool share_out(matching *matcher)
 {
     const ipsm_folds *folds = matcher->folds;
-    for (size_t turn = 0; turn < matcher->cluster_count; turn++)
-        matcher->cluster_folds[matcher->centres[turn]->cluster] = (turn + 1) % folds->count;
+    for (size_t i = 0, turn = 0; i < matcher->cluster_count; i++) {
+        turn = turn + 1 < folds->count ? turn + 1 : 0;
+        matcher->cluster_folds[matcher->centres[i]->cluster] = turn;
+    }
     for (size_t fold = 0; fold < folds->count; fold++)
         matcher->sizes[fold] = 0;
     for (boxed_site *site = matcher->boxed; site < matcher->boxed + folds->sites; site++) {

@@ -82,7 +82,8 @@ static void find_main_stratum(const design_reader *read, design_row *row)
     row->key = tile_label_key(row->stratum, arena);
     row->main_key = row->main ? tile_label_key(row->main, arena) : NULL;
     // The column of the main strata may serve as that of the strata.
-    if (!arena->failed && strcmp(row->key, row->main_key) == 0 && !isnan(row->main_hectares))
+    if (row->key && row->main_key && strcmp(row->key, row->main_key) == 0 &&
+        !isnan(row->main_hectares))
         row->hectares = row->main_hectares;
 }
 
@@ -131,8 +132,8 @@ static tile_status read_rows(design_reader *read)
         if (!row.stratum && row.weight > 0)
             return tile_fail(error, "%s, line %lld: the site has a design weight but no stratum",
                              samples->path, (long long)row.sample->line);
-        bool spare = stratified && row.stratum && isnan(row.weight);
-        if (row.weight > 0 || (spare && row.has_value)) {
+        bool spare = stratified && isnan(row.weight);
+        if (row.stratum && (row.weight > 0 || (spare && row.has_value))) {
             find_main_stratum(read, &row);
             read->rows[read->count++] = row;
         }
