@@ -65,13 +65,17 @@ def study(folder: Path, hidden: str, options: list[str], seeds: range, work: Pat
         design = ["--stratum", "stratum", "--design-weight", "weight", "--extremes", "keep"]
         run(work, "predict", *options, *samples, *design, "--maps", "estimate", "--out", "maps")
         found = json.loads((work / "maps/report.json").read_bytes())["design"][0]
-        limits.append([[found[name]["mean_lower"], found[name]["mean_upper"]] for name in ESTIMATES])
+        limits.append(
+            [[found[name]["mean_lower"], found[name]["mean_upper"]] for name in ESTIMATES]
+        )
 
     inside = ~np.isnan(truth)
     chance = np.nan_to_num(chances, nan=np.nanmean(chances))[inside]
     expected = len(seeds) * chance
     squares = (times[inside] - expected) ** 2 / (expected * (1 - chance))
-    print(f"{folder.parent.name}: chi-square of inclusion {squares.sum():.0f}, {inside.sum()} cells")
+    print(
+        f"{folder.parent.name}: chi-square of inclusion {squares.sum():.0f}, {inside.sum()} cells"
+    )
     lower, upper = np.array(limits).T
     held = ((lower <= mean) & (mean <= upper)).sum(axis=1)
     errors = ((lower + upper) / 2 - mean) / np.nanstd(truth)

@@ -82,6 +82,16 @@ def test_validate_and_suggest_give_the_programs_tables(tmp_path):
     assert len(result.plot()[0].collections[0].get_offsets()) == 3
 
 
+def test_a_stratified_sample_goes_back_into_predict():
+    classes = MEUSE["categorical"]
+    drawn = ipsm.suggest(COVARIATES, categorical=classes, design="stratified", count=24, spares=1)
+    sites = drawn.table.assign(stock=lambda table: (table.x / 7).where(table.spare == 0))
+    design = {"stratum": "stratum", "design_weight": "weight"}
+    result = ipsm.predict(COVARIATES, categorical=classes, samples=sites, target="stock", **design)
+    expected = (sites.stock * sites.weight).sum() / sites.weight.sum()
+    assert result.report["design"][0]["stratified"]["mean"] == pytest.approx(expected)
+
+
 def test_a_result_serves_as_an_input(zinc):
     stats = ipsm.stats(COVARIATES, categorical=MEUSE["categorical"])
     assert_array_equal(ipsm.predict(COVARIATES, **MEUSE, stats=stats)["zinc"], zinc)
