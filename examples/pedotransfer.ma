@@ -1,8 +1,8 @@
-# Published pedotransfer functions for the bulk density of soil. Scripts import them, and
-# --derive knows them: ipsm predict ... --derive 'bd = cover(bd, bd_manrique_jones(carbon))'
+# Published pedotransfer functions for bulk density and available water. Scripts import them, and
+# --derive and --propagate know them: --derive 'bd = cover(bd, bd_manrique_jones(carbon))'
 #
-# Each gives g/cm3. Organic carbon is in g/kg, and sand and clay are in percent. The papers have
-# carbon or organic matter in percent; organic matter is taken to be 1.724 times the carbon.
+# Densities are in g/cm3. Organic carbon is in g/kg, and sand and clay are in percent. The papers
+# have carbon or organic matter in percent; organic matter is taken to be 1.724 times the carbon.
 
 # Hollis et al. (2012): organic horizons of Europe.
 def bd_hollis_organic(carbon):
@@ -34,3 +34,11 @@ def bd_hollis_topsoil(carbon, sand, clay):
 def bd_hollis(carbon, sand, clay):
     organic = 0.750636 * exp(-0.230355 * (carbon / 10))
     return mineral_or_organic(carbon, 0.69794 + organic + 0.0008687 * sand - 0.0005164 * clay)
+
+# Rawls, Brakensiek and Saxton (1982): mineral soils of the United States. It gives the water that is
+# held between -33 and -1500 kPa, as a share of the soil's volume.
+def awc_rawls(carbon, sand, clay):
+    matter = 1.724 * carbon / 10
+    field_capacity = 0.2576 - 0.0020 * sand + 0.0036 * clay + 0.0299 * matter
+    wilting_point = 0.0260 + 0.0050 * clay + 0.0158 * matter
+    return where(0 <= carbon <= 120, max(field_capacity - wilting_point, 0), null)

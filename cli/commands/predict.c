@@ -102,6 +102,10 @@ void cli_show_predict(const json_t *report, const json_t *given)
            json_string_value(json_object_get(report, "backend")));
     for (size_t i = 0; i < json_array_size(maps); i++)
         show_map(json_array_get(maps, i), area);
+    const json_t *saved = json_object_get(json_object_get(report, "realisations"), "files");
+    for (size_t i = 0; i < json_array_size(saved); i++)
+        show_file("  ", json_string_value(json_object_get(json_array_get(saved, i), "path")), NULL,
+                  ": a band for each realisation");
     if (json_object_get(json_object_get(report, "checksums"), "regions.csv"))
         show_file("  ", folder, "regions.csv", ": means and totals by region");
     cli_show_changes(report);

@@ -157,3 +157,12 @@ def test_notebook_and_plots(zinc, frame):
         command(COVARIATES, **options).plot()[
             0
         ].figure.canvas.draw()  # a label is not read as a formula
+
+
+def test_formulas_and_realisations(tmp_path):
+    formulas = {"high": "max(zinc, 0) > 500"}
+    result = ipsm.predict(COVARIATES, **MEUSE, propagate=formulas, save_realisations=2)
+    program("predict", *MEUSE_WORDS, "--propagate", "high = zinc > 500", "--out", tmp_path)
+    assert_array_equal(result["high"], cells(tmp_path / "high.tif"))
+    assert list(result.realisations) == ["zinc"]
+    assert np.isfinite(cells(result.realisations["zinc"])).sum() > 3000

@@ -44,6 +44,8 @@
 #define PROBABILITIES {"probabilities", FLAG(method.probabilities), "give the probability of each class"}
 #define HEADING {"title", TEXT(title), "TEXT", "the title of the report", .incidental = true, .for_merging = true}, \
     {"author", TEXT(author), "TEXT", "who made it, for the report", .incidental = true, .for_merging = true}
+#define PROPAGATE {"propagate", REPEATED(method.realisations.formulas), "'NAME = EXPR'", "a formula of the targets with its error, or the probability of a condition; may be repeated"}, \
+    {"realisations", INTEGER(method.realisations.count), "N", "how many realisations a formula is run on (default: 200)", 40, 2000, .neutral = "200"}
 #define THREADS {"threads", INTEGER(resources.threads), "N", "workers (default: one for each core)", 1, TILE_MAX_THREADS}
 
 GROUP(samples, "Samples", IPSM_OF_FIT,
@@ -141,6 +143,12 @@ GROUP(design, "Probability sample", IPSM_OF_FILES,
     {"design-weight", TEXT(design.weight), "COL", "the column of the hectares that each site stands for"},
 );
 
+GROUP(realisations, "Realisations", IPSM_OF_FIT,
+    PROPAGATE,
+    {"save-realisations", INTEGER(method.realisations.saved), "N", "write N realisations of each target, as the bands of one file", 1, 500},
+    {"seed", INTEGER(method.realisations.seed), "N", "another draw of the realisations (default: 1)", 0, 1e9, .neutral = "1"},
+);
+
 GROUP(products, "Output", IPSM_OF_FILES,
     OUT("DIR", "the folder for the maps and the report"),
     OVERWRITE,
@@ -171,8 +179,8 @@ GROUP(plan, "Plan", IPSM_OF_RUN,
     {"explain", CHOICE(explain), NULL, "print the plan and stop", .choices = ma_plan_form_names},
 );
 
-const ipsm_option_group *const ipsm_predict_options[] = {&samples, &change, &covariates, &one_method, &method, &of_mapping, &maps, &design, &products, &resources, &plan, NULL};
-const ipsm_option_group *const ipsm_check_options[] = {&samples, &change, &covariates, &one_method, &method, &of_mapping, &maps, &resources, NULL};
+const ipsm_option_group *const ipsm_predict_options[] = {&samples, &change, &covariates, &one_method, &method, &of_mapping, &maps, &realisations, &design, &products, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_check_options[] = {&samples, &change, &covariates, &one_method, &method, &of_mapping, &maps, &realisations, &resources, NULL};
 
 GROUP(folds, "Validation", IPSM_OF_FIT,
     {"folds", TEXT(validation.folds), "N|loo|spatial|knndm", "random folds, one site at a time, blocks, or folds as far apart as the map is from the samples (default: knndm, or 10 without rasters)"},

@@ -17,20 +17,19 @@ static double grid_cells(const ipsm_inputs *inputs)
 
 // `pass` is how long it took to read every layer once.
 static tile_status estimate(ipsm_inputs *inputs, const ipsm_method_settings *method, double pass,
-                            ipsm_cost *cost)
+                            ipsm_maps *maps, ipsm_cost *cost)
 {
     const ma_engine *engine = inputs->engine;
-    ipsm_maps maps = {0};
-    TILE_TRY(ipsm_maps_list(&maps, method, inputs));
-    ipsm_fit *fit;
+    TILE_TRY(ipsm_maps_list(maps, method, inputs));
     double started = tile_clock();
-    tile_status status = ipsm_fit_train(&fit, method, inputs, &inputs->samples, inputs->context);
+    TILE_TRY(ipsm_fit_train(&maps->fit, method, inputs, &inputs->samples, inputs->context));
+    if (maps->formulas.count > 0)
+        TILE_TRY(ipsm_realisations_start(&maps->realisations, &maps->formulas, maps->fit));
     double fitting = tile_clock() - started;
-    double computing = status == TILE_OK ? ipsm_fit_seconds(fit, (double)inputs->cells) : 0;
-    ipsm_fit_free(fit);
-    TILE_TRY(status);
+    double computing = ipsm_fit_seconds(maps->fit, (double)inputs->cells) +
+                       ipsm_fit_seconds(&maps->realisations.scores, (double)inputs->cells);
     double cells = (double)inputs->cells, output = 0, layer_bytes = 0;
-    for (const ipsm_map *map = maps.items; map < maps.items + maps.count; map++)
+    for (const ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
         output += cells * (map->kind == IPSM_CLASSES || map->result == IPSM_APPLICABLE
                                ? CLASS_BYTES_PER_CELL
                                : FLOAT_BYTES_PER_CELL);
@@ -40,7 +39,7 @@ static tile_status estimate(ipsm_inputs *inputs, const ipsm_method_settings *met
     // A prediction starts with the same pass, and so caches as much.
     double cached = engine->cache ? (double)tile_cache_used(engine->cache).peak_bytes : 0;
     double passes = saved ? 1 : 2 - fmin(cached / layer_bytes, 1);
-    double work = computing + (double)maps.count * cells * WRITE_SECONDS_PER_CELL;
+    double work = computing + (double)maps->count * cells * WRITE_SECONDS_PER_CELL;
     double tiles =
         inputs->count * fmin(engine->pool.size * WORKER_LAYER_BYTES, 4 * grid_cells(inputs));
     double memory = fmin(cached + tiles, (double)engine->settings.memory);
@@ -73,8 +72,10 @@ static tile_status check(ipsm_job *job, ipsm_inputs *inputs)
         status = ipsm_inputs_coverage(inputs, &findings.uncovered);
         findings.covers = status == TILE_OK;
     }
+    ipsm_maps maps = {0};
     if (findings.covers && inputs->samples.target_count > 0)
-        status = estimate(inputs, &method, pass, &findings.cost);
+        status = estimate(inputs, &method, pass, &maps, &findings.cost);
+    ipsm_maps_close(&maps);
     findings.error = status == TILE_OK ? NULL : &job->error;
     ipsm_run_facts facts = ipsm_job_facts(job, job);
     TILE_TRY(ipsm_job_set_report(job, ipsm_check_report(&facts, &findings)));

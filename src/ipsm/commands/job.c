@@ -7,7 +7,10 @@
 
 const ipsm_settings ipsm_default_settings = {
     .samples.lambda = IPSM_UNSET,
-    .method = {.interval = IPSM_UNSET, .transform = IPSM_UNSET, .max_uncertainty = 1},
+    .method = {.interval = IPSM_UNSET,
+               .transform = IPSM_UNSET,
+               .max_uncertainty = 1,
+               .realisations = {.count = 200, .seed = 1}},
     .validation = {.blocks = IPSM_UNSET, .seed = 1},
     .suggest = {.subset = 32768, .poor = IPSM_UNSET, .stratified = {.level = 0.9, .power = 0.8}},
     .output = {.scale = 1, .exceedance = 2.0 / 3},

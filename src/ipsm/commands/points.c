@@ -5,6 +5,7 @@
 #include "base/platform/files.h"
 #include "ipsm/commands/commands.h"
 #include "ipsm/maps/choice.h"
+#include "ipsm/maps/propagate.h"
 #include "ipsm/maps/texture.h"
 #include "ipsm/methods/constraints.h"
 
@@ -121,14 +122,19 @@ tile_status ipsm_points_predict(ipsm_point_prediction *points)
         points->values[t] =
             TILE_NEW(arena, double *, ipsm_result_count(&inputs->samples.targets[t]));
     const ipsm_maps *maps = &points->maps;
+    points->of_formulas = TILE_NEW(arena, double *, maps->count);
     for (const ipsm_map *map = maps->items; map < maps->items + maps->count && !arena->failed;
          map++)
-        if (!map->derived)
+        if (map->formula)
+            points->of_formulas[map - maps->items] = TILE_NEW(arena, double, points->count);
+        else if (!map->derived)
             points->values[map->source][map->result] = TILE_NEW(arena, double, points->count);
     if (arena->failed)
         return tile_no_memory(error);
     TILE_TRY(ipsm_fit_results(maps->fit, &inputs->engine->pool, points->sites, points->count,
                               points->values, error));
+    TILE_TRY(ipsm_formula_maps_at(maps, points->sites, points->count, points->of_formulas,
+                                  inputs->context));
     return constrain(points, IPSM_PREDICTION) &&
                    (!points->values[0][IPSM_MEAN] || constrain(points, IPSM_MEAN))
                ? TILE_OK
@@ -138,6 +144,11 @@ tile_status ipsm_points_predict(ipsm_point_prediction *points)
 double ipsm_points_value(const ipsm_point_prediction *points, const ipsm_map *map, size_t site)
 {
     const ipsm_inputs *inputs = &points->inputs;
+    for (int t = 0; map->formula && t < inputs->samples.target_count; t++)
+        if (ipsm_map_rests_on(map, t) && isnan(points->values[t][IPSM_PREDICTION][site]))
+            return NAN;
+    if (map->formula)
+        return points->of_formulas[map - points->maps.items][site];
     int parts[3];
     if (map->texture && ipsm_texture_parts(&inputs->sampling.constraints, inputs->samples.targets,
                                            inputs->samples.target_count, map->source, parts))
@@ -176,8 +187,10 @@ static void write_header(tile_csv *csv, const ipsm_point_prediction *points)
         tile_csv_text(csv, axis ? "y" : "x");
     for (const ipsm_map *map = points->maps.items; map < points->maps.items + points->maps.count;
          map++) {
-        const char *name = CPLSPrintf("%s%s", map->target->name, map->suffix);
-        if (map->asked)
+        const char *name = ipsm_map_is_band(map)
+                               ? CPLSPrintf("%s_realisation_%d", map->target->name, map->row + 1)
+                               : CPLSPrintf("%s%s", map->target->name, map->suffix);
+        if (map->asked || ipsm_map_is_band(map))
             tile_csv_text(csv, ipsm_table_has_column(table, name) ? CPLSPrintf("%s_predicted", name)
                                                                   : name);
     }
@@ -195,7 +208,7 @@ static void write_rows(tile_csv *csv, const ipsm_point_prediction *points)
         bool mapped = site < points->count && points->sites[site].row == row;
         for (const ipsm_map *map = points->maps.items;
              map < points->maps.items + points->maps.count; map++) {
-            if (!map->asked)
+            if (!map->asked && !ipsm_map_is_band(map))
                 continue;
             double value = mapped ? ipsm_points_value(points, map, site) : NAN;
             if (map->kind == IPSM_CLASSES && !isnan(value))

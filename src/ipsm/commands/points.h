@@ -10,7 +10,8 @@ typedef struct {
     ipsm_maps maps;     // without nodes: they name the results
     ipsm_sample *sites; // the points that can be predicted
     size_t count;
-    double ***values; // by target, then result, then site
+    double ***values;     // by target, then result, then site
+    double **of_formulas; // by map, then site
 } ipsm_point_prediction;
 
 // Opens the inputs. The points are the file of --at, or `text` as a table if that is not NULL.

@@ -90,7 +90,7 @@ static tile_status score(ipsm_store *store, const ipsm_product *product, ipsm_re
         return tile_no_memory(store->error);
     for (const ipsm_product_file *file = product->files; file < product->files + product->count;
          file++)
-        if (file->map->result == IPSM_PREDICTION && !file->map->texture)
+        if (file->map->result == IPSM_PREDICTION && !file->map->texture && !file->map->formula)
             targets[count++] = file->map->source;
     const ipsm_maps *maps = product->maps;
     TILE_TRY(ipsm_validation_quick(&results->among, product->inputs, targets, count, maps->fit,

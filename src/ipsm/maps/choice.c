@@ -26,8 +26,12 @@ tile_status ipsm_maps_choose(ipsm_maps *maps, tile_error *error)
     const ipsm_method_settings *settings = &maps->settings;
     bool given[IPSM_PROBABILITY + 1] = {false};
     for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++) {
-        map->asked = !settings->maps || ipsm_kind_named(settings, map->result);
-        given[TILE_MIN(map->result, IPSM_PROBABILITY)] = true;
+        // Whoever gives a formula wants its mean. A file of realisations goes by its first band.
+        map->asked = map->formula && (map->row == 0 || map->formula->saved)
+                         ? map->row == 0
+                         : !settings->maps || ipsm_kind_named(settings, map->result);
+        given[IPSM_PROBABILITY] |= map->formula && map->formula->condition;
+        given[TILE_MIN(map->result, IPSM_PROBABILITY)] |= !ipsm_map_is_band(map);
     }
     for (size_t result = 0; result <= IPSM_PROBABILITY; result++)
         if (ipsm_kind_named(settings, result) && !given[result])

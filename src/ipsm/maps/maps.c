@@ -4,6 +4,7 @@
 #include "ipsm/maps/bounds.h"
 #include "ipsm/maps/choice.h"
 #include "ipsm/maps/gain.h"
+#include "ipsm/maps/propagate.h"
 #include "ipsm/maps/texture.h"
 
 #include <cpl_port.h>
@@ -108,7 +109,8 @@ tile_status ipsm_maps_list(ipsm_maps *maps, const ipsm_method_settings *settings
                            settings->model->path);
     TILE_TRY(ipsm_composition_check(&inputs->sampling.constraints, samples->targets,
                                     samples->target_count, inputs->context->error));
-    size_t room = (size_t)samples->target_count; // for texture
+    TILE_TRY(ipsm_formulas_compile(&maps->formulas, settings, inputs));
+    size_t room = ipsm_formula_map_count(maps) + (size_t)samples->target_count; // for texture
     for (int t = 0; t < samples->target_count; t++)
         room += ipsm_result_count(&samples->targets[t]);
     maps->items = TILE_NEW(&inputs->arena, ipsm_map, room);
@@ -137,6 +139,8 @@ tile_status ipsm_maps_list(ipsm_maps *maps, const ipsm_method_settings *settings
     for (int t = 0, parts[3]; maps->items && t < samples->target_count; t++)
         if (texture_parts(inputs, t, parts))
             add_texture(maps, inputs, t);
+    if (maps->items)
+        ipsm_formula_maps_list(maps);
     return inputs->arena.failed ? tile_no_memory(inputs->context->error)
                                 : ipsm_maps_choose(maps, inputs->context->error);
 }
@@ -163,8 +167,10 @@ tile_status ipsm_maps_fit(ipsm_maps *maps, ipsm_inputs *inputs)
         ipsm_fit_train(&maps->fit, &maps->settings, inputs, &inputs->samples, inputs->context));
     // Screening has replaced the targets.
     for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++)
-        if (map->result != IPSM_LIMITING && !map->texture)
+        if (map->result != IPSM_LIMITING && !map->texture && !map->formula)
             map->target = &inputs->samples.targets[map->source];
+    if (maps->formulas.count > 0 && !inputs->engine->settings.explain)
+        TILE_TRY(ipsm_realisations_start(&maps->realisations, &maps->formulas, maps->fit));
     if (inputs->engine->settings.explain || !ipsm_fit_has_findings(maps->fit))
         return TILE_OK;
     size_t count = (size_t)inputs->samples.target_count * inputs->samples.count;
@@ -182,7 +188,7 @@ tile_status ipsm_maps_fit(ipsm_maps *maps, ipsm_inputs *inputs)
 static ma_node **place_of(ipsm_estimate_rasters *rasters, const ipsm_map *map, size_t estimate)
 {
     ipsm_estimate_rasters *own = &rasters[map->source];
-    if (map->texture || map->derived)
+    if (map->texture || map->derived || map->formula)
         return NULL;
     if (map->result == estimate)
         return &own->predicted;
@@ -223,23 +229,30 @@ static bool is_estimate(size_t result)
     return result == IPSM_PREDICTION || result == IPSM_MEAN;
 }
 
+static ma_node *blank_uncertain(const ipsm_maps *maps, ipsm_inputs *inputs, int target,
+                                ma_node *node)
+{
+    ma_graph *graph = &inputs->engine->graph;
+    ma_node *uncertain =
+        ma_binary(graph, MA_GREATER, ipsm_fit_raster(maps->fit, inputs, target, IPSM_UNCERTAINTY),
+                  ma_constant(graph, maps->settings.max_uncertainty));
+    return ma_local(graph, MA_WHERE, uncertain, ma_constant(graph, NAN), node);
+}
+
 tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_inputs *inputs)
 {
     ma_graph *graph = &inputs->engine->graph;
 
-    double ceiling = maps->settings.max_uncertainty;
+    if (!ipsm_formula_maps_build(maps, inputs))
+        return tile_no_memory(inputs->context->error);
     for (ipsm_map *map = maps->items; map < maps->items + maps->count; map++) {
         if (map->texture || map->derived)
             continue;
-        map->node = ipsm_fit_raster(maps->fit, inputs, map->source, map->result);
-        if (ceiling < 1 && ipsm_result_blanked(map->result)) {
-            ma_node *uncertainty =
-                ipsm_fit_raster(maps->fit, inputs, map->source, IPSM_UNCERTAINTY);
-            map->node =
-                ma_local(graph, MA_WHERE,
-                         ma_binary(graph, MA_GREATER, uncertainty, ma_constant(graph, ceiling)),
-                         ma_constant(graph, NAN), map->node);
-        }
+        if (!map->formula)
+            map->node = ipsm_fit_raster(maps->fit, inputs, map->source, map->result);
+        for (int t = 0; t < inputs->samples.target_count && maps->settings.max_uncertainty < 1; t++)
+            if (ipsm_result_blanked(map->result) && ipsm_map_rests_on(map, t))
+                map->node = blank_uncertain(maps, inputs, t, map->node);
     }
     for (size_t result = 0; result < IPSM_PROBABILITY; result++)
         if (is_estimate(result))
@@ -257,8 +270,8 @@ tile_status ipsm_maps_build(ipsm_maps *maps, ipsm_inputs *inputs)
 
 void ipsm_maps_close(ipsm_maps *maps)
 {
-
+    ipsm_realisations_clear(&maps->realisations);
+    ipsm_formulas_clear(&maps->formulas);
     ipsm_fit_free(maps->fit);
-
     maps->fit = NULL;
 }

@@ -1,7 +1,7 @@
 // The maps that the method makes of the inputs, as nodes of the graph.
 #pragma once
 
-#include "ipsm/methods/fit.h"
+#include "ipsm/methods/realisations/realisations.h"
 
 typedef enum {
     IPSM_IN_UNITS, // of the soil property
@@ -19,7 +19,23 @@ typedef struct {
     bool texture; // it follows from three targets, of which `source` is one, and no method gives it
     bool derived; // it follows from other maps of its target, and no method gives it either
     bool asked;   // by --maps, or by default. The others only serve totals, reports and other maps
+    // Whose map it is, or NULL. Its mean counts as a prediction, and a saved realisation as a
+    // probability.
+    const ipsm_formula *formula;
+    int row; // among the maps of that formula
 } ipsm_map;
+
+static inline bool ipsm_map_rests_on(const ipsm_map *map, int target)
+{
+    return target == map->source ||
+           (map->formula && map->formula->names && map->formula->names[target]);
+}
+
+// Whether it is a band of a file of realisations.
+static inline bool ipsm_map_is_band(const ipsm_map *map)
+{
+    return map->formula && map->formula->saved;
+}
 
 typedef struct {
     ipsm_map *items; // in the inputs' arena
@@ -28,6 +44,8 @@ typedef struct {
     const ipsm_estimate *left_out;
     ipsm_method_settings settings;
     ipsm_fit *fit;
+    ipsm_formulas formulas;
+    ipsm_realisations realisations;
 } ipsm_maps;
 
 // The maps start zeroed.

@@ -24,6 +24,8 @@ enum {
 
 static int rank(const ipsm_map *map)
 {
+    if (ipsm_map_is_band(map))
+        return NEVER;
     switch (map->result) {
     case IPSM_PREDICTION:
         return PREDICTION;

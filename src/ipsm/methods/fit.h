@@ -64,5 +64,7 @@ tile_status ipsm_fit_predict(const ipsm_fit *fit, const ipsm_sample *sites, size
 // engine/operation.c
 // A result as a raster of the inputs' graph. The fit must last until that has run.
 ma_node *ipsm_fit_raster(const ipsm_fit *fit, const ipsm_inputs *inputs, int target, size_t result);
+// The same for any output of a predictor.
+ma_node *ipsm_source_raster(const ipsm_fit *fit, const ipsm_inputs *inputs, ipsm_source source);
 // About how long one core takes to map so many cells.
 double ipsm_fit_seconds(const ipsm_fit *fit, double cells);

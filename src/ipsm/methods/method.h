@@ -42,6 +42,13 @@ typedef enum {
 
 typedef struct ipsm_method ipsm_method;
 
+// What is to be made of realisations; see realisations/realisations.h.
+typedef struct {
+    char **formulas; // each is NAME = EXPRESSION; NULL for none
+    int count, seed;
+    int saved; // so many of each target's become a file
+} ipsm_realisation_settings;
+
 // All that a fit is told beside its samples. ipsm_method_choose settles it.
 typedef struct {
     const ipsm_method *method;
@@ -59,6 +66,7 @@ typedef struct {
     // NULL, a fit draws them from the mapping area.
     const float *places;
     size_t place_count;
+    ipsm_realisation_settings realisations;
 } ipsm_method_settings;
 
 typedef struct {
@@ -101,7 +109,8 @@ typedef struct {
 } ipsm_doubt;
 
 enum {
-    IPSM_MOST_DOUBTS = 10
+    IPSM_MOST_DOUBTS = 10,
+    IPSM_DRAWS_AT_ONCE = 10
 };
 
 typedef struct {
@@ -211,6 +220,10 @@ struct ipsm_method {
     tile_status (*error_covariance)(const ipsm_fit *fit, int target,
                                     const ipsm_sample *const *sites, size_t count,
                                     double *covariance, double *noise, tile_error *error);
+    // Makes predictors whose outputs are `count` independent draws of each target's field of
+    // errors, up to a factor that may differ from cell to cell. `count` is a multiple of
+    // IPSM_DRAWS_AT_ONCE. Each target gets the source of its first draw, which the others follow.
+    tile_status (*draw_errors)(ipsm_fit *fit, size_t count, uint64_t seed, ipsm_source *firsts);
 };
 
 // Whether the settings ask for a result of a target.

@@ -53,7 +53,8 @@ static void show_facts(ipsm_map_page *work)
     size_t warnings = work->results->run.notes.count;
     double least = INFINITY, area = (double)product->area_cells;
     for (size_t i = 0; i < work->count; i++)
-        least = fmin(least, work->predictions[i]->figures[MA_COUNT]);
+        if (!work->predictions[i]->map->formula)
+            least = fmin(least, work->predictions[i]->figures[MA_COUNT]);
     ipsm_page_put(page, "<div class=\"facts\">\n");
     ipsm_page_fact(page, ipsm_page_number(page, (double)samples->count),
                    CPLSPrintf("of %s samples used", ipsm_page_number(page, (double)samples->rows)));
@@ -178,16 +179,27 @@ static void show_other_maps(ipsm_map_page *work, const ipsm_product_file *map)
         const ipsm_product_file *other = &work->results->product->files[i];
         bool wanted = other != map && !(other->map->derived && other->map->result == IPSM_MEAN) &&
                       ipsm_same_target(other, map) && ipsm_results_cells(work->results, other);
-        for (size_t k = 0; k < TILE_COUNT(uncertainty_maps); k++)
+        for (size_t k = 0; k < TILE_COUNT(uncertainty_maps) && !map->map->formula; k++)
             wanted = wanted && other->map->result != uncertainty_maps[k];
         if (wanted && shown++ == 0) {
-            heading(work, "More maps");
+            heading(work, map->map->formula ? "Its error" : "More maps");
             ipsm_page_put(&work->page, "<div class=\"figures\">\n");
         }
         if (wanted)
             ipsm_show_map(work, other, IPSM_BESIDE);
     }
     ipsm_page_put(&work->page, "%s", shown ? "</div>\n" : "");
+}
+
+static void explain_formula(ipsm_map_page *work, const ipsm_formula *formula)
+{
+    ipsm_page *page = &work->page;
+    ipsm_page_put(page,
+                  "<p>The map shows the %s <code>%s</code>%s. It comes from %zu realisations: maps "
+                  "of the soil that all fit the samples.</p>\n",
+                  formula->condition ? "probability that" : "expected value of",
+                  ipsm_page_text(page, formula->text), formula->condition ? ", from 0 to 1" : "",
+                  ipsm_realisation_count(&work->results->product->maps->realisations));
 }
 
 static void show_target(ipsm_map_page *work, size_t index)
@@ -204,14 +216,19 @@ static void show_target(ipsm_map_page *work, size_t index)
     const ipsm_change_result *change = ipsm_change_of(work, map);
     if (change)
         ipsm_show_verdict(work, change);
+    const ipsm_formula *formula = map->map->formula;
+    if (formula)
+        explain_formula(work, formula);
     if (totals) {
-        heading(work, "Means and totals");
+        heading(work, totals->condition ? "Shares and areas" : "Means and totals");
         const ipsm_product *product = work->results->product;
         ipsm_show_totals(page, totals, product->maps->settings.interval, product->regions.count);
     }
     if (change)
         ipsm_show_surveys(work, change);
-    if (!map->map->texture) {
+    if (formula) {
+        show_other_maps(work, map);
+    } else if (!map->map->texture) {
         show_accuracy(work, map);
         show_uncertainty(work, map);
         show_other_maps(work, map);
@@ -269,7 +286,7 @@ static void show_files(ipsm_map_page *work)
     for (size_t i = 0; i < count; i++) {
         static const ma_statistic shown[] = {MA_COUNT, MA_MEAN, MA_SD, MA_MIN, MA_MAX};
         const ipsm_product_file *map = &files[i];
-        if (!map->map->asked)
+        if (!map->map->asked || ipsm_map_is_band(map->map))
             continue;
         ipsm_page_put(page, "<tr><td>%s", ipsm_page_text(page, CPLGetFilename(map->output.path)));
         for (size_t k = 0; k < TILE_COUNT(shown); k++)

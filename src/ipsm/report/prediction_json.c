@@ -33,6 +33,11 @@ static json_t *map_json(const ipsm_product_file *file)
     json_t *entry = json_pack("{s:o, s:o, s:o, s:I}", "name", tile_json_text(output->description),
                               "target", tile_json_text(file->map->target->name), "path",
                               tile_json_text(output->path), "cells", (json_int_t)figures[MA_COUNT]);
+    const ipsm_formula *formula = file->map->formula;
+    if (formula)
+        json_object_update_new(entry,
+                               json_pack("{s:o, s:b}", "formula", tile_json_text(formula->text),
+                                         "condition", formula->condition));
     if (output->categories)
         json_object_set_new(entry, "classes", classes_json(output));
     if (file->class.name)
@@ -49,6 +54,21 @@ static json_t *map_json(const ipsm_product_file *file)
                                       (json_int_t)file->cells_at_bounds[0], "cells_at_highest",
                                       (json_int_t)file->cells_at_bounds[1]));
     return entry;
+}
+
+static json_t *realisations_json(const ipsm_product *product)
+{
+    json_t *files = json_array();
+    for (const ipsm_product_file *file = product->files; file < product->files + product->count;
+         file++)
+        if (ipsm_map_is_band(file->map) && file->map->asked)
+            json_array_append_new(files, json_pack("{s:o, s:o, s:i}", "target",
+                                                   tile_json_text(file->map->target->name), "path",
+                                                   tile_json_text(file->output.path), "bands",
+                                                   product->maps->settings.realisations.saved));
+    return json_pack("{s:I, s:o}", "count",
+                     (json_int_t)ipsm_realisation_count(&product->maps->realisations), "files",
+                     files);
 }
 
 static json_t *region_json(const ipsm_region_total *row)
@@ -124,7 +144,7 @@ tile_document *ipsm_prediction_report(const ipsm_results *results)
     const ipsm_fit *fit = product->maps->fit;
     json_t *maps = json_array();
     for (size_t i = 0; i < product->count; i++)
-        if (product->files[i].map->asked)
+        if (product->files[i].map->asked && !ipsm_map_is_band(product->files[i].map))
             json_array_append_new(maps, map_json(&product->files[i]));
     json_t *report = ipsm_run_report(&results->run, "prediction");
     json_object_update_new(report,
@@ -138,6 +158,8 @@ tile_document *ipsm_prediction_report(const ipsm_results *results)
                            json_pack("{s:i, s:I, s:I}", "predictors", fit->predictor_count,
                                      "mapped_cells", (json_int_t)ipsm_product_mapped_cells(product),
                                      "area_cells", (json_int_t)product->area_cells));
+    if (product->maps->formulas.count > 0)
+        json_object_set_new(report, "realisations", realisations_json(product));
     if (product->totals.count > 0)
         json_object_set_new(report, "totals", totals_json(&product->totals, &product->regions));
     if (results->design)

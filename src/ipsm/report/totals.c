@@ -24,6 +24,15 @@ static const char *mean_units(const ipsm_map_totals *totals)
     return totals->units ? totals->units : "";
 }
 
+// A condition's mean is the share of the land that meets it, and its total the area of that.
+static const char *name_of(const ipsm_map_totals *totals, bool total, bool capital)
+{
+    static const char *const names[2][2][2] = {{{"mean", "Mean"}, {"total", "Total"}},
+                                               {{"share that meets it", "Share that meets it"},
+                                                {"area that meets it", "Area that meets it"}}};
+    return names[totals->condition][total][capital];
+}
+
 static ipsm_figure figure_of(const ipsm_region_total *row, bool total)
 {
     return total ? row->total : row->mean;
@@ -86,9 +95,9 @@ static void show_table(ipsm_page *page, const ipsm_map_totals *totals, const cha
 
     bool limits = has_interval(totals);
     ipsm_page_put(page, "<div class=\"table\"><table>\n<thead><tr><th>Region<th>Mapped "
-                        "<small>ha</small><th>Share of the region");
+                        "<small>ha</small><th>Share that is mapped");
     for (int i = 0; i <= (units != NULL); i++)
-        ipsm_page_put(page, "<th>%s <small>%s</small>%s%s", i ? "Total" : "Mean",
+        ipsm_page_put(page, "<th>%s <small>%s</small>%s%s", name_of(totals, i, true),
                       ipsm_page_text(page, i ? units : mean_units(totals)), limits ? "<th>" : "",
                       limits ? interval_name(level) : "");
     ipsm_page_put(page, "</tr></thead>\n<tr class=\"whole\"><td>The whole area");
@@ -121,7 +130,7 @@ static void show_chart(ipsm_page *page, const ipsm_map_totals *totals, bool tota
         count = TILE_MIN(count + 1, MOST_BARS);
     }
     ipsm_page_put(page, "<figure><figcaption>The %s by region <small>%s</small></figcaption>\n",
-                  total ? "total" : "mean", ipsm_page_text(page, units));
+                  name_of(totals, total, false), ipsm_page_text(page, units));
     ipsm_chart_bars(page, bars, count);
     if (limits)
         ipsm_page_put(page, "<p class=\"note\">Each line spans the %s.</p>\n",
@@ -140,10 +149,10 @@ void ipsm_show_totals(ipsm_page *page, const ipsm_map_totals *totals, double lev
     bool amount = units && !isnan(totals->whole.total.value);
     ipsm_page_put(page, "<p>Over the %s ha that have a prediction, ",
                   ipsm_page_number(page, totals->whole.hectares));
-    say_figure(page, "mean", totals->whole.mean, of_mean, level);
+    say_figure(page, name_of(totals, false, false), totals->whole.mean, of_mean, level);
     if (amount) {
         ipsm_page_put(page, " and ");
-        say_figure(page, "total", totals->whole.total, units, level);
+        say_figure(page, name_of(totals, true, false), totals->whole.total, units, level);
     }
     ipsm_page_put(page, ".%s</p>\n",
                   has_interval(totals)

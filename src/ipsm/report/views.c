@@ -11,7 +11,9 @@ static const double OUTER_SDS = 2.05;
 
 bool ipsm_same_target(const ipsm_product_file *first, const ipsm_product_file *second)
 {
-    return first->map->source == second->map->source && first->map->texture == second->map->texture;
+    return first->map->source == second->map->source &&
+           first->map->texture == second->map->texture &&
+           first->map->formula == second->map->formula;
 }
 
 const ipsm_product_file *ipsm_results_sibling(const ipsm_results *results,
@@ -36,7 +38,7 @@ const float *ipsm_results_cells(const ipsm_results *results, const ipsm_product_
 
 bool ipsm_results_logged(const ipsm_results *results, const ipsm_product_file *map)
 {
-    return results->product->maps->fit->targets[map->map->source].logged;
+    return !map->map->formula && results->product->maps->fit->targets[map->map->source].logged;
 }
 
 const char *ipsm_units_of(const ipsm_product_file *map)
@@ -97,7 +99,7 @@ static void stretch(const ipsm_results *results, const ipsm_product_file *map, i
 {
     const ipsm_product *product = results->product;
     size_t result = map->map->result;
-    if (result >= IPSM_CONFUSION) {
+    if (result >= IPSM_CONFUSION || (map->map->formula && map->map->formula->condition)) {
         view->low = 0;
         view->high = 1;
         return;

@@ -109,23 +109,27 @@ static tile_status fill_rows(derivation *work, ma_formula *formula, const char *
     return arena->failed ? tile_no_memory(error) : TILE_OK;
 }
 
-// The functions of bulk density take carbon in g/kg, and then sand and clay in percent. This gives
-// the expression with a factor after each of their arguments that is a column in another unit.
-static const char *convert_arguments(const char *expression, const ipsm_table *table,
-                                     const ipsm_table_settings *settings, tile_arena *arena)
+// The next call of a pedotransfer function, or NULL.
+static const char *next_call(const char *text)
+{
+    const char *density = strstr(text, "bd_"), *water = strstr(text, "awc_");
+    return density && (!water || density < water) ? density : water;
+}
+
+const char *ipsm_convert_arguments(const char *expression, ipsm_unit_lookup *unit_of,
+                                   const void *context, tile_arena *arena)
 {
     const char *converted = "", *done = expression;
-    for (const char *at = expression; converted && (at = strstr(at, "bd_"));) {
+    for (const char *at = expression; converted && (at = next_call(at));) {
         while (isalnum((unsigned char)*at) || *at == '_')
             at++;
         for (int index = 0; converted && *at == (index ? ',' : '('); index++) {
-            size_t length = strcspn(++at, ",()"), column;
-            const char *name = tile_arena_format(arena, "%.*s", (int)length, at), *unit = NULL;
-            tile_error other;
-            if (name &&
-                ipsm_table_column(table, name + strspn(name, " "), &column, &other) == TILE_OK)
-                (void)ipsm_column_unit(table, settings, column, false, &unit, arena, &other);
-            double factor = ipsm_unit_factor(unit, index ? "%" : "g/kg");
+            size_t length = strcspn(++at, ",()"), spaces = strspn(at, " "), end = length;
+            while (end > spaces && at[end - 1] == ' ')
+                end--;
+            const char *name = tile_arena_format(arena, "%.*s", (int)(end - spaces), at + spaces);
+            double factor =
+                ipsm_unit_factor(name ? unit_of(context, name) : NULL, index ? "%" : "g/kg");
             at += length;
             if (isnan(factor) || factor == 1)
                 continue;
@@ -137,6 +141,18 @@ static const char *convert_arguments(const char *expression, const ipsm_table *t
     return converted ? tile_arena_format(arena, "%s%s", converted, done) : NULL;
 }
 
+static const char *unit_of_column(const void *context, const char *name)
+{
+    const derivation *work = context;
+    const char *unit = NULL;
+    size_t column;
+    tile_error other;
+    if (ipsm_table_column(work->table, name, &column, &other) == TILE_OK)
+        (void)ipsm_column_unit(work->table, &work->settings->table, column, false, &unit,
+                               work->arena, &other);
+    return unit;
+}
+
 tile_status ipsm_table_derive(ipsm_table *table, const char *definition,
                               const ipsm_sample_settings *settings, const tile_context *context,
                               tile_arena *arena)
@@ -145,12 +161,13 @@ tile_status ipsm_table_derive(ipsm_table *table, const char *definition,
     if (!name || !*expression)
         return tile_misuse(context->error, "--derive takes NAME = EXPRESSION, not '%s'",
                            definition);
-    expression = convert_arguments(expression, table, &settings->table, arena);
+    derivation work = {table, settings, context, .arena = arena};
+    expression = ipsm_convert_arguments(expression, unit_of_column, &work, arena);
     const char *title = tile_arena_format(arena, "--derive %s", name);
     const char **texts = TILE_NEW(arena, const char *, table->rows);
     if (arena->failed)
         return tile_no_memory(context->error);
-    derivation work = {table, settings, context, .arena = arena};
+
     work.columns = tile_arena_take(arena, table->columns, sizeof *work.columns);
     if (!work.columns)
         return tile_no_memory(context->error);

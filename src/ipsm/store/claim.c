@@ -183,7 +183,8 @@ static tile_status open_part(ipsm_store *store, ipsm_product *product)
         output->block_height = product->block_height;
         output->part = tile_arena_format(&store->arena, "%s",
                                          ipsm_part_path(journal->folder, journal->part, i));
-        output->interim = product->settings.format == IPSM_COG;
+        output->interim =
+            product->settings.format == IPSM_COG && !ipsm_map_is_band(product->files[i].map);
         if (!output->part)
             return tile_no_memory(store->error);
         TILE_TRY(tile_writer_open(&journal->maps[i].writer, output, &store->engine->stack.grid,

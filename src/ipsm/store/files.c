@@ -90,6 +90,15 @@ static bool holds_medians(const ipsm_method_settings *method, const ipsm_map *ma
            (method->transform == IPSM_LOG_TRANSFORM || (saved && saved->logged));
 }
 
+static const char *result_name(const ipsm_map *map)
+{
+    if (ipsm_map_is_band(map))
+        return "realisations";
+    return map->result >= IPSM_PROBABILITY || (map->formula && map->formula->condition)
+               ? "probability"
+               : ipsm_result_names[map->result];
+}
+
 static char **provenance(ipsm_store *store, const ipsm_product *product, const ipsm_map *map)
 {
     const ipsm_inputs *inputs = product->inputs;
@@ -108,8 +117,8 @@ static char **provenance(ipsm_store *store, const ipsm_product *product, const i
         {"IPSM_COMMAND", product->call.text},
         {"IPSM_TARGET", map->target->name},
         {"IPSM_ESTIMATE", holds_medians(&product->maps->settings, map) ? "median" : NULL},
-        {"IPSM_RESULT",
-         map->result < IPSM_PROBABILITY ? ipsm_result_names[map->result] : "probability"},
+        {"IPSM_RESULT", result_name(map)},
+        {"IPSM_FORMULA", map->formula && !map->formula->saved ? map->formula->text : NULL},
         {"IPSM_FROM", ipsm_is_change(map->target) ? times->labels[times->from] : NULL},
         {"IPSM_SURVEY", times ? times->labels[times->to] : NULL},
         {"IPSM_CLASS", class.name},
@@ -139,7 +148,8 @@ static void choose_type(tile_output *output, const ipsm_output_settings *setting
     } else if (map->kind == IPSM_IN_UNITS) {
         output->type = types[choice].type;
         output->scale = settings->scale;
-    } else if (map->result == IPSM_UNCERTAINTY || map->result >= IPSM_CONFUSION) {
+    } else if (map->formula ? map->formula->condition
+                            : map->result == IPSM_UNCERTAINTY || map->result >= IPSM_CONFUSION) {
         output->type = types[choice].type;
         output->scale = types[choice].share_step;
     }
@@ -148,24 +158,29 @@ static void choose_type(tile_output *output, const ipsm_output_settings *setting
 static tile_status add_file(ipsm_store *store, ipsm_product *product, const ipsm_map *map)
 {
     // Totals and the report rest on the estimates, whether or not those are asked for.
-    if (!map->asked && map->result != IPSM_PREDICTION && map->result != IPSM_MEAN)
+    if (!map->asked && map->result != IPSM_PREDICTION && map->result != IPSM_MEAN &&
+        !ipsm_map_is_band(map))
         return TILE_OK;
     const ipsm_output_settings *settings = &product->settings;
     const char *description =
         tile_arena_format(&store->arena, "%s%s", map->target->name, map->suffix);
     if (!description)
         return tile_no_memory(store->error);
-    bool cog = settings->format == IPSM_COG;
+    bool cog = settings->format == IPSM_COG, stacked = ipsm_map_is_band(map) && map->asked;
     tile_output output = {.path = ipsm_product_map_path(store, product, map->target, map->suffix),
                           .description = description,
-                          .units = map->kind == IPSM_IN_UNITS ? map->target->unit : NULL,
+                          .units =
+                              map->kind == IPSM_IN_UNITS || map->formula ? map->target->unit : NULL,
                           .nominal = map->result == IPSM_NEAREST,
                           .options = cog ? NULL : settings->co,
                           .metadata = provenance(store, product, map)};
     choose_type(&output, settings, map);
     // Only the process that has part 0 finishes files.
-    const char *draft = ipsm_folder_work(
-        &product->folder, CPLSPrintf(cog ? "%d.cog" : "0.%d.blocks", (int)product->count));
+    const char *draft = ipsm_folder_work(&product->folder,
+                                         CPLSPrintf(stacked                         ? "%d.bands"
+                                                    : cog && !ipsm_map_is_band(map) ? "%d.cog"
+                                                                                    : "0.%d.blocks",
+                                                    (int)product->count));
     if (!output.path || store->arena.failed || product->folder.arena.failed)
         return tile_no_memory(store->error);
     if (cog)

@@ -119,12 +119,15 @@ tile_status ipsm_product_finish(ipsm_store *store, ipsm_product *product)
         TILE_TRY(ipsm_product_annotate(store, product, i));
     TILE_TRY(tile_pool_run(pool, "finishing", (int64_t)product->count, finish_map, product,
                            store->error));
+    TILE_TRY(ipsm_product_stack_bands(store, product));
     if (product->settings.format != IPSM_COG)
         return TILE_OK;
     tile_cog *cogs = TILE_NEW(&store->arena, tile_cog, product->count);
     if (!cogs)
         return tile_no_memory(store->error);
+    size_t count = 0;
     for (size_t i = 0; i < product->count; i++)
-        cogs[i] = (tile_cog){product->journal.maps[i].writer, product->files[i].draft};
-    return tile_cogs_write(cogs, product->count, product->settings.co, pool, store->error);
+        if (!ipsm_map_is_band(product->files[i].map))
+            cogs[count++] = (tile_cog){product->journal.maps[i].writer, product->files[i].draft};
+    return tile_cogs_write(cogs, count, product->settings.co, pool, store->error);
 }

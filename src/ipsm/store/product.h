@@ -163,6 +163,9 @@ tile_status ipsm_product_open_map(ipsm_store *store, const ipsm_product_file *fi
 // They are smaller if a pass serves many products. False if there is no memory.
 bool ipsm_product_choose_previews(ipsm_store *store, ipsm_product *product, size_t products);
 
+// bands.c: copies each target's finished realisations into one file.
+tile_status ipsm_product_stack_bands(ipsm_store *store, ipsm_product *product);
+
 // at_bounds.c: counts the cells of each finished map that lie on a bound.
 tile_status ipsm_product_count_at_bounds(ipsm_store *store, ipsm_product *product);
 

@@ -45,10 +45,14 @@ static bool is_earlier_map(ipsm_store *store, ipsm_product *product, const char 
         return false;
     const ipsm_target *target = find_target(product, GDALGetMetadataItem(map, "IPSM_TARGET", NULL));
     const char *description = GDALGetDescription(GDALGetRasterBand(map, 1));
-    const char *own =
-        target && STARTS_WITH(description, target->name)
-            ? ipsm_product_map_path(store, product, target, description + strlen(target->name))
-            : NULL;
+    // The description of a band of realisations ends with its number.
+    const char *suffix = target && STARTS_WITH(description, target->name)
+                             ? description + strlen(target->name)
+                             : NULL,
+               *own = suffix ? ipsm_product_map_path(
+                                   store, product, target,
+                                   CPLSPrintf("%.*s", (int)strcspn(suffix, " "), suffix))
+                             : NULL;
     GDALClose(map);
     return own && strcmp(own, path) == 0;
 }

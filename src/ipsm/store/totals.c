@@ -60,10 +60,15 @@ static tile_status describe_map(ipsm_store *store, const ipsm_product *product,
                                 const ipsm_product_file *file, ipsm_totalled *map)
 {
     const ipsm_fit *fit = product->maps->fit;
-    const ipsm_product_file *summed = file_to_sum(product, file);
+    const ipsm_formula *formula = file->map->formula;
+    const ipsm_product_file *summed = formula ? file : file_to_sum(product, file);
     *map = (ipsm_totalled){file->output.description, file->output.units, .reported = true,
-                           .medians = summed == file && fit->targets[file->map->source].logged};
-    if (ipsm_product_has_limits(product)) {
+                           .medians =
+                               summed == file && !formula && fit->targets[file->map->source].logged,
+                           .formula = formula};
+    if (ipsm_product_has_limits(product) && formula) {
+        map->realisations = &product->maps->realisations;
+    } else if (ipsm_product_has_limits(product)) {
         limited_map *limited = TILE_NEW(&store->arena, limited_map, 1);
         if (!limited)
             return tile_no_memory(store->error);

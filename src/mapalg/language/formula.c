@@ -1,5 +1,5 @@
 // Evaluates a formula. The interpreter's check works out all that needs no raster, so it does the
-// whole job here, and no engine runs.
+// whole job for a row. For a routine, the interpreter builds on its graph. No engine runs.
 #include "mapalg/language/formula.h"
 
 #include "mapalg/language/run/interpreter.h"
@@ -60,21 +60,53 @@ tile_status ma_formula_open(ma_formula **formula, const ma_formula_settings *set
     return ma_check_unreached(script);
 }
 
+bool ma_formula_allows(const ma_script *script, const ma_function *function)
+{
+    extern const ma_function ma_local_functions[], ma_list_functions[];
+    const ma_function *const tables[] = {functions, ma_local_functions, ma_list_functions};
+    for (size_t i = 0; i < TILE_COUNT(tables) && !script->checking; i++)
+        for (const ma_function *allowed = tables[i]; allowed->name; allowed++)
+            if (allowed == function)
+                return true;
+    return script->checking;
+}
+
+static tile_status evaluate(ma_script *script, ma_value *value)
+{
+    script->top = 0;
+    script->steps = 0;
+    script->scope = &script->modules[0].scope;
+    ma_heap_tidy(script);
+    TILE_TRY(ma_evaluate(script, script->modules[0].tree));
+    *value = *ma_top(script);
+    return TILE_OK;
+}
+
 tile_status ma_formula_evaluate(ma_formula *formula, ma_value *value)
 {
     ma_script *script = &formula->script;
-    ma_module *first = &script->modules[0];
-    script->top = 0;
-    script->steps = 0;
-    script->scope = &first->scope;
-    ma_heap_tidy(script);
-    TILE_TRY(ma_evaluate(script, first->tree));
-    *value = *ma_top(script);
+    TILE_TRY(evaluate(script, value));
     if (value->type == MA_IS_NUMBER || value->type == MA_IS_TEXT)
         return TILE_OK;
-    return ma_fail_at(first->tree->place, script->error,
+    return ma_fail_at(script->modules[0].tree->place, script->error,
                       "the result must be a number or a string from the row's own values, not %s",
                       value->type == MA_IS_PENDING ? "one from a raster" : ma_type_name(*value));
+}
+
+tile_status ma_formula_build(ma_formula *formula, ma_routine *routine, ma_value *value)
+{
+    ma_script *script = &formula->script;
+    ma_location place = script->modules[0].tree->place;
+    script->checking = false;
+    script->graph = &routine->graph;
+    TILE_TRY(evaluate(script, value));
+    if (!ma_routine_is_local(routine))
+        return ma_fail_at(place, script->error,
+                          "a formula sees only the cell itself, and no code above 16777215");
+    return ma_is_numeric(*value) ? TILE_OK
+                                 : ma_fail_at(place, script->error,
+                                              "the result must be a number or a condition, not %s",
+                                              ma_type_name(*value));
 }
 
 void ma_formula_close(ma_formula *formula)

@@ -1,6 +1,8 @@
-// An expression of the script language that is evaluated for many rows of plain values.
+// An expression of the script language that is evaluated for many rows of plain values, or that
+// becomes a part of a routine.
 #pragma once
 
+#include "mapalg/cpu/routine.h"
 #include "mapalg/language/function.h"
 
 // Gives a name its value in the row at hand: a number, or a text that outlasts the formula. It
@@ -24,4 +26,7 @@ tile_status ma_formula_open(ma_formula **formula, const ma_formula_settings *set
                             tile_error *error);
 // Gives a number, or a text that lasts until the next call.
 tile_status ma_formula_evaluate(ma_formula *formula, ma_value *value);
+// In place of that, adds the formula to a routine. The reader then gives rasters of its graph, and
+// so may this. Only what looks at one cell is allowed.
+tile_status ma_formula_build(ma_formula *formula, ma_routine *routine, ma_value *value);
 void ma_formula_close(ma_formula *formula);

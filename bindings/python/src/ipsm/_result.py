@@ -140,6 +140,12 @@ class Result:
         return table
 
     @property
+    def realisations(self) -> dict[str, Path]:
+        """The files of `save_realisations`, by target. Each has a band for each realisation."""
+        files = self.report.get("realisations", {}).get("files", [])
+        return {entry["target"]: Path(entry["path"]).absolute() for entry in files}
+
+    @property
     def table(self) -> Any:
         """The main table, as a DataFrame or a GeoDataFrame."""
         return self.to_pandas()

@@ -103,3 +103,10 @@ test_that("reports print, and a plan makes no map", {
   expect_output(expect_null(zinc_maps(folder, explain = TRUE, out = out)), "[Ss]tage")
   expect_false(file.exists(file.path(out, "zinc.tif")))
 })
+
+test_that("formulas are maps, and realisations a file of their own", {
+  maps <- zinc_maps(folder, propagate = c(high = "max(zinc, 0) > 500"), save_realisations = 2)
+  out <- on_meuse("predict", "--target", "zinc", "--propagate", "high = zinc > 500")
+  expect_identical(cells(maps[["high"]]), cells(maps_in(out, "high")))
+  expect_equal(terra::nlyr(terra::rast(ipsm_report(maps)$realisations$files$path)), 2)
+})

@@ -143,7 +143,7 @@ tile_status ipsm_product_estimate_by_design(ipsm_store *store, ipsm_requested_pr
 
     for (const ipsm_product_file *file = product->files; file < product->files + product->count;
          file++) {
-        if (file->map->result != IPSM_PREDICTION || file->map->texture)
+        if (file->map->result != IPSM_PREDICTION || file->map->texture || file->map->formula)
             continue;
         // The validation has the same targets in the same order.
         ipsm_design_variable variable = {

@@ -73,7 +73,7 @@ tile_status ipsm_product_write_extras(ipsm_store *store, ipsm_product *product,
 {
     TILE_TRY(tile_make_folder(ipsm_folder_work(&product->folder, "extra"), store->error));
     for (size_t i = 0; i < product->count; i++) {
-        if (!product->files[i].map->asked)
+        if (!product->files[i].map->asked || ipsm_map_is_band(product->files[i].map))
             continue;
         TILE_TRY(write_style(store, product, results, i));
         if (!product->settings.png)

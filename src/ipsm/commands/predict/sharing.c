@@ -58,8 +58,9 @@ bool ipsm_share_pass(ipsm_job *a, ipsm_job *b)
 
 bool ipsm_share_fit(const ipsm_job *a, const ipsm_job *b)
 {
-    return a->settings.samples.table.target && b->settings.samples.table.target &&
-           same_scope(a, b, IPSM_OF_COVARIATES, SIZE_MAX) &&
+    // Formulas may name any target of their fit, so it must have no others.
+    return !ipsm_wants_realisations(&a->settings.method) && a->settings.samples.table.target &&
+           b->settings.samples.table.target && same_scope(a, b, IPSM_OF_COVARIATES, SIZE_MAX) &&
            same_scope(a, b, IPSM_OF_FIT, offsetof(ipsm_settings, samples.table.target));
 }
 

@@ -9,6 +9,8 @@
 // The size of a draw follows from the number of regions alone, so --memory changes no result.
 enum {
     MOST_DRAWN = 1500,
+    MOST_REALISED = 20000, // for formulas
+
     FEWEST_DRAWN = 30,
     DRAWN_IN_ALL = 300000,
     SEED = 1
@@ -26,11 +28,16 @@ typedef struct {
     ma_node *draw;
 } interval_work;
 
-static size_t size_of_draw(const ipsm_regions *regions, size_t region)
+// The size that suits all of these maps. A smaller draw is the start of a larger one.
+static size_t size_of_draw(const ipsm_regions *regions, size_t region, const ipsm_totalled *maps,
+                           size_t count)
 {
+    size_t most = MOST_DRAWN;
+    for (size_t i = 0; i < count; i++)
+        most = maps[i].realisations ? MOST_REALISED : most;
     return region == regions->count
-               ? MOST_DRAWN
-               : TILE_MAX(FEWEST_DRAWN, TILE_MIN(MOST_DRAWN, DRAWN_IN_ALL / regions->count));
+               ? most
+               : TILE_MAX(FEWEST_DRAWN, TILE_MIN(most, DRAWN_IN_ALL / regions->count));
 }
 
 static size_t list_groups(const void *context, float zone, uint32_t *groups)
@@ -66,6 +73,36 @@ static size_t list_cells(const interval_work *work, ipsm_subset drawn, int raste
     return count;
 }
 
+static ipsm_region_sums *sums_of(const interval_work *work, size_t map, size_t group)
+{
+    return &work->sums[map * (work->request->regions->count + 1) + work->first_region + group];
+}
+
+// All formulas at once, since they share their realisations.
+static tile_status limit_formulas(const interval_work *work, size_t group, ipsm_subset drawn,
+                                  tile_arena *arena, tile_error *error)
+{
+    ipsm_sample *cells = TILE_NEW(arena, ipsm_sample, drawn.count);
+    double *zones = TILE_NEW(arena, double, drawn.count);
+    ipsm_regional_mean *means = TILE_NEW(arena, ipsm_regional_mean, work->map_count);
+    if (arena->failed)
+        return tile_no_memory(error);
+    const ipsm_realisations *realisations = NULL;
+    size_t count = 0;
+    for (size_t m = 0, raster = (size_t)work->first_map; m < work->map_count;
+         raster += ipsm_has_limits(&work->maps[m++])) {
+        ipsm_region_sums *sums = sums_of(work, m, group);
+        if (!work->maps[m].realisations)
+            continue;
+        realisations = work->maps[m].realisations;
+        means[count++] = (ipsm_regional_mean){work->maps[m].formula, raster, sums->cells,
+                                              ipsm_region_mean(sums), sums->limits};
+    }
+    return ipsm_formula_limits(realisations, cells,
+                               list_cells(work, drawn, work->raster_count - 1, cells, zones), means,
+                               count, error);
+}
+
 static tile_status limit_region(void *context, tile_worker *worker, int64_t index,
                                 tile_error *error)
 {
@@ -73,18 +110,27 @@ static tile_status limit_region(void *context, tile_worker *worker, int64_t inde
     const interval_work *work = context;
     size_t m = (size_t)index % work->map_count, group = (size_t)index / work->map_count;
     const ipsm_totalled *map = &work->maps[m];
-    if (!map->limits)
+    if (!ipsm_has_limits(map))
         return TILE_OK;
     int raster = work->first_map;
-    for (const ipsm_totalled *before = work->maps; before < map; before++)
-        raster += before->limits != NULL;
+    for (const ipsm_totalled *before = work->maps; before < map; before++) {
+        if (before->realisations && map->realisations)
+            return TILE_OK;
+        raster += ipsm_has_limits(before);
+    }
     ipsm_subset drawn = ipsm_subset_of_group(work->draw, group);
+    drawn.count = TILE_MIN(
+        drawn.count, size_of_draw(work->request->regions, work->first_region + group, map, 1));
     tile_arena arena = {0};
+    if (map->realisations) {
+        tile_status status = limit_formulas(work, group, drawn, &arena, error);
+        tile_arena_clear(&arena);
+        return status;
+    }
     ipsm_sample *cells = TILE_NEW(&arena, ipsm_sample, drawn.count);
     double *values = TILE_NEW(&arena, double, drawn.count);
     size_t count = arena.failed ? 0 : list_cells(work, drawn, raster, cells, values);
-    ipsm_region_sums *sums =
-        &work->sums[m * (work->request->regions->count + 1) + work->first_region + group];
+    ipsm_region_sums *sums = sums_of(work, m, group);
     tile_status status = arena.failed ? tile_no_memory(error)
                          : count
                              ? map->limits(map->context, cells, values, count, (int64_t)sums->cells,
@@ -104,9 +150,9 @@ static void list_rasters(interval_work *work, ma_node *zones)
     work->first_map = work->raster_count;
     ma_node *mapped = ma_constant(graph, NAN);
     for (const ipsm_totalled *map = request->maps; map < request->maps + request->count; map++) {
-        if (map->limits)
+        if (ipsm_has_limits(map))
             mapped = ma_binary(graph, MA_COVER, map->node, mapped);
-        if (map->limits && map >= work->maps && map < work->maps + work->map_count)
+        if (ipsm_has_limits(map) && map >= work->maps && map < work->maps + work->map_count)
             work->rasters[work->raster_count++] = map->node;
     }
     work->rasters[work->raster_count++] =
@@ -124,12 +170,13 @@ static tile_status draw_and_limit(interval_work *work, size_t *sizes, tile_error
         size_t cells = 0;
         work->region_count = 0;
         for (size_t r = work->first_region; r <= regions->count && cells <= room; r++)
-            cells += sizes[work->region_count++] = size_of_draw(regions, r);
+            cells += sizes[work->region_count++] =
+                size_of_draw(regions, r, work->maps, work->map_count);
         ipsm_subset_groups groups = {work->region_count, sizes, list_groups, work};
         work->draw = regions->path ? ipsm_subset_draw_groups(&engine->graph, work->rasters,
                                                              work->raster_count, &groups, SEED)
                                    : ipsm_subset_draw(&engine->graph, work->rasters,
-                                                      work->raster_count, MOST_DRAWN, SEED);
+                                                      work->raster_count, sizes[0], SEED);
         TILE_TRY(ma_run(engine, &work->draw, 1, error));
         TILE_TRY(tile_pool_run(&engine->pool, "intervals",
                                (int64_t)(work->region_count * work->map_count), limit_region, work,
@@ -163,8 +210,9 @@ ma_node *ipsm_whole_area_draw(const ipsm_totals_request *request, ma_node *zones
                                               (size_t)request->inputs->count + request->count + 2)};
     if (work.rasters) {
         list_rasters(&work, zones);
-        work.draw = ipsm_subset_draw(&request->engine->graph, work.rasters, work.raster_count,
-                                     MOST_DRAWN, SEED);
+        work.draw = ipsm_subset_draw(
+            &request->engine->graph, work.rasters, work.raster_count,
+            size_of_draw(request->regions, 0, request->maps, request->count), SEED);
     }
     tile_arena_clear(&arena);
     return work.draw;

@@ -77,6 +77,10 @@ static double share_mapped(const totals_table *table, size_t region, const ipsm_
 // What a mean of 1 comes to on a square metre; NaN if the map has no total.
 static double total_factor(const totals_table *table, const ipsm_totalled *map, const char **units)
 {
+    if (map->formula && map->formula->condition) {
+        *units = "ha";
+        return 1 / HECTARE;
+    }
     double factor = NAN;
     *units = map->medians || map->without_total
                  ? NULL
@@ -162,9 +166,12 @@ static ipsm_map_totals summarise_map(const totals_table *table, const ipsm_total
     const char *total_units;
     double factor = total_factor(table, map, &total_units);
     ipsm_map_totals totals = {
-        map->name, map->units, total_units,
+        map->name,
+        map->units,
+        total_units,
         summarise_region(table, map, regions->count, &sums[regions->count], factor),
-        TILE_NEW(&regions->arena, ipsm_region_total, most)};
+        TILE_NEW(&regions->arena, ipsm_region_total, most),
+        .condition = map->formula && map->formula->condition};
     for (size_t i = 0; totals.rows && i < most && table->largest[i]->cells > 0; i++)
         totals.rows[totals.row_count++] = summarise_region(
             table, map, (size_t)(table->largest[i] - sums), table->largest[i], factor);
@@ -175,7 +182,7 @@ static bool any_limits(const ipsm_totalled *maps, size_t count)
 {
     bool any = false;
     for (size_t i = 0; i < count; i++)
-        any = any || maps[i].limits;
+        any = any || ipsm_has_limits(&maps[i]);
     return any;
 }
 

@@ -3,6 +3,7 @@
 
 #include "ipsm/covariates/inputs.h"
 #include "ipsm/maps/regions/regions.h"
+#include "ipsm/methods/realisations/realisations.h"
 
 #define IPSM_WHOLE_AREA "(whole area)"
 
@@ -24,7 +25,15 @@ typedef struct {
     bool without_total;       // its cells are limits or the like, which do not add up
     ipsm_mean_limits *limits; // NULL for no interval
     const void *context;
+    // The mean of a formula that is a condition is a share, and its total an area.
+    const ipsm_formula *formula;
+    const ipsm_realisations *realisations; // give the formula its limits; NULL for none
 } ipsm_totalled;
+
+static inline bool ipsm_has_limits(const ipsm_totalled *map)
+{
+    return map->limits || map->realisations;
+}
 
 typedef struct {
     ipsm_regions *regions;
@@ -53,6 +62,7 @@ typedef struct {
     const char *map, *units, *total_units; // the units may be NULL
     ipsm_region_total whole, *rows;        // those of the largest regions, the largest first
     size_t row_count;
+    bool condition;
 } ipsm_map_totals;
 
 // The totals of the maps that are `reported`. They last as long as the regions do.

@@ -184,10 +184,10 @@ static const ma_operation operation = {
 };
 
 // The graph takes calls with equal parameters for one, so all results of a predictor share it.
-ma_node *ipsm_fit_raster(const ipsm_fit *fit, const ipsm_inputs *inputs, int target, size_t result)
+ma_node *ipsm_source_raster(const ipsm_fit *fit, const ipsm_inputs *inputs, ipsm_source source)
 {
     ma_graph *graph = &inputs->engine->graph;
-    ipsm_source source = fit->targets[target].sources[result];
+
     ipsm_application applied = {source.predictor, &inputs->places, fit->training.covariate_count,
                                 inputs->mask != NULL, inputs->cells};
     tile_arena arena = {0};
@@ -202,4 +202,9 @@ ma_node *ipsm_fit_raster(const ipsm_fit *fit, const ipsm_inputs *inputs, int tar
     }
     tile_arena_clear(&arena);
     return ma_result(graph, call, source.output);
+}
+
+ma_node *ipsm_fit_raster(const ipsm_fit *fit, const ipsm_inputs *inputs, int target, size_t result)
+{
+    return ipsm_source_raster(fit, inputs, fit->targets[target].sources[result]);
 }

@@ -154,15 +154,43 @@ static tile_status run_block(void *context, tile_worker *worker, int64_t index, 
     return TILE_OK;
 }
 
-static tile_status run_pass(site_pass *pass, size_t count, tile_pool *pool, tile_arena *arena,
-                            tile_error *error)
+static bool start_pass(site_pass *pass, size_t count, tile_arena *arena)
 {
     size_t stride = tile_round_up(count, IPSM_STRIP);
     *pass->results = (ipsm_site_results){
         TILE_NEW(arena, float, pass->all.predictor->result_rows *stride), stride};
-    if (!pass->results->rows || !ipsm_sites_divide(&pass->all, count, arena))
-        return tile_no_memory(error);
-    return tile_pool_run(pool, NULL, (int64_t)pass->all.block_count, run_block, pass, error);
+    return pass->results->rows && ipsm_sites_divide(&pass->all, count, arena);
+}
+
+static tile_status run_pass(site_pass *pass, size_t count, tile_pool *pool, tile_arena *arena,
+                            tile_error *error)
+{
+    return start_pass(pass, count, arena)
+               ? tile_pool_run(pool, NULL, (int64_t)pass->all.block_count, run_block, pass, error)
+               : tile_no_memory(error);
+}
+
+static const ipsm_sample **list_sites(const ipsm_sample *sites, size_t count, tile_arena *arena)
+{
+    const ipsm_sample **listed = TILE_NEW(arena, const ipsm_sample *, count);
+    for (size_t i = 0; listed && i < count; i++)
+        listed[i] = &sites[i];
+    return listed;
+}
+
+bool ipsm_sites_predict(const ipsm_fit *fit, const ipsm_predictor *predictor,
+                        const ipsm_sample *sites, size_t count, ipsm_site_results *results,
+                        tile_arena *arena)
+{
+    site_pass pass = {{predictor, list_sites(sites, count, arena), fit->columns}, false, results};
+    tile_worker worker = {0};
+    tile_error no_memory;
+    bool done = pass.all.sites && start_pass(&pass, count, arena);
+    for (size_t block = 0; done && block < pass.all.block_count; block++)
+        done = run_block(&pass, &worker, (int64_t)block, &no_memory) == TILE_OK;
+    for (size_t i = 0; i < TILE_SCRATCH_COUNT; i++)
+        tile_buffer_free(&worker.scratch[i]);
+    return done;
 }
 
 tile_status ipsm_fit_at_samples(const ipsm_fit *fit, const ipsm_predictor *predictor,
@@ -198,9 +226,7 @@ tile_status ipsm_fit_results(const ipsm_fit *fit, tile_pool *pool, const ipsm_sa
     tile_status status = TILE_OK;
     for (int p = 0; p < fit->predictor_count && status == TILE_OK; p++) {
         tile_arena arena = {0};
-        const ipsm_sample **listed = TILE_NEW(&arena, const ipsm_sample *, count);
-        for (size_t i = 0; listed && i < count; i++)
-            listed[i] = &sites[i];
+        const ipsm_sample **listed = list_sites(sites, count, &arena);
         ipsm_site_results results;
         status =
             listed ? run_pass(

@@ -33,3 +33,9 @@ const float *ipsm_sites_run(const ipsm_predictor *predictor, float *inputs, ipsm
                             bool leaves_out, tile_worker *worker);
 // The span of a block with all the samples of its group.
 ipsm_span ipsm_sites_span(const ipsm_predictor *predictor, const ipsm_site_block *block);
+
+// Runs one of a fit's predictors on the calling thread, at sites with all covariates of the inputs.
+// False if there is no memory.
+bool ipsm_sites_predict(const ipsm_fit *fit, const ipsm_predictor *predictor,
+                        const ipsm_sample *sites, size_t count, ipsm_site_results *results,
+                        tile_arena *arena);

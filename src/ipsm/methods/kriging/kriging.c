@@ -2,6 +2,7 @@
 #include "base/openblas.h"
 #include "ipsm/methods/kriging/learnt.h"
 #include "ipsm/methods/kriging/outputs/outputs.h"
+#include "ipsm/methods/kriging/realisations/fields.h"
 
 #include <math.h>
 #include <string.h>
@@ -446,4 +447,5 @@ const ipsm_method ipsm_kriging_method = {
     .weigh_samples = weigh_samples,
     .region_limits = find_limits,
     .error_covariance = find_covariance,
+    .draw_errors = ipsm_kriging_draw_errors,
 };

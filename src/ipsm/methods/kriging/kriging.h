@@ -320,6 +320,7 @@ static inline size_t ipsm_node_row(const ipsm_mesh *mesh, size_t node)
 
 // solve.c
 // Finds the dual weights, and the errors and variances of the left-out sites and of the trials.
+// Where `gp->errors` is NULL, it finds the dual weights alone.
 tile_status ipsm_gp_solve(ipsm_gp *gp, ipsm_fit *fit);
 // Adds up the kriging weight of each site in the prediction at `site`. The weights start as zeros.
 tile_status ipsm_gp_kriging_weights(const ipsm_gp *gp, const ipsm_missingness *pattern,

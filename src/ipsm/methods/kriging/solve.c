@@ -404,7 +404,9 @@ static tile_status find_dual_weights(const solution *solver, size_t node, double
     store_dual_weights(solver, node, &near, alpha, beta, scratch);
     *inverse = near.cholesky;
     *dual_weights = alpha;
-    return leave_out(solver, node, &near, alpha, arena) ? TILE_OK : tile_no_memory(error);
+    return !solver->gp->errors || leave_out(solver, node, &near, alpha, arena)
+               ? TILE_OK
+               : tile_no_memory(error);
 }
 
 static tile_status solve_node(const solution *solver, size_t node, tile_arena *arena,
@@ -424,13 +426,15 @@ static tile_status solve_pattern(solution *solver, ipsm_fit *fit, tile_arena *ar
                                &(solution_pass){solver, 0, solve_node}, fit->error));
     } else {
         TILE_TRY(find_dual_weights(solver, 0, &precision, &alpha, arena, fit->error));
-        if (ipsm_trials_need_precision(solver->gp))
+        if (solver->gp->errors && ipsm_trials_need_precision(solver->gp))
             ipsm_square_inverse(precision, solver->gp->joint ? solver->gp->observation_count
                                                              : solver->pattern->count);
         else
             precision = NULL;
     }
-    return ipsm_trials_run(solver->gp, solver->pattern, precision, alpha, fit, arena);
+    return solver->gp->errors
+               ? ipsm_trials_run(solver->gp, solver->pattern, precision, alpha, fit, arena)
+               : TILE_OK;
 }
 
 tile_status ipsm_gp_solve(ipsm_gp *gp, ipsm_fit *fit)

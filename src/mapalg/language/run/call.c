@@ -318,6 +318,11 @@ static tile_status invoke(ma_invocation *call, const ma_syntax *node, size_t bas
 static tile_status call_builtin(ma_script *script, const ma_function *function,
                                 const ma_syntax *node, size_t base)
 {
+    if (script->formula && !ma_formula_allows(script, function))
+        return tile_fail(script->error,
+                         "a formula sees only the values of one cell, so it cannot call %s(); make "
+                         "that a covariate first",
+                         function->name);
     if (script->scratch.count > SCRATCH_NODES)
         ma_graph_clear(&script->scratch);
     ma_invocation call = {function,

@@ -75,7 +75,7 @@ static bool is_condition(const ma_node *node)
 
 tile_status ma_as_classes(ma_invocation *call, ma_node **raster)
 {
-    if (call->checking || !*raster || is_condition(*raster))
+    if (call->checking || call->script->formula || !*raster || is_condition(*raster))
         return TILE_OK;
     if ((*raster)->kind == MA_READ)
         return has_wide_type((*raster)->layer) ? read_as_classes(call->script, raster) : TILE_OK;

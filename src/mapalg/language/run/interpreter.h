@@ -190,6 +190,8 @@ tile_status ma_import(ma_script *script, const ma_syntax *node);
 // formula.c
 // Pushes what a name stands for in the row at hand.
 tile_status ma_formula_name(ma_script *script, const ma_symbol *symbol);
+// Whether a formula may call the function. That of a routine must look at one cell alone.
+bool ma_formula_allows(const ma_script *script, const ma_function *function);
 
 // branches.c
 ma_value ma_either(ma_value a, ma_value b);

@@ -134,7 +134,7 @@ static tile_status name_class(ma_script *script, ma_value raster, ma_value *text
             ? raster.meaning.source->layer
             : NULL;
     if (text->type != MA_IS_TEXT ||
-        !(layer || (raster.type == MA_IS_RASTER && script->settings->detached)))
+        !(layer || (raster.type == MA_IS_RASTER && script->settings->detached && !script->formula)))
         return TILE_OK;
     double code = layer ? tile_layer_code(layer, text->text) : 0;
     if (layer && isnan(code))

@@ -212,7 +212,8 @@ static void drop_overwritten(ma_script *script, const ma_syntax *body)
 tile_status ma_begin_round(ma_script *script, const ma_syntax *loop)
 {
     ma_heap_tidy(script);
-    if (script->checking || (!loop && script->graph->made < script->round_made + NODES_PER_ROUND))
+    if (script->checking || script->formula ||
+        (!loop && script->graph->made < script->round_made + NODES_PER_ROUND))
         return TILE_OK;
     script->round_made = script->graph->made;
     if (loop)

@@ -1,0 +1,264 @@
+// Draws fields of errors by conditioning on the sites. With f a field of waves.c:
+//
+//     error = f(cell) + nugget(cell) - k' K^-1 (f(sites) + nugget(sites))
+//
+// Each draw is one more column for solve.c, so it has the map's own approximation. A cell's nugget
+// is hashed from its place. All cells of a patch blend the corners of their square alike, which
+// makes the draws one matrix product. A model that ignores distance takes f from its rival with
+// distance, since what neighbours have in common does not cancel out in a region.
+//
+//     values         columns x sites   -(f + nugget)
+//     dual_weights   rows x columns
+//
+// References:
+//     Journel and Huijbregts (1978), Mining Geostatistics: conditioning by kriging.
+//     Wilson et al. (2020), Efficiently sampling functions from Gaussian process posteriors.
+#include "ipsm/methods/kriging/realisations/fields.h"
+
+#include "base/random.h"
+#include "ipsm/methods/kriging/learnt.h"
+
+#include <math.h>
+#include <stdio.h>
+
+extern const char kernel_fields[];
+
+enum {
+    MOST_COLUMNS_AT_ONCE = 50, // in the registers of a GPU
+    STEPS_BESIDE_PRODUCTS = 30
+};
+
+// A model without places is meant for another area, so its sites lie anywhere within so many cells.
+static const double FAR_AWAY = 1e6;
+
+size_t ipsm_patch_square(const ipsm_mesh *mesh, size_t patch, float shares[IPSM_CORNERS])
+{
+    size_t across = (size_t)mesh->squares[0] * IPSM_PATCHES,
+           index[2] = {across ? patch % across : 0, across ? patch / across : 0};
+    float part[2] = {0};
+    for (int axis = 0; axis < 2 && across; axis++)
+        part[axis] = ((float)(index[axis] % IPSM_PATCHES) + 0.5f) / IPSM_PATCHES;
+    for (int corner = 0; corner < IPSM_CORNERS; corner++)
+        shares[corner] =
+            (corner % 2 ? part[0] : 1 - part[0]) * (corner / 2 ? part[1] : 1 - part[1]);
+    return index[1] / IPSM_PATCHES * (size_t)mesh->squares[0] + index[0] / IPSM_PATCHES;
+}
+
+// Without spans, the cells get their features and no shares of corners.
+static void prepare(const ipsm_predictor *predictor, const ipsm_batch *batch)
+{
+    const ipsm_fields *fields = predictor->state;
+    TILE_DISPATCH(ipsm_kriging_prepare)
+    (fields->gp,
+     &(ipsm_batch){.inputs = batch->inputs, .stride = batch->stride, .count = batch->count});
+}
+
+static bool compare(const ipsm_predictor *predictor, const ipsm_batch *batch, tile_buffer *scratch)
+{
+    return TILE_DISPATCH(ipsm_fields_compare)(predictor->state, batch, scratch);
+}
+
+static void locate(const ipsm_predictor *predictor, const float *places, size_t stride,
+                   size_t count, float *groups)
+{
+    const ipsm_fields *fields = predictor->state;
+    TILE_DISPATCH(ipsm_kriging_locate)(&fields->patches, places, stride, count, groups);
+}
+
+static void describe_program(const ipsm_predictor *predictor, bool gpu,
+                             ipsm_device_program *program)
+{
+    const ipsm_fields *fields = predictor->state;
+    const ipsm_gp *gp = fields->gp;
+    const ipsm_covariance_model *model = &gp->covariance;
+    size_t squares = TILE_MAX((size_t)gp->mesh.squares[0] * (size_t)gp->mesh.squares[1], 1),
+           at_once = MOST_COLUMNS_AT_ONCE, column_bytes = fields->columns * sizeof(float);
+    while (fields->columns % at_once)
+        at_once -= IPSM_DRAWS_AT_ONCE;
+    *program = (ipsm_device_program){
+        .source = kernel_fields,
+        .name = "draw_errors",
+        .width = gpu ? 2 : 16,
+        .group = gpu ? 64 : 16,
+        .passes = (int)(fields->columns / at_once),
+        .tables = {{gp->entries, gp->entry_starts[squares] * sizeof(ipsm_entry)},
+                   {gp->entry_starts, (squares + 1) * sizeof(size_t)},
+                   {gp->records, (gp->sites.count + 1) * ipsm_record_size(gp) * sizeof(float)},
+                   {fields->dual_weights,
+                    ipsm_node_row(&gp->mesh, gp->mesh.node_count) * column_bytes},
+                   {fields->constants,
+                    (size_t)(IPSM_CLASS_RATES + model->covariates - model->quantities) *
+                        sizeof(float)},
+                   {fields->waves, fields->wave_count * ipsm_wave_size(gp) * sizeof(float)},
+                   {fields->amplitudes, fields->wave_count * column_bytes},
+                   {fields->keys, (fields->columns + 2 * fields->wave_count) * sizeof(uint32_t)}},
+        .table_count = 8,
+        .scalars = {{&fields->noise, sizeof fields->noise}, {&gp->mesh.squares[0], sizeof(int)}},
+        .scalar_count = 2};
+    unsigned environmental = 0, spatial = 0;
+    for (int t = 0; t < IPSM_TERMS; t++) {
+        environmental |= (unsigned)ipsm_terms[t].environmental << t;
+        spatial |= (unsigned)ipsm_term_is_spatial(t) << t;
+    }
+    snprintf(program->options, sizeof program->options,
+             "-cl-denorms-are-zero -DWIDTH=%zu -DCOVARIATES=%d -DQUANTITIES=%d -DCOLUMNS=%zu "
+             "-DAT_ONCE=%zu "
+             "-DWAVES=%zu -DSTRAIGHT=%zu -DPATCHES=%d -DTERMS=%d -DENVIRONMENTAL=%u -DSPATIAL=%u "
+             "-DROUNDING=%af -DCONSTANT_TERM=%af -DCOORDINATES=%d",
+             program->width, model->covariates, model->quantities, fields->columns, at_once,
+             fields->wave_count, fields->straight_count, IPSM_PATCHES, IPSM_TERMS, environmental,
+             spatial, (double)(float)IPSM_ROUNDING, (double)(float)IPSM_CONSTANT_TERM,
+             IPSM_COORDINATES);
+}
+
+static bool cut_into_patches(ipsm_fields *fields, tile_arena *arena)
+{
+    const ipsm_mesh *mesh = &fields->gp->mesh;
+    fields->patches = *mesh;
+    for (int axis = 0; axis < 2 && mesh->squares[0]; axis++) {
+        int count = fields->patches.squares[axis] = mesh->squares[axis] * IPSM_PATCHES;
+        float *lines = fields->patches.lines[axis] = TILE_NEW(arena, float, count);
+        for (int i = 0; lines && i < count; i++) {
+            const float *sides = mesh->lines[axis] + i / IPSM_PATCHES;
+            lines[i] = sides[0] + (sides[1] - sides[0]) * (float)(i % IPSM_PATCHES) / IPSM_PATCHES;
+        }
+    }
+    return !arena->failed;
+}
+
+// It takes the inputs of the map's own predictor. NULL if there is no memory.
+static ipsm_predictor *make_predictor(ipsm_fields *fields, const ipsm_predictor *of_map,
+                                      tile_arena *arena)
+{
+    static const ipsm_steps everywhere = {.prepare = prepare,
+                                          .compare = compare,
+                                          .program = describe_program},
+                            by_patch = {.prepare = prepare,
+                                        .compare = compare,
+                                        .program = describe_program,
+                                        .locate = locate};
+    const ipsm_gp *gp = fields->gp;
+    ipsm_predictor *predictor = TILE_NEW(arena, ipsm_predictor, 1);
+    ipsm_output *outputs = TILE_NEW(arena, ipsm_output, fields->columns);
+    if (!cut_into_patches(fields, arena))
+        return NULL;
+    for (size_t c = 0; c < fields->columns; c++)
+        outputs[c] = (ipsm_output){c, NAN};
+    *predictor = *of_map;
+    predictor->steps = gp->mesh.squares[0] ? &by_patch : &everywhere;
+    predictor->state = fields;
+    predictor->sum_rows = predictor->result_rows = fields->columns;
+    predictor->outputs = outputs;
+    predictor->output_count = (int)fields->columns;
+    predictor->group_count =
+        TILE_MAX((size_t)fields->patches.squares[0] * (size_t)fields->patches.squares[1], 1);
+    // A patch finds the entries of its square by itself.
+    predictor->group_starts = TILE_NEW(arena, size_t, predictor->group_count + 1);
+    double entries = (double)gp->entry_starts[of_map->group_count] / (double)of_map->group_count;
+    predictor->steps_per_cell =
+        (entries + (double)fields->wave_count) *
+        (double)(fields->columns + ipsm_wave_size(gp) + STEPS_BESIDE_PRODUCTS) / 2;
+    return arena->failed ? NULL : predictor;
+}
+
+// The prior fields at the sites, by column.
+static tile_status find_priors(const ipsm_gp *gp, const ipsm_predictor *predictor, ipsm_fit *fit,
+                               uint64_t *seed, ipsm_site_results *priors, tile_arena *arena)
+{
+    ipsm_sample *sites = TILE_NEW(arena, ipsm_sample, gp->sites.count);
+    const ipsm_sample **listed = TILE_NEW(arena, const ipsm_sample *, gp->sites.count);
+    if (arena->failed)
+        return tile_no_memory(fit->error);
+    for (size_t i = 0; i < gp->sites.count; i++) {
+        sites[i] = *gp->samples[i];
+        listed[i] = &sites[i];
+        for (int axis = 0; axis < IPSM_AXES && fit->training.inputs->unlocated; axis++)
+            sites[i].place[axis] = (float)(FAR_AWAY * tile_next_uniform(seed));
+    }
+    return ipsm_fit_at_samples(fit, predictor, listed, gp->sites.count, false, priors, arena);
+}
+
+// Solves a copy of the Gaussian process, whose columns are the draws.
+static tile_status condition(ipsm_fields *fields, const ipsm_predictor *predictor, double nugget,
+                             ipsm_fit *fit, uint64_t *seed, tile_arena *arena)
+{
+    const ipsm_gp *gp = fields->gp;
+    size_t sites = gp->sites.count, draws = fields->columns / (size_t)gp->target_count;
+    double columns = (double)fields->columns;
+    TILE_TRY(ipsm_fit_claim_memory(
+        fit,
+        sizeof(float) * columns *
+            (double)(ipsm_node_row(&gp->mesh, gp->mesh.node_count) + fields->wave_count),
+        (sizeof(float) + sizeof(double)) * columns * (double)sites +
+            (gp->mesh.inducing_count ? 0
+                                     : sizeof(double) * (double)sites * ((double)sites + columns)),
+        0));
+    ipsm_site_results priors = {0};
+    TILE_TRY(find_priors(gp, predictor, fit, seed, &priors, arena));
+    ipsm_gp copy = *gp;
+    copy.column_count = (int)fields->columns;
+
+    copy.values = TILE_NEW(arena, double, fields->columns *sites);
+    copy.errors = NULL;
+    for (int p = 0; p < gp->pattern_count; p++) {
+        copy.patterns[p].columns = TILE_NEW(arena, int, fields->columns);
+        copy.patterns[p].column_count = 0;
+    }
+    if (arena->failed)
+        return tile_no_memory(fit->error);
+    for (size_t c = 0; c < fields->columns; c++) {
+        ipsm_missingness *pattern = &copy.patterns[gp->targets[c / draws].pattern];
+        pattern->columns[pattern->column_count++] = (int)c;
+        for (size_t i = 0; i < sites; i++)
+            copy.values[c * sites + i] =
+                -priors.rows[c * priors.stride + i] -
+                sqrt(nugget * pattern->noise[i] + IPSM_LEAST_NUGGET) * tile_next_normal(seed);
+    }
+    TILE_TRY(ipsm_gp_solve(&copy, fit));
+    fields->dual_weights = copy.dual_weights;
+    fields->noise = (float)sqrt(nugget + IPSM_LEAST_NUGGET);
+    return TILE_OK;
+}
+
+static tile_status draw_fields(const ipsm_gp *gp, ipsm_fit *fit, size_t count, uint64_t seed,
+                               ipsm_source *firsts)
+{
+    const ipsm_predictor *of_map = fit->targets[gp->targets->index].sources->predictor;
+    const ipsm_covariance_model *prior =
+        gp->with_distance ? &gp->with_distance->covariance : &gp->covariance;
+    size_t columns = count * (size_t)gp->target_count;
+    ipsm_fields *fields = TILE_NEW(&fit->arena, ipsm_fields, 1);
+    if (!fields)
+        return tile_no_memory(fit->error);
+    *fields = (ipsm_fields){gp, ((const ipsm_kriging_state *)of_map->state)->constants,
+                            .columns = columns};
+    ipsm_predictor *predictor = ipsm_waves_draw(fields, prior, &seed, &fit->arena)
+                                    ? make_predictor(fields, of_map, &fit->arena)
+                                    : NULL;
+    if (!predictor)
+        return tile_no_memory(fit->error);
+    fit->predictors[fit->predictor_count++] = predictor;
+    for (int t = 0; t < gp->target_count; t++)
+        firsts[gp->targets[t].index] = (ipsm_source){predictor, t * (int)count};
+    tile_arena arena = {0};
+    tile_status status = condition(fields, predictor, prior->nugget, fit, &seed, &arena);
+    tile_arena_clear(&arena);
+    return status;
+}
+
+tile_status ipsm_kriging_draw_errors(ipsm_fit *fit, size_t count, uint64_t seed,
+                                     ipsm_source *firsts)
+{
+    tile_status status = TILE_OK;
+    ipsm_algebra_enter();
+    for (int t = 0; t < fit->training.target_count && status == TILE_OK; t++) {
+        const ipsm_kriged_target *target;
+        const ipsm_gp *gp = ipsm_gp_of(fit, t, &target);
+        if (target == gp->targets)
+            status =
+                draw_fields(gp, fit, count,
+                            tile_mix(seed + tile_text_seed(fit->training.targets[t].name)), firsts);
+    }
+    ipsm_algebra_leave();
+    return status;
+}

@@ -1,0 +1,59 @@
+// Runs the examples of docs/decisions.md, and holds them against the samples and the paper.
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+
+static double whole_area(const char *folder, const char *map, int column)
+{
+    return atof(
+        test_succeeds("grep '^(whole area),%s,' %s/regions.csv | cut -d, -f%d", map, folder, column)
+            .out);
+}
+
+// The share of a map's cells below a value.
+static double share_below(const char *path, double value)
+{
+    return atof(test_succeeds("ipsm calc 'zonal_mean(a < %g)' a='%s'", value, path).out);
+}
+
+static void the_examples_work_as_written(void **state)
+{
+    enum {
+        AREA = 5,
+        MEAN = 6,
+        TOTAL = 10,
+        LOWER = 11,
+        UPPER = 12
+    };
+    test_succeeds(
+        "ln -s '%s' '%s' . && sed -n 's/^    //p' '%s' >examples.sh && set -e && . ./examples.sh",
+        test_source("data"), test_source("examples"), test_source("docs/decisions.md"));
+    // The estimate has too few extreme cells.
+    double acid = whole_area("lime", "acid", MEAN);
+    assert_true(acid > share_below("lime/ph.tif", 5.5) + 0.01);
+    assert_true(whole_area("lime", "acid", LOWER) < acid &&
+                acid < whole_area("lime", "acid", UPPER));
+    assert_near(whole_area("lime", "acid", TOTAL), acid * 3103 * 0.16, 0.01);
+    assert_near(whole_area("lime", "lime", TOTAL),
+                whole_area("lime", "lime", MEAN) * whole_area("lime", "lime", AREA), 0.01);
+    assert_near(whole_area("ratio", "healthy", MEAN), 1 - share_below("ratio/ratio.tif", 1 / 13.0),
+                0.15);
+
+    // The function is linear, so its mean is that of the means.
+    double sand = whole_area("water", "sand (%)", MEAN),
+           clay = whole_area("water", "clay (%)", MEAN),
+           matter = 0.1724 * whole_area("water", "carbon (g/kg)", MEAN);
+    assert_near(whole_area("water", "water", MEAN),
+                300 * (0.2316 - 0.002 * sand - 0.0014 * clay + 0.0141 * matter), 0.5);
+    test_succeeds("ipsm predict data/samples/meuse/covariates --samples "
+                  "examples/decisions/samples.csv --out percent "
+                  "--derive 'c = carbon / 10' --units c=%% --target c --realisations 40 "
+                  "--propagate 'w = awc_rawls(c, 40, 20)'");
+    assert_near(whole_area("percent", "w", MEAN), 0.2316 - 0.08 - 0.028 + 0.0141 * matter, 0.002);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_examples_work_as_written)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
