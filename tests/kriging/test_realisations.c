@@ -382,6 +382,32 @@ static void a_formula_is_made_for_each_depth(void **state)
     assert_near(test_read_raster("depths/fall.tif").cells[0], top - bottom, 0.1);
 }
 
+// A formula that is only the target has the regional error of block kriging, widened by a seventh.
+static void changes_and_helped_targets_have_their_own_errors(void **state)
+{
+    test_succeeds(
+        "awk -F, 'NR == 1 { print \"x,y,year,v\"; next } { print $1 \",\" $2 \",2010,\" $3 } "
+        "NR %% 2 { print $1 \",\" $2 \",2020,\" $3 + $5 / 50 + ($1 - 500000) / 300 }' s.csv "
+        ">visits.csv; "
+        "awk -F, -v OFS=, 'NR == 1 { print \"x,y,v,near\"; next } { print $1, $2, NR %% 4 ? \"\" : "
+        "$3, $3 + $5 / 200 }' s.csv >helped.csv");
+    const char *const runs[][2] = {{"change flat.tif --samples visits.csv --time year", "v_change"},
+                                   {"predict flat.tif --samples helped.csv --auxiliary near", "v"}};
+    for (size_t i = 0; i < TILE_COUNT(runs); i++) {
+        test_succeeds("ipsm %s --target v --regions zones.tif --out joint --overwrite --propagate "
+                      "'same = %s' --propagate 'gain = v > 0'",
+                      runs[i][0], runs[i][1]);
+        const char *row = test_format("2,%s", runs[i][1]);
+        double width = region_figure("joint", row, 12) - region_figure("joint", row, 11);
+        assert_near(region_figure("joint", "2,same", 6), region_figure("joint", row, 6), width / 5);
+        assert_near(region_figure("joint", "2,same", 12) - region_figure("joint", "2,same", 11),
+                    1.1 * width, width / 4);
+        if (i == 0)
+            test_same_rasters("joint/gain.tif", "joint/v_change_probability_gain.tif", 0.07);
+    }
+    assert_contains(test_read_text("joint/report.html"), "also learns from");
+}
+
 static void what_cannot_be_propagated_is_refused(void **state)
 {
     const char *const cases[][2] = {
@@ -415,6 +441,7 @@ int main(void)
         cmocka_unit_test(only_the_seed_changes_them),
         cmocka_unit_test(many_sites_keep_the_correlation_of_errors),
         cmocka_unit_test(a_formula_is_made_for_each_depth),
+        cmocka_unit_test(changes_and_helped_targets_have_their_own_errors),
         cmocka_unit_test(what_cannot_be_propagated_is_refused)};
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

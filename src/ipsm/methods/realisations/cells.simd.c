@@ -105,8 +105,7 @@ static void realise_target(const realising *work, int target, size_t realisation
     const ipsm_realised_target *own = &work->realisations->targets[target];
     const float *scores = rows_of(work, target)[IPSM_SCORE_ROW],
                 *errors = work->errors + ((size_t)target * pairs + realisation % pairs) * ROW,
-                *reaches = work->reaches + (size_t)target * 2 * ROW,
-                *table = own->tables + realisation * IPSM_TABLE_SIZE;
+                *reaches = work->reaches + (size_t)target * 2 * ROW;
     float sign = realisation < pairs ? 1 : -1, *values = work->realised + (size_t)target * ROW,
           parts[ROW];
     int32_t steps[ROW];
@@ -126,6 +125,11 @@ static void realise_target(const realising *work, int target, size_t realisation
         memcpy(steps + at, &step, sizeof step);
         store(parts + at, place - __builtin_convertvector(step, vector) + score * 0);
     }
+    if (!own->tables) {
+        memcpy(values, work->scores + (size_t)target * ROW, cells * sizeof *values);
+        return;
+    }
+    const float *table = own->tables + realisation * IPSM_TABLE_SIZE;
     for (size_t i = 0; i < cells; i++)
         values[i] = table[steps[i]] + parts[i] * (table[steps[i] + 1] - table[steps[i]]);
 }

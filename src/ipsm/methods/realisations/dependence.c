@@ -107,7 +107,7 @@ static void find_mixing(const ipsm_left_out *work, double *correlations)
                           "too few samples have both %s and %s, so their errors are taken to be "
                           "independent",
                           named[other].name, named[t].name);
-            if (!isnan(of_errors) && of_scores > closest) {
+            if (!isnan(of_errors) && of_scores > closest && !ipsm_is_change(named)) {
                 closest = of_scores;
                 realisations->targets[t].guide = other;
             }

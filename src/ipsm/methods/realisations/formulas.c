@@ -11,9 +11,10 @@
 typedef struct {
     ipsm_formulas *formulas;
     const ipsm_inputs *inputs;
-    ma_node **operands; // by target and then covariate; NULL until a formula names it
-    ma_node **results;  // by formula
-    ma_band *bands;     // by covariate
+    ipsm_target *targets; // those of the inputs, but changes have the names of what changes
+    ma_node **operands;   // by target and then covariate; NULL until a formula names it
+    ma_node **results;    // by formula
+    ma_band *bands;       // by covariate
 
     // Of the formula at hand.
     const char *depth; // as in "_0-5cm"; NULL until it names a property that has depths
@@ -42,6 +43,17 @@ static bool spells(const char *word, const char *name)
 static bool is_called(const char *name, const ipsm_target *target)
 {
     return spells(name, target->name) || (target->property && spells(name, target->property));
+}
+
+// Where the targets are changes, carbon and carbon_change are one. The text lasts as that of
+// CPLSPrintf.
+static const char *without_change(const char *word, const ipsm_inputs *inputs)
+{
+    static const char ending[] = "_change";
+    int stem = (int)strlen(word) - (int)strlen(ending);
+    return ipsm_is_change(inputs->samples.targets) && stem > 0 && EQUAL(word + stem, ending)
+               ? CPLSPrintf("%.*s", stem, word)
+               : word;
 }
 
 static const char *depth_of(const ipsm_target *target)
@@ -75,7 +87,7 @@ static tile_status refuse_name(const compilation *work, const char *word, tile_e
 {
     const ipsm_samples *samples = &work->inputs->samples;
     for (int t = 0; t < samples->target_count && work->depth; t++)
-        if (samples->targets[t].property && spells(word, samples->targets[t].property))
+        if (work->targets[t].property && spells(word, work->targets[t].property))
             return tile_fail(error, "%.80s has no depth %s", word, work->depth + 1);
     if (samples->table && ipsm_table_has_column(samples->table, word))
         return tile_fail(error, "%.80s is a column of the samples; add it to --target", word);
@@ -98,7 +110,7 @@ static tile_status read_name(void *context, const char *word, bool required, ma_
             found.node = work->results[f];
         }
     for (int t = 0; t < inputs->samples.target_count && !found.node; t++)
-        if (stands_for(work, word, &inputs->samples.targets[t])) {
+        if (stands_for(work, without_change(word, inputs), &work->targets[t])) {
             work->source = t;
             work->names[t] = true;
             found.node = operand_node(work, t, -1);
@@ -116,10 +128,9 @@ static tile_status read_name(void *context, const char *word, bool required, ma_
 }
 
 // Users write a depth as its map is named. Both spellings have one length, so errors point right.
-static void spell_depths(char *text, const ipsm_samples *samples)
+static void spell_depths(char *text, const ipsm_target *targets, int count)
 {
-    for (const ipsm_target *target = samples->targets;
-         target < samples->targets + samples->target_count; target++)
+    for (const ipsm_target *target = targets; target < targets + count; target++)
         for (char *at = text; target->property && (at = strstr(at, depth_of(target)));)
             for (const char *end = at + strlen(depth_of(target)); at < end; at++)
                 *at = (char)(is_of_name(*at) ? *at : '_');
@@ -145,8 +156,8 @@ static const char *unit_of_name(const void *context, const char *word)
         if (is_called(word, &work->formulas->items[f].target))
             return work->formulas->items[f].target.unit;
     for (int t = 0; t < inputs->samples.target_count; t++)
-        if (is_called(word, &inputs->samples.targets[t]))
-            return inputs->samples.targets[t].unit;
+        if (is_called(without_change(word, inputs), &work->targets[t]))
+            return work->targets[t].unit;
     for (int k = 0; k < inputs->count; k++)
         if (spells(word, inputs->covariates[k].name))
             return inputs->covariates[k].unit;
@@ -162,7 +173,7 @@ static tile_status build(compilation *work, const char *name, const char *text, 
     work->names = TILE_NEW(arena, bool, work->inputs->samples.target_count);
     if (arena->failed)
         return tile_no_memory(context->error);
-    spell_depths(spelt, &work->inputs->samples);
+    spell_depths(spelt, work->targets, work->inputs->samples.target_count);
     const char *converted = ipsm_convert_arguments(spelt, unit_of_name, work, arena);
     if (!converted)
         return tile_no_memory(context->error);
@@ -226,7 +237,7 @@ static tile_status add_definition(compilation *work, const char *definition)
         return tile_no_memory(error);
     bool taken = false;
     for (int t = 0; t < samples->target_count; t++)
-        taken = taken || is_called(name, &samples->targets[t]);
+        taken = taken || is_called(without_change(name, work->inputs), &work->targets[t]);
     for (size_t f = 0; f < work->formulas->count; f++)
         taken = taken || is_called(name, &work->formulas->items[f].target);
     if (taken)
@@ -236,8 +247,8 @@ static tile_status add_definition(compilation *work, const char *definition)
     work->depth = NULL;
     TILE_TRY(add_formula(work, name, unit, text));
     const char *first = work->depth, *property = NULL;
-    for (const ipsm_target *target = samples->targets;
-         first && target < samples->targets + samples->target_count; target++) {
+    for (const ipsm_target *target = work->targets;
+         first && target < work->targets + samples->target_count; target++) {
         if (target->property && !property && strcmp(depth_of(target), first) == 0) {
             property = target->property;
         } else if (target->property && property && strcmp(target->property, property) == 0) {
@@ -267,8 +278,19 @@ tile_status ipsm_formulas_compile(ipsm_formulas *formulas, const ipsm_method_set
     int operands = samples->target_count + inputs->count;
     formulas->items = TILE_NEW(arena, ipsm_formula, room);
     formulas->operands = TILE_NEW(arena, ipsm_operand, operands);
-    compilation work = {formulas, inputs, TILE_NEW(arena, ma_node *, operands),
-                        TILE_NEW(arena, ma_node *, room), TILE_NEW(arena, ma_band, inputs->count)};
+    compilation work = {formulas,
+                        inputs,
+                        TILE_NEW(arena, ipsm_target, samples->target_count),
+                        TILE_NEW(arena, ma_node *, operands),
+                        TILE_NEW(arena, ma_node *, room),
+                        TILE_NEW(arena, ma_band, inputs->count)};
+    for (int t = 0; t < samples->target_count && !arena->failed; t++) {
+        ipsm_target *target = &work.targets[t];
+        *target = samples->targets[t];
+        target->name = tile_arena_format(arena, "%s", without_change(target->name, inputs));
+        if (target->name && target->property && strcmp(target->name, target->property) == 0)
+            target->property = NULL;
+    }
     if (arena->failed)
         return tile_no_memory(error);
     for (char **definition = settings->realisations.formulas; definition && *definition;

@@ -36,6 +36,7 @@ static inline float *ipsm_tried_draws(const ipsm_left_out *work, int target, siz
 bool ipsm_dependence_find(ipsm_left_out *work);
 
 // scores.c: a sample counts if it has a value and a weight.
-// Gives each sample its score, or NaN.
-bool ipsm_scores_find(const ipsm_fit *fit, int target, double *scores, tile_arena *arena);
+// Makes a copy of a target with scores in all its columns. A change is seldom measured, so it has
+// no histogram, and its values serve as its scores.
+bool ipsm_scores_find(const ipsm_fit *fit, int index, ipsm_target *scored, tile_arena *arena);
 bool ipsm_tables_fill(ipsm_left_out *work, int index);

@@ -81,15 +81,12 @@ static tile_status fit_scores(ipsm_realisations *realisations, const ipsm_fit *f
     scores->predictors = TILE_NEW(&scores->arena, ipsm_predictor *, 2 * count + 1);
     for (int t = 0; t < count && !scores->arena.failed; t++) {
         int index = realisations->targets[t].index;
-        const ipsm_target *target = &fit->training.targets[index];
-        targets[t] =
-            (ipsm_target){target->name, TILE_NEW(&scores->arena, double, fit->training.count),
-                          .property = target->property};
+
         scores->targets[t] = (ipsm_fitted_target){
             .saved = fit->targets[index].saved,
             .sources = TILE_NEW(&scores->arena, ipsm_source, IPSM_PROBABILITY)};
         if (!scores->arena.failed)
-            ipsm_scores_find(fit, index, targets[t].values, &scores->arena);
+            ipsm_scores_find(fit, index, &targets[t], &scores->arena);
     }
     if (scores->arena.failed)
         return tile_no_memory(fit->error);
@@ -124,7 +121,8 @@ static tile_status calibrate(ipsm_left_out *work)
         if (tried)
             work->tried[work->count++] = i;
     }
-    for (size_t t = 0; t < targets; t++)
+    bool changes = ipsm_is_change(scores->training.targets);
+    for (size_t t = 0; t < targets && !changes; t++)
         if (counts[t] == 0)
             return tile_fail_as(scores->error, "too_few_for_realisations(target)",
                                 "%s has too few sites to show how large its errors are, so it has "
@@ -136,7 +134,7 @@ static tile_status calibrate(ipsm_left_out *work)
         scores, (double)(targets * 2 * realisations->pairs * IPSM_TABLE_SIZE * sizeof(float)),
         (double)(work->count * (targets * work->draws + realisations->pairs) * sizeof(float)), 0));
     bool done = ipsm_dependence_find(work);
-    for (int t = 0; t < realisations->target_count && done; t++)
+    for (int t = 0; t < realisations->target_count && done && !changes; t++)
         done = ipsm_tables_fill(work, t);
     return done ? TILE_OK : tile_no_memory(scores->error);
 }

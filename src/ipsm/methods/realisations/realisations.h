@@ -54,7 +54,7 @@ typedef struct {
     int guide;
     ipsm_curves modelled, observed;
     double range[2];
-    float *tables; // by realisation: they turn scores into values
+    float *tables; // by realisation: they turn scores into values. NULL for a change
 } ipsm_realised_target;
 
 // Starts zeroed.

@@ -50,22 +50,21 @@ static double normal_share(double score)
 }
 
 // Under a logarithm, the fit has a stand-in for 0.
-static double value_of(const ipsm_fit *fit, int target, size_t sample)
+static double value_of(const ipsm_fit *fit, const double *column, double zero, size_t sample)
 {
-    double value = fit->training.targets[target].values[sample], zero = fit->targets[target].zero;
     return !(fit->training.samples[sample].weight > 0) ? NAN
-           : zero > 0 && value == zero                 ? 0
-                                                       : value;
+           : zero > 0 && column[sample] == zero        ? 0
+                                                       : column[sample];
 }
 
-static bool find_histogram(sorted_values *values, const ipsm_fit *fit, int target,
-                           tile_arena *arena)
+static bool find_histogram(sorted_values *values, const ipsm_fit *fit, const double *column,
+                           double zero, tile_arena *arena)
 {
     double *sorted = TILE_NEW(arena, double, fit->training.count + 1);
     size_t count = 0;
     for (size_t i = 0; sorted && i < fit->training.count; i++)
-        if (!isnan(value_of(fit, target, i)))
-            sorted[count++] = value_of(fit, target, i);
+        if (!isnan(value_of(fit, column, zero, i)))
+            sorted[count++] = value_of(fit, column, zero, i);
     *values = (sorted_values){sorted, count};
     if (count < 2)
         return sorted;
@@ -92,18 +91,50 @@ static size_t count_below(const sorted_values *values, double value, bool equal)
     return low;
 }
 
-bool ipsm_scores_find(const ipsm_fit *fit, int target, double *scores, tile_arena *arena)
+static double score_of(const sorted_values *values, double value)
 {
+    double ranks = (double)(count_below(values, value, false) + count_below(values, value, true)),
+           count = (double)values->count;
+    return isnan(value) ? NAN
+                        : tile_normal_quantile(fmin(fmax(ranks, 1), 2 * count - 1) / 2 / count);
+}
+
+// NULL if the column is, or if there is no memory.
+static double *scores_of(const sorted_values *values, const ipsm_fit *fit, const double *column,
+                         double zero, tile_arena *arena)
+{
+    double *scores = column ? TILE_NEW(arena, double, fit->training.count) : NULL;
+    for (size_t i = 0; scores && i < fit->training.count; i++)
+        scores[i] = score_of(values, value_of(fit, column, zero, i));
+    return scores;
+}
+
+bool ipsm_scores_find(const ipsm_fit *fit, int index, ipsm_target *scored, tile_arena *arena)
+{
+    const ipsm_target *target = &fit->training.targets[index];
+    double zero = fit->targets[index].zero;
+    *scored = *target;
+    if (ipsm_is_change(target))
+        return true;
+    scored->bounded = false;
+    scored->helpers = TILE_NEW(arena, ipsm_helper, target->helper_count);
+    scored->errors = target->errors ? TILE_NEW(arena, double, fit->training.count) : NULL;
     sorted_values values;
-    if (!find_histogram(&values, fit, target, arena))
+    if (arena->failed || !find_histogram(&values, fit, ipsm_measured(target), zero, arena))
         return false;
-    for (size_t i = 0; i < fit->training.count; i++) {
-        double value = value_of(fit, target, i),
-               ranks =
-                   (double)(count_below(&values, value, false) + count_below(&values, value, true));
-        scores[i] = isnan(value) ? NAN : tile_normal_quantile(ranks / 2 / (double)values.count);
+    scored->values = scores_of(&values, fit, target->values, zero, arena);
+    scored->visits = scores_of(&values, fit, target->visits, zero, arena);
+    for (size_t i = 0; scored->errors && i < fit->training.count; i++) {
+        double value = ipsm_measured(target)[i], error = target->errors[i];
+        scored->errors[i] =
+            (score_of(&values, value + error) - score_of(&values, value - error)) / 2;
     }
-    return true;
+    for (int k = 0; k < target->helper_count &&
+                    find_histogram(&values, fit, target->helpers[k].values, 0, arena);
+         k++)
+        scored->helpers[k] = (ipsm_helper){
+            target->helpers[k].name, scores_of(&values, fit, target->helpers[k].values, 0, arena)};
+    return !arena->failed;
 }
 
 // Equal samples stay exactly equal. A property that is never negative stays so.
@@ -134,7 +165,7 @@ static double error_of(const ipsm_left_out *work, int target, size_t i)
 static double find_knot(const ipsm_left_out *work, int target, double knot,
                         const float *multipliers, double *misses, double *shifts)
 {
-    const double *scores = work->realisations->scores.training.targets[target].values;
+    const double *scores = ipsm_measured(&work->realisations->scores.training.targets[target]);
     double known = 0, below = 0, tried = 0, missed = 0, products = 0, squares = LEAST_SHARE;
     for (size_t i = 0; i < work->fit->training.count; i++) {
         known += !isnan(scores[i]);
@@ -180,8 +211,10 @@ bool ipsm_tables_fill(ipsm_left_out *work, int index)
            *shifts = TILE_NEW(&arena, double, pairs *KNOTS), expected[KNOTS];
     float *multipliers = TILE_NEW(&arena, float, work->count *pairs);
     target->tables = TILE_NEW(&realisations->scores.arena, float, 2 * pairs * IPSM_TABLE_SIZE);
-    bool done = find_histogram(&values, work->fit, target->index, &arena) && !arena.failed &&
-                target->tables;
+    bool done = find_histogram(&values, work->fit,
+                               ipsm_measured(&work->fit->training.targets[target->index]),
+                               work->fit->targets[target->index].zero, &arena) &&
+                !arena.failed && target->tables;
     for (size_t i = 0; done && i < work->count * pairs; i++)
         multipliers[i] = (float)tile_next_normal(&work->seed);
     for (size_t k = 0; done && k < KNOTS; k++)

@@ -1,18 +1,5 @@
-// Draws fields of errors by conditioning on the sites. With f a field of waves.c:
-//
-//     error = f(cell) + nugget(cell) - k' K^-1 (f(sites) + nugget(sites))
-//
-// Each draw is one more column for solve.c, so it has the map's own approximation. A cell's nugget
-// is hashed from its place. All cells of a patch blend the corners of their square alike, which
-// makes the draws one matrix product. A model that ignores distance takes f from its rival with
-// distance, since what neighbours have in common does not cancel out in a region.
-//
-//     values         columns x sites   -(f + nugget)
-//     dual_weights   rows x columns
-//
-// References:
-//     Journel and Huijbregts (1978), Mining Geostatistics: conditioning by kriging.
-//     Wilson et al. (2020), Efficiently sampling functions from Gaussian process posteriors.
+// Fields of errors as a predictor, on the CPU or on OpenCL. All cells of a patch blend the corners
+// of their square alike, which makes the draws one matrix product.
 #include "ipsm/methods/kriging/realisations/fields.h"
 
 #include "base/random.h"
@@ -27,9 +14,6 @@ enum {
     MOST_COLUMNS_AT_ONCE = 50, // in the registers of a GPU
     STEPS_BESIDE_PRODUCTS = 30
 };
-
-// A model without places is meant for another area, so its sites lie anywhere within so many cells.
-static const double FAR_AWAY = 1e6;
 
 size_t ipsm_patch_square(const ipsm_mesh *mesh, size_t patch, float shares[IPSM_CORNERS])
 {
@@ -161,78 +145,18 @@ static ipsm_predictor *make_predictor(ipsm_fields *fields, const ipsm_predictor 
     return arena->failed ? NULL : predictor;
 }
 
-// The prior fields at the sites, by column.
-static tile_status find_priors(const ipsm_gp *gp, const ipsm_predictor *predictor, ipsm_fit *fit,
-                               uint64_t *seed, ipsm_site_results *priors, tile_arena *arena)
-{
-    ipsm_sample *sites = TILE_NEW(arena, ipsm_sample, gp->sites.count);
-    const ipsm_sample **listed = TILE_NEW(arena, const ipsm_sample *, gp->sites.count);
-    if (arena->failed)
-        return tile_no_memory(fit->error);
-    for (size_t i = 0; i < gp->sites.count; i++) {
-        sites[i] = *gp->samples[i];
-        listed[i] = &sites[i];
-        for (int axis = 0; axis < IPSM_AXES && fit->training.inputs->unlocated; axis++)
-            sites[i].place[axis] = (float)(FAR_AWAY * tile_next_uniform(seed));
-    }
-    return ipsm_fit_at_samples(fit, predictor, listed, gp->sites.count, false, priors, arena);
-}
-
-// Solves a copy of the Gaussian process, whose columns are the draws.
-static tile_status condition(ipsm_fields *fields, const ipsm_predictor *predictor, double nugget,
-                             ipsm_fit *fit, uint64_t *seed, tile_arena *arena)
-{
-    const ipsm_gp *gp = fields->gp;
-    size_t sites = gp->sites.count, draws = fields->columns / (size_t)gp->target_count;
-    double columns = (double)fields->columns;
-    TILE_TRY(ipsm_fit_claim_memory(
-        fit,
-        sizeof(float) * columns *
-            (double)(ipsm_node_row(&gp->mesh, gp->mesh.node_count) + fields->wave_count),
-        (sizeof(float) + sizeof(double)) * columns * (double)sites +
-            (gp->mesh.inducing_count ? 0
-                                     : sizeof(double) * (double)sites * ((double)sites + columns)),
-        0));
-    ipsm_site_results priors = {0};
-    TILE_TRY(find_priors(gp, predictor, fit, seed, &priors, arena));
-    ipsm_gp copy = *gp;
-    copy.column_count = (int)fields->columns;
-
-    copy.values = TILE_NEW(arena, double, fields->columns *sites);
-    copy.errors = NULL;
-    for (int p = 0; p < gp->pattern_count; p++) {
-        copy.patterns[p].columns = TILE_NEW(arena, int, fields->columns);
-        copy.patterns[p].column_count = 0;
-    }
-    if (arena->failed)
-        return tile_no_memory(fit->error);
-    for (size_t c = 0; c < fields->columns; c++) {
-        ipsm_missingness *pattern = &copy.patterns[gp->targets[c / draws].pattern];
-        pattern->columns[pattern->column_count++] = (int)c;
-        for (size_t i = 0; i < sites; i++)
-            copy.values[c * sites + i] =
-                -priors.rows[c * priors.stride + i] -
-                sqrt(nugget * pattern->noise[i] + IPSM_LEAST_NUGGET) * tile_next_normal(seed);
-    }
-    TILE_TRY(ipsm_gp_solve(&copy, fit));
-    fields->dual_weights = copy.dual_weights;
-    fields->noise = (float)sqrt(nugget + IPSM_LEAST_NUGGET);
-    return TILE_OK;
-}
-
 static tile_status draw_fields(const ipsm_gp *gp, ipsm_fit *fit, size_t count, uint64_t seed,
                                ipsm_source *firsts)
 {
     const ipsm_predictor *of_map = fit->targets[gp->targets->index].sources->predictor;
-    const ipsm_covariance_model *prior =
-        gp->with_distance ? &gp->with_distance->covariance : &gp->covariance;
+
     size_t columns = count * (size_t)gp->target_count;
     ipsm_fields *fields = TILE_NEW(&fit->arena, ipsm_fields, 1);
     if (!fields)
         return tile_no_memory(fit->error);
     *fields = (ipsm_fields){gp, ((const ipsm_kriging_state *)of_map->state)->constants,
                             .columns = columns};
-    ipsm_predictor *predictor = ipsm_waves_draw(fields, prior, &seed, &fit->arena)
+    ipsm_predictor *predictor = ipsm_waves_draw(fields, &seed, &fit->arena)
                                     ? make_predictor(fields, of_map, &fit->arena)
                                     : NULL;
     if (!predictor)
@@ -241,7 +165,7 @@ static tile_status draw_fields(const ipsm_gp *gp, ipsm_fit *fit, size_t count, u
     for (int t = 0; t < gp->target_count; t++)
         firsts[gp->targets[t].index] = (ipsm_source){predictor, t * (int)count};
     tile_arena arena = {0};
-    tile_status status = condition(fields, predictor, prior->nugget, fit, &seed, &arena);
+    tile_status status = ipsm_fields_condition(fields, predictor, fit, &seed, &arena);
     tile_arena_clear(&arena);
     return status;
 }

@@ -1,4 +1,4 @@
-// Fields of errors of a Gaussian process, as a predictor. fields.c has the equations, and
+// Fields of errors of a Gaussian process, as a predictor. condition.c has the equations, and
 // kernels/fields.cl has the same tables.
 #pragma once
 
@@ -43,10 +43,20 @@ size_t ipsm_patch_square(const ipsm_mesh *mesh, size_t patch, float shares[IPSM_
 tile_status ipsm_kriging_draw_errors(ipsm_fit *fit, size_t count, uint64_t seed,
                                      ipsm_source *firsts);
 
-// waves.c: fills the waves, amplitudes and keys, for a covariance on the same features. False if
-// there is no memory.
-bool ipsm_waves_draw(ipsm_fields *fields, const ipsm_covariance_model *prior, uint64_t *seed,
-                     tile_arena *arena);
+// A model that ignores distance draws from its rival with distance, since what neighbours have in
+// common does not cancel out in a region.
+static inline const ipsm_covariance_model *ipsm_fields_prior(const ipsm_gp *gp)
+{
+    return gp->with_distance ? &gp->with_distance->covariance : &gp->covariance;
+}
+
+// waves.c: draws the waves, amplitudes and keys. The first wave is 1 everywhere. False if there is
+// no memory.
+bool ipsm_waves_draw(ipsm_fields *fields, uint64_t *seed, tile_arena *arena);
+
+// condition.c: finds the dual weights and the noise. The predictor is that of the fields.
+tile_status ipsm_fields_condition(ipsm_fields *fields, const ipsm_predictor *predictor,
+                                  ipsm_fit *fit, uint64_t *seed, tile_arena *arena);
 
 typedef bool ipsm_field_sums(const ipsm_fields *fields, const ipsm_batch *batch,
                              tile_buffer *scratch);

@@ -1,4 +1,4 @@
-// Sums the draws of fields.c on the CPU, as one matrix product for each patch:
+// Sums the draws of condition.c on the CPU, as one matrix product for each patch:
 //
 //     sums = nugget + amplitudes' waves + blended dual weights' covariances
 //

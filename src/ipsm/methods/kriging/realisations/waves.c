@@ -103,9 +103,9 @@ static void add_term(drawing *work, int term, size_t count)
     }
 }
 
-bool ipsm_waves_draw(ipsm_fields *fields, const ipsm_covariance_model *prior, uint64_t *seed,
-                     tile_arena *arena)
+bool ipsm_waves_draw(ipsm_fields *fields, uint64_t *seed, tile_arena *arena)
 {
+    const ipsm_covariance_model *prior = ipsm_fields_prior(fields->gp);
     size_t room = 1 + (size_t)prior->quantities + CLASS_WAVES + COSINES + IPSM_TERMS +
                   (size_t)2 * IPSM_DRAWS_AT_ONCE;
     fields->waves = TILE_NEW(arena, float, room *ipsm_wave_size(fields->gp));
