@@ -40,9 +40,8 @@ static void the_examples_work_as_written(void **state)
                 0.15);
 
     // The function is linear, so its mean is that of the means.
-    double sand = whole_area("water", "sand (%)", MEAN),
-           clay = whole_area("water", "clay (%)", MEAN),
-           matter = 0.1724 * whole_area("water", "carbon (g/kg)", MEAN);
+    double sand = whole_area("water", "sand", MEAN), clay = whole_area("water", "clay", MEAN),
+           matter = 0.1724 * whole_area("water", "carbon", MEAN);
     assert_near(whole_area("water", "water", MEAN),
                 300 * (0.2316 - 0.002 * sand - 0.0014 * clay + 0.0141 * matter), 0.5);
     test_succeeds("ipsm predict data/samples/meuse/covariates --samples "

@@ -325,8 +325,11 @@ static tile_status write_page(ipsm_map_page *work, const char *const *names, til
         CPLSPrintf("Predicted by %s from %.500s%s", results->product->maps->fit->method->title,
                    samples ? CPLGetFilename(samples) : "soil samples", when),
         error));
-    for (size_t i = 0; i < (work->gallery ? 1 : count); i++)
-        show_target(work, i);
+    // Formulas are what a run was made for, so the first of them are shown in full in any case.
+    for (size_t i = 0, formulas = 0; i < count; i++)
+        if (i == 0 || !work->gallery ||
+            (work->predictions[i]->map->formula && formulas++ < MOST_TARGETS_IN_FULL))
+            show_target(work, i);
     if (work->gallery)
         show_gallery(work);
     show_overview(work);

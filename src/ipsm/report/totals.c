@@ -129,7 +129,9 @@ static void show_chart(ipsm_page *page, const ipsm_map_totals *totals, bool tota
         bars[at] = bar;
         count = TILE_MIN(count + 1, MOST_BARS);
     }
-    ipsm_page_put(page, "<figure><figcaption>The %s by region <small>%s</small></figcaption>\n",
+    if (count == 0)
+        return;
+    ipsm_page_put(page, "<figure><figcaption>The %s, by region <small>%s</small></figcaption>\n",
                   name_of(totals, total, false), ipsm_page_text(page, units));
     ipsm_chart_bars(page, bars, count);
     if (limits)

@@ -1,15 +1,15 @@
 // Turns values into normal scores, and makes the tables that turn scores back. With F the
 // distribution of the n samples, and P_i that of sample i's score when it is left out:
 //
-//     score   = Phi^-1(middle rank of the value / n)
-//     G(z)    = mean of P_i(z)                     the share below z that the model expects
-//     value   = F^-1(G(z) + D(z))                  in one realisation
-//     D(z)    = mean of g_i h_i(z)                 g is standard normal, drawn for each realisation
-//     h_i(z)  = [score_i < z] - P_i(z) - b(z) * error_i
+//     score    = Phi^-1(middle rank of the value / n)
+//     h_i(z)   = [score_i < z] - P_i(z) - b(z) * error_i
+//     G(z)     = the share of scores below z - mean of h_i(z)     what the model expects below z
+//     D(z)     = mean of g_i h_i(z)                               g is normal, drawn for each pair
+//     value    = F^-1(G(z) + D(z))                                in one realisation
 //
-// G makes the realisations' histogram that of the samples, even if the errors are not normal. D is
-// the error of that histogram, by a multiplier bootstrap. A shift of all scores is in the fields of
-// errors already, so the regression b takes it out. G and D are found at a few knots.
+// G gives the realisations the histogram of the samples, even if the errors are not normal. D is
+// the error of that histogram, by a multiplier bootstrap. The fit itself knows best how far all
+// scores are shifted, so the regression b takes that part out. G and D are found at a few knots.
 //
 //     tables   realisations x IPSM_TABLE_SIZE
 //     shifts   pairs x KNOTS                       D
@@ -166,7 +166,8 @@ static double find_knot(const ipsm_left_out *work, int target, double knot,
                         const float *multipliers, double *misses, double *shifts)
 {
     const double *scores = ipsm_measured(&work->realisations->scores.training.targets[target]);
-    double known = 0, below = 0, tried = 0, missed = 0, products = 0, squares = LEAST_SHARE;
+    double known = 0, below = 0, tried = 0, missed = 0, errors = 0, products = 0,
+           squares = LEAST_SHARE;
     for (size_t i = 0; i < work->fit->training.count; i++) {
         known += !isnan(scores[i]);
         below += scores[i] < knot;
@@ -183,11 +184,14 @@ static double find_knot(const ipsm_left_out *work, int target, double knot,
             continue;
         tried++;
         missed += misses[i];
+        errors += error;
         products += misses[i] * error;
         squares += error * error;
     }
     // Of a large survey, only some samples are left out.
-    double share = fmin(fmax(below / known - missed / tried, LEAST_SHARE), 1 - LEAST_SHARE),
+    double share = fmin(
+               fmax(below / known - (missed - products / squares * errors) / tried, LEAST_SHARE),
+               1 - LEAST_SHARE),
            score = tile_normal_quantile(share),
            density = fmax(exp(-score * score / 2) / sqrt(2 * M_PI), LEAST_DENSITY);
     size_t pairs = work->realisations->pairs;
