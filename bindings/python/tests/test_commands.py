@@ -166,3 +166,12 @@ def test_formulas_and_realisations(tmp_path):
     assert_array_equal(result["high"], cells(tmp_path / "high.tif"))
     assert list(result.realisations) == ["zinc"]
     assert np.isfinite(cells(result.realisations["zinc"])).sum() > 3000
+
+
+def test_change_takes_dates():
+    first = pd.read_csv(SAMPLES).assign(date=pd.Timestamp("2000-05-12"))
+    later = first.assign(date=pd.Timestamp("2010-06-01"), zinc=first.zinc + 30)
+    given = MEUSE | {"samples": pd.concat([first, later])}
+    result = ipsm.change(COVARIATES, **given, time="date", from_=2000, to=2010)
+    assert np.nanmean(cells(result.maps["zinc_change"])) == pytest.approx(30, abs=0.5)
+    assert result.report["change"][0]["whole"]["distinguishable"]

@@ -137,7 +137,10 @@ class Predict(FolderAlgorithm):
         "Use Validate to learn how accurate they are.\n"
         "The maps are added to the project, and the report appears in the Results Viewer."
     )
-    everyday = ("categorical", "samples", "target", "classes", "method", "transform", "interval")
+    everyday: tuple[str, ...] = (
+        *("categorical", "samples", "target", "classes"),
+        *("method", "transform", "interval"),
+    )
 
     def add_outputs(self) -> None:
         super().add_outputs()
@@ -162,6 +165,19 @@ class Predict(FolderAlgorithm):
         table = "regions" if "regions" in report.get("settings", {}) else None
         found = self.files(out, table, context)
         return {**found, "MAP": paths[0] if paths else None, "MAPS": paths}
+
+
+class Change(Predict):
+    command, title = "change", "Map soil change"
+    about = (
+        "Maps the later survey minus the earlier one, with 90% limits and the probability of a "
+        "gain. Sites may be revisited, new, or both.\n"
+        "The report says whether the change can be told from none."
+    )
+    everyday = ("categorical", "samples", "target", "time", "from", "to", "interval")
+
+    def options(self) -> dict[str, Any]:
+        return {name: option for name, option in super().options().items() if name != "change"}
 
 
 class Validate(FolderAlgorithm):
@@ -268,4 +284,4 @@ class Calculator(Algorithm):
         return [expression, *(f"{name}={path}" for name, path in paths.items())]
 
 
-ALGORITHMS = (Predict, Validate, Check, Suggest, Totals, Calculator)
+ALGORITHMS = (Predict, Change, Validate, Check, Suggest, Totals, Calculator)

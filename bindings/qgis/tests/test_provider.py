@@ -113,7 +113,7 @@ class Provider(unittest.TestCase):
     def test_everyday_options_come_first(self):
         algorithms = {each.name(): each for each in PLUGIN.provider.algorithms()}
         self.assertEqual(
-            set(algorithms), {"predict", "validate", "check", "suggest", "totals", "calc"}
+            set(algorithms), {"predict", "change", "validate", "check", "suggest", "totals", "calc"}
         )
         for algorithm in algorithms.values():
             inputs = [p for p in algorithm.parameterDefinitions() if not p.isDestination()]
@@ -166,6 +166,18 @@ class Provider(unittest.TestCase):
         result = run("check", {**MEUSE, "TARGET": ["om"]}, log)
         self.assertIn("153 of 155", Path(result["OUTPUT"]).read_text(encoding="utf-8"))
         self.assertIn("2 samples", " ".join(log.warnings))
+
+    def test_change(self):
+        visits = folder() / "visits.csv"
+        lines = [
+            f"{row['x']},{row['y']},{year},{float(row['zinc']) + gain}\n"
+            for row in rows(SAMPLES)
+            for year, gain in ((2000, 0), (2010, 20), (2020, 50))
+        ]
+        visits.write_text("x,y,year,zinc\n" + "".join(lines))
+        given = {"SAMPLES": str(visits), "TIME": "year", "FROM": "2010", "TO": "2020"}
+        change = cells(run("change", {**MEUSE, **given})["MAP"])
+        self.assertAlmostEqual(float(change[change > 0].mean()), 30, delta=0.5)
 
     def test_suggest(self):
         expected = folder() / "next.csv"

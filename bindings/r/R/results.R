@@ -121,6 +121,7 @@ result_of <- function(command, values, report, out) {
   out <- if (!is.null(out)) path.expand(out)
   in_folder <- function(name) read_table(file.path(out, name))
   result <- switch(command,
+    change = ,
     predict = if (!is.null(values[["at"]])) {
       read_points(file.path(out, "points.csv"), values)
     } else {

@@ -8,6 +8,8 @@ several_products <- "A list with a \\code{SpatRaster} for each product."
 values <- c(
   predict = paste("A \\code{SpatRaster} with a layer for each map.",
                   "With \\code{at}, a data frame of the points."),
+  change = paste("A \\code{SpatRaster} with a layer for each map of the change.",
+                 "The report says whether it differs from none."),
   validate = "A data frame with the held-out prediction of each sample. The report has the scores.",
   suggest = "A data frame of the sites.",
   totals = paste("A data frame with a row for each region and map.",

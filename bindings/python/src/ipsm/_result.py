@@ -37,7 +37,7 @@ class Result:
         self.maps = self._files(".tif")
         self._tables = self._files(".csv") | self._files(".gpkg")
         # A folder may also hold the maps of other runs, so the report's list counts.
-        if command in ("predict", "batch", "merge"):
+        if command in ("predict", "change", "batch", "merge"):
             self.maps = {
                 "/".join(filter(None, (product.get("section"), entry["name"]))): Path(
                     entry["path"]

@@ -110,3 +110,12 @@ test_that("formulas are maps, and realisations a file of their own", {
   expect_identical(cells(maps[["high"]]), cells(maps_in(out, "high")))
   expect_equal(terra::nlyr(terra::rast(ipsm_report(maps)$realisations$files$path)), 2)
 })
+
+test_that("a change takes dates, and gives its maps", {
+  meuse <- system.file("extdata", "meuse", package = "ipsm")
+  first <- cbind(read.csv(file.path(meuse, "samples.csv")), date = as.Date("2000-05-12"))
+  later <- transform(first, date = as.Date("2010-06-01"), zinc = zinc + 30)
+  maps <- ipsm_change(file.path(meuse, "covariates"), rbind(first, later), target = "zinc",
+                      time = "date", from = 2000, to = 2010)
+  expect_equal(mean(terra::values(maps[["zinc_change"]]), na.rm = TRUE), 30, tolerance = 0.02)
+})
