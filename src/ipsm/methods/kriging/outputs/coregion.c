@@ -20,7 +20,7 @@
 static const double OFFSET = 0.5;
 // The priors of a step's SD against that of the level, in B and in N. Without revisits nothing
 // tells how much of the nugget a second visit would repeat, and this takes it to be half.
-static const double STEP_MEDIANS[] = {0.5, 1.15}, STEP_SD = 1;
+static const double STEP_MEDIANS[] = {0.35, 1.15}, STEP_SD = 1;
 // The SDs of the other priors.
 static const double STEP_WITH_LEVEL = 0.15, HELPER_LOADING = 0.3, HELPER_REST = 0.5;
 // The most of a helper's variance that the earlier outputs explain at the start.
