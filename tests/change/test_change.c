@@ -143,7 +143,13 @@ static void many_sites_give_what_the_exact_solution_does(void **state)
     test_succeeds(
         "%s --model m.json --out near && %s --model m.json --exact --interval 0 --out exact",
         CHANGE, CHANGE);
-    test_same_rasters("near/v_change.tif", "exact/v_change.tif", 0.1);
+    test_raster near = test_read_raster("near/v_change.tif"),
+                exact = test_read_raster("exact/v_change.tif");
+    double squares = 0;
+    for (int cell = 0; cell < WIDTH * HEIGHT; cell++)
+        squares += pow(near.cells[cell] - exact.cells[cell], 2);
+    // The change itself has an SD of 1.7.
+    assert_near(sqrt(squares / (WIDTH * HEIGHT)), 0, 0.05);
 }
 
 // The root of the mean squared difference from the earlier level, plus so much of the change.

@@ -44,7 +44,10 @@ static const double USUAL_ERRORS = 5;
 // The correction in of_region is an estimate, and could leave a variance of 0 or less. So it may
 // divide the variance by this much at most.
 static const double MOST_REDUCTION = 10;
+// The least scale of the errors of a change.
 static const double LEAST_SCALE = 0.01;
+// Of the mapped area.
+static const double LARGE_SHARE = 0.2;
 
 // A model without places is meant for another area. So its sites are put this far from the region,
 // and from each other.
@@ -65,6 +68,7 @@ typedef struct {
     double with_distance;  // variance*, or 0
     ipsm_sites cells;
     int64_t region_cells; // of which those were drawn
+    double share;         // of the mapped area
     double *cell_shares;  // in the region's mean; they add up to 1
     mean_variance prior;
     tile_arena arena;
@@ -241,7 +245,8 @@ static tile_status given_near_sites(region_work *work, mean_variance *variance, 
     size_t most =
         TILE_MIN(TILE_MAX(2 * work->cells.count, FEWEST_CONDITIONS),
                  work->pattern->precision_cholesky ? MOST_BESIDE_INDUCING : IPSM_MOST_EXACT);
-    if (work->pattern->precision_cholesky)
+    // Only the few large regions are worth the cost of so many sites with several outputs.
+    if (work->pattern->precision_cholesky && work->share < LARGE_SHARE)
         most = TILE_MIN(most, (size_t)(MOST_BESIDE_INDUCING / ipsm_rows_per_site(work->gp)));
     if (!order || (count > most && work->gp->spread > 0 && !sort_by_nearness(work, order, count)))
         return tile_no_memory(error);
@@ -348,7 +353,8 @@ tile_status ipsm_gp_region_limits(const ipsm_gp *gp, const ipsm_kriged_target *t
     region_work work = {.gp = gp,
                         .pattern = &gp->patterns[target->pattern],
                         .target = target,
-                        .region_cells = region->cell_count};
+                        .region_cells = region->cell_count,
+                        .share = region->share};
     tile_status status =
         target->too_few ? TILE_OK : find_limits(&work, target, region, limits, error);
     tile_arena_clear(&work.arena);

@@ -147,7 +147,31 @@ static int compare_cells(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-// The sites that have rows of other times in a column. The samples come site after site.
+// The row of a sample that is of another time than `seen`, or SIZE_MAX. A profile's horizons may be
+// analysed on different dates, so they are visits only where they overlap.
+static size_t find_other_time(const ipsm_samples *samples, const ipsm_sample *sample,
+                              const ipsm_table *table, size_t column, const char **seen)
+{
+    const ipsm_profile *profile = samples->profiles && table == samples->profiles->horizons
+                                      ? &samples->profiles->items[sample - samples->items]
+                                      : NULL;
+    if (profile && profile->count == 0)
+        return SIZE_MAX;
+    size_t row = profile ? profile->rows->row : sample->row;
+    if (are_other_times(*seen, ipsm_table_text(table, row, column)))
+        return row;
+    *seen = *seen ? *seen : ipsm_table_text(table, row, column);
+    for (size_t i = 1; profile && i < profile->count; i++) {
+        const ipsm_layer_row *own = &profile->rows[i];
+        if (own->top < own[-1].bottom &&
+            are_other_times(ipsm_table_text(table, own[-1].row, column),
+                            ipsm_table_text(table, own->row, column)))
+            return own->row;
+    }
+    return SIZE_MAX;
+}
+
+// A line of each site that has rows of other times in a column. The samples come site after site.
 static ipsm_lines find_revisited(const ipsm_samples *samples, const ipsm_sample **sorted,
                                  size_t count, int (*compare)(const void *, const void *),
                                  const ipsm_table *table, size_t column, size_t *sites)
@@ -156,20 +180,12 @@ static ipsm_lines find_revisited(const ipsm_samples *samples, const ipsm_sample 
     *sites = 0;
     for (size_t first = 0, end = 0; first < count; first = end, ++*sites) {
         const char *seen = NULL;
-        bool differs = false;
-        for (; end < count && compare(&sorted[first], &sorted[end]) == 0; end++) {
-            const ipsm_profile *profile =
-                samples->profiles && table == samples->profiles->horizons
-                    ? &samples->profiles->items[sorted[end] - samples->items]
-                    : NULL;
-            for (size_t i = 0; i < (profile ? profile->count : 1) && !differs; i++) {
-                size_t row = profile ? profile->rows[i].row : sorted[end]->row;
-                const char *text = ipsm_table_text(table, row, column);
-                if ((differs = are_other_times(seen, text)))
-                    ipsm_lines_add(&lines, ipsm_table_line(table, row));
-                seen = seen ? seen : text;
-            }
-        }
+        size_t row = SIZE_MAX;
+        for (; end < count && compare(&sorted[first], &sorted[end]) == 0; end++)
+            row =
+                row == SIZE_MAX ? find_other_time(samples, sorted[end], table, column, &seen) : row;
+        if (row != SIZE_MAX)
+            ipsm_lines_add(&lines, ipsm_table_line(table, row));
     }
     return lines;
 }
