@@ -21,7 +21,7 @@ static void show_change(const json_t *change)
                100 * cli_number(change, "level"), cli_number(whole, "mean_lower"),
                cli_number(whole, "mean_upper"),
                json_is_true(json_object_get(whole, "distinguishable")) ? "" : "not ");
-    printf(".\n  %.0f sites were revisited.", cli_number(change, "revisited"));
+    printf(".\n  Revisited sites: %.0f.", cli_number(change, "revisited"));
     if (!isnan(cli_number(whole, "detectable")))
         printf(" A change of %.3g could have been detected.", cli_number(whole, "detectable"));
     if (!isnan(cli_number(change, "reference_mass")))

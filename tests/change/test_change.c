@@ -128,6 +128,12 @@ static void shards_job_files_and_models_give_the_same_map(void **state)
         test_same_rasters("o/v_change_upper.tif", test_format("%s/v_change_upper.tif", folders[i]),
                           1e-2);
     }
+    // The first sample lies in the first cell, and the probability is the twelfth column.
+    test_succeeds("%s --at s.csv --out at && ipsm suggest slope.tif --samples s.csv --target v "
+                  "--time year --count 1 --subset 100 --out next.csv",
+                  CHANGE);
+    assert_near(field_of("at/points.csv", 2, 12),
+                test_read_raster("o/v_change_probability_gain.tif").cells[0], 1e-4);
     assert_true(test_exists("b/v.tif"));
     assert_contains(test_succeeds("%s --out o --resume", CHANGE).out, "Skipped");
     test_refuses(1, "--change has changed",

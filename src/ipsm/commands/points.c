@@ -2,10 +2,12 @@
 #include "ipsm/commands/points.h"
 
 #include "base/csv.h"
+#include "base/numerics.h"
 #include "base/platform/files.h"
 #include "ipsm/commands/commands.h"
 #include "ipsm/maps/choice.h"
 #include "ipsm/maps/propagate.h"
+#include "ipsm/maps/regions/change.h"
 #include "ipsm/maps/texture.h"
 #include "ipsm/methods/constraints.h"
 
@@ -158,6 +160,11 @@ double ipsm_points_value(const ipsm_point_prediction *points, const ipsm_map *ma
     double *const *values = points->values[map->source];
     if (!map->derived || map->result == IPSM_MEAN)
         return values[map->derived ? IPSM_PREDICTION : map->result][site];
+    if (ipsm_is_change(map->target))
+        return ipsm_gain_probability(
+            (ipsm_figure){values[IPSM_PREDICTION][site], values[IPSM_LOWER][site],
+                          values[IPSM_UPPER][site]},
+            tile_normal_quantile((1 + points->maps.settings.interval) / 2));
     ipsm_class_ranking ranking = {values[IPSM_PREDICTION][site]};
     for (size_t c = 0; c < map->target->category_count; c++)
         ipsm_rank_class(&ranking, c, values[IPSM_PROBABILITY + c][site]);

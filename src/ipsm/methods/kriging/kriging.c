@@ -247,13 +247,14 @@ static tile_status try_helpers(ipsm_gp *gp, int index, ipsm_fit *fit)
     return TILE_OK;
 }
 
-// The names of the outputs that a model has for a target, or NULL.
+// The names of the outputs that a model has for a target, or NULL. For samples of one survey, a
+// model of several serves with its kernel alone.
 static const char *const *saved_outputs(const ipsm_fit *fit, int index)
 {
     const ipsm_saved_target *saved = fit->targets[index].saved;
     const ipsm_learnt_covariance *learnt = saved ? saved->learnt : NULL;
-    return learnt && (*learnt->outputs || fit->training.targets[index].visits) ? learnt->outputs
-                                                                               : NULL;
+    bool has_helpers = learnt && *learnt->outputs && strcmp(*learnt->outputs, saved->name) == 0;
+    return has_helpers || (learnt && fit->training.targets[index].visits) ? learnt->outputs : NULL;
 }
 
 // Classes are mapped from the samples of their own survey.

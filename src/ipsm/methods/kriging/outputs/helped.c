@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-// The share of the squared errors that helpers must take away.
-static const double LEAST_GAIN = 0.0;
-
 // NaN unless the sample's site was tried.
 static double left_out_error(const ipsm_gp *gp, const ipsm_kriged_target *target, size_t sample)
 {
@@ -29,5 +26,5 @@ bool ipsm_helpers_help(const ipsm_gp *helped, const ipsm_gp *alone,
         without += alone->ground[alone->site_of[i]] * before * before;
         with += alone->ground[alone->site_of[i]] * after * after;
     }
-    return with < (1 - LEAST_GAIN) * without;
+    return with < without;
 }
