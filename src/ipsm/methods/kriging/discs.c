@@ -37,9 +37,9 @@ typedef struct {
     ipsm_gp *gp;
     ipsm_missingness *pattern;
     const double *precision, *alpha;
-    size_t *observed;       // the pattern's sites
-    ipsm_observations rows; // of those, without features
-    size_t first;           // of the trials
+    size_t *observed;      // the pattern's sites
+    ipsm_system_rows rows; // of those, without features
+    size_t first;          // of the trials
 } trial_pass;
 
 typedef struct {
@@ -120,7 +120,7 @@ static tile_status through_small_system(const trial_pass *pass, const ipsm_trial
     ipsm_residuals system;
     TILE_TRY(ipsm_residuals_start(&system, &(ipsm_inducing){.gp = gp}, pass->pattern, listed, count,
                                   arena, error));
-    const ipsm_observations *rows = &system.rows;
+    const ipsm_system_rows *rows = &system.rows;
     size_t size = rows->sites.count, taken = 0, own;
     double *whitened = ipsm_observed_values(gp, pass->pattern, rows, arena),
            *last = TILE_NEW(arena, double, size);

@@ -22,7 +22,7 @@
 
 typedef struct {
     const ipsm_covariance_model *model;
-    ipsm_observations rows;
+    ipsm_system_rows rows;
     double *products, *norms, *scaled;
     double *matrix;
     double *plain; // with several outputs: K before B is applied
@@ -104,7 +104,7 @@ static void add_noise_gradient(const likelihood_work *work, const ipsm_gp *gp,
                                const ipsm_missingness *pattern, size_t i, double *gradient,
                                ipsm_coregion *by_coregion)
 {
-    const ipsm_observations *rows = &work->rows;
+    const ipsm_system_rows *rows = &work->rows;
     const ipsm_coregion *coregion = work->model->coregion;
     const int *outputs = rows->sites.outputs;
     double *row = work->matrix + i * rows->sites.count;

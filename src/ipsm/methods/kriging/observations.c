@@ -9,19 +9,19 @@
 #include <cblas.h>
 #include <math.h>
 
-static size_t joint_index(const ipsm_gp *gp, const ipsm_observations *rows, size_t row)
+static size_t joint_index(const ipsm_gp *gp, const ipsm_system_rows *rows, size_t row)
 {
     return (size_t)rows->sites.outputs[row] * gp->sites.count + rows->indices[row];
 }
 
-bool ipsm_observations_list(ipsm_observations *rows, const ipsm_gp *gp,
+bool ipsm_observations_list(ipsm_system_rows *rows, const ipsm_gp *gp,
                             const ipsm_missingness *pattern, const size_t *sites, size_t count,
                             tile_arena *arena)
 {
     const ipsm_joint *joint = gp->joint;
     size_t outputs = joint ? (size_t)joint->count : 1;
-    *rows = (ipsm_observations){TILE_NEW(arena, size_t, outputs * count),
-                                {.outputs = joint ? TILE_NEW(arena, int, outputs *count) : NULL}};
+    *rows = (ipsm_system_rows){TILE_NEW(arena, size_t, outputs * count),
+                               {.outputs = joint ? TILE_NEW(arena, int, outputs *count) : NULL}};
     for (size_t i = 0; i < count && !arena->failed; i++)
         for (size_t a = 0; a < outputs; a++) {
             if (!((joint ? joint->noise + a * gp->sites.count : pattern->noise)[sites[i]] > 0))
@@ -33,7 +33,7 @@ bool ipsm_observations_list(ipsm_observations *rows, const ipsm_gp *gp,
     return !arena->failed;
 }
 
-bool ipsm_observations_pick(ipsm_observations *rows, const ipsm_gp *gp,
+bool ipsm_observations_pick(ipsm_system_rows *rows, const ipsm_gp *gp,
                             const ipsm_missingness *pattern, const size_t *sites, size_t count,
                             tile_arena *arena)
 {
@@ -47,7 +47,7 @@ bool ipsm_observations_pick(ipsm_observations *rows, const ipsm_gp *gp,
 }
 
 double *ipsm_observed_values(const ipsm_gp *gp, const ipsm_missingness *pattern,
-                             const ipsm_observations *rows, tile_arena *arena)
+                             const ipsm_system_rows *rows, tile_arena *arena)
 {
     size_t count = rows->sites.count, columns = (size_t)pattern->column_count;
     double *values = TILE_NEW(arena, double, columns *count);
@@ -63,7 +63,7 @@ double *ipsm_observed_values(const ipsm_gp *gp, const ipsm_missingness *pattern,
 }
 
 double ipsm_shared_noise(const ipsm_gp *gp, const ipsm_missingness *pattern,
-                         const ipsm_observations *rows, size_t a, size_t b)
+                         const ipsm_system_rows *rows, size_t a, size_t b)
 {
     return gp->joint ? sqrt(gp->joint->noise[joint_index(gp, rows, a)] *
                             gp->joint->noise[joint_index(gp, rows, b)])
@@ -71,7 +71,7 @@ double ipsm_shared_noise(const ipsm_gp *gp, const ipsm_missingness *pattern,
 }
 
 void ipsm_noise_add(const ipsm_gp *gp, const ipsm_covariance_model *model,
-                    const ipsm_missingness *pattern, const ipsm_observations *rows, double *matrix)
+                    const ipsm_missingness *pattern, const ipsm_system_rows *rows, double *matrix)
 {
     const int *outputs = rows->sites.outputs;
     size_t count = rows->sites.count;

@@ -147,7 +147,7 @@ static void find_scale(region_work *work, const ipsm_residuals *near, const doub
             squares += work->gp->ground[site] * surprises[site] * surprises[site];
         }
     double total = 0, total_squares = 0, local_sum = 0;
-    const ipsm_observations *rows = &near->rows;
+    const ipsm_system_rows *rows = &near->rows;
     for (size_t i = 0; i < rows->sites.count;) {
         // With several outputs, a site weighs through the sum of them that its trials test.
         size_t site = rows->indices[i];

@@ -293,7 +293,7 @@ static bool leave_out(const solution *solver, size_t node, const ipsm_residuals 
 {
     ipsm_gp *gp = solver->gp;
     const ipsm_covariance_model *model = &gp->covariance;
-    const ipsm_observations *rows = &near->rows;
+    const ipsm_system_rows *rows = &near->rows;
     size_t columns = (size_t)solver->pattern->column_count;
     home_rows home = {near};
     double *vectors = TILE_NEW(arena, double, (columns + 1) * IPSM_MOST_OUTPUTS),

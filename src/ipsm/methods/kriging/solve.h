@@ -19,7 +19,7 @@ double *ipsm_inducing_loadings(const ipsm_inducing *inducing, const ipsm_sites *
 
 // Some sites, and their covariance less the part that the inducing values explain.
 typedef struct {
-    ipsm_observations rows;
+    ipsm_system_rows rows;
     double *loadings; // V
     double *cholesky; // of R, the covariance of their residuals with the nugget
 } ipsm_residuals;

@@ -13,6 +13,15 @@ static double left_out_error(const ipsm_gp *gp, const ipsm_kriged_target *target
     return target->sd * gp->errors[(size_t)target->first_column * gp->sites.count + site];
 }
 
+// The search has seen the left-out errors, and flatters them the more, the fewer sites it had. This
+// is the factor on their squares that calibrate.c allows for that.
+static double optimism_of(const ipsm_gp *gp, const ipsm_kriged_target *target)
+{
+    return 1 +
+           fmin(2 * sqrt(gp->covariance.covariates) / (double)gp->patterns[target->pattern].count,
+                1);
+}
+
 bool ipsm_helpers_help(const ipsm_gp *helped, const ipsm_gp *alone,
                        const ipsm_kriged_target *target)
 {
@@ -26,5 +35,5 @@ bool ipsm_helpers_help(const ipsm_gp *helped, const ipsm_gp *alone,
         without += alone->ground[alone->site_of[i]] * before * before;
         with += alone->ground[alone->site_of[i]] * after * after;
     }
-    return with < without;
+    return with * optimism_of(helped, helped->targets) < without * optimism_of(alone, target);
 }
