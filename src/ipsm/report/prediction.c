@@ -112,9 +112,7 @@ static void show_accuracy(ipsm_map_page *work, const ipsm_product_file *map)
                       ipsm_page_number(page, fitted->map_rmse), *units ? " " : "",
                       ipsm_page_text(page, units));
     if (fitted->helpers)
-        ipsm_page_put(page,
-                      "<p>The map also learns from <b>%s</b>, since that lowers the errors of "
-                      "left-out sites.</p>\n",
+        ipsm_page_put(page, "<p>The map also learns from <b>%s</b>.</p>\n",
                       ipsm_page_text(page, fitted->helpers));
     if (among && !away)
         ipsm_page_put(

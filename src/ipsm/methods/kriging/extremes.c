@@ -108,11 +108,27 @@ static tile_status screen(ipsm_fit *fit, int index, ipsm_extremes choice, ipsm_t
     return TILE_OK;
 }
 
+// The values of all surveys are screened together. A visit that is dropped takes its part of the
+// wanted values with it.
 tile_status ipsm_extremes_screen(ipsm_fit *fit, int target, ipsm_extremes choice)
 {
     // The targets are the fit's own copies.
     ipsm_target *own = (ipsm_target *)&fit->training.targets[target];
-    return choice == IPSM_KEEP || own->categories ? TILE_OK : screen(fit, target, choice, own);
+    if (choice == IPSM_KEEP || own->categories)
+        return TILE_OK;
+    if (!own->visits)
+        return screen(fit, target, choice, own);
+    const double *wanted = own->values;
+    double *kept = TILE_NEW(&fit->arena, double, fit->training.count);
+    if (!kept)
+        return tile_no_memory(fit->error);
+    own->values = own->visits;
+    TILE_TRY(screen(fit, target, choice, own));
+    own->visits = own->values;
+    own->values = kept;
+    for (size_t i = 0; i < fit->training.count; i++)
+        kept[i] = isnan(own->visits[i]) ? NAN : wanted[i];
+    return TILE_OK;
 }
 
 tile_status ipsm_extremes_cap(ipsm_fit *fit, ipsm_kriged_target *target)

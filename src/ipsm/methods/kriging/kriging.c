@@ -41,26 +41,6 @@ static const kriging_options *options_of(const ipsm_fit *fit)
     return fit->settings.options;
 }
 
-// The values of all surveys are screened together. A visit that is dropped takes its part of the
-// wanted values with it.
-static tile_status screen_visits(ipsm_fit *fit, int index, ipsm_extremes choice)
-{
-    ipsm_target *own = (ipsm_target *)&fit->training.targets[index];
-    if (!own->visits)
-        return ipsm_extremes_screen(fit, index, choice);
-    const double *wanted = own->values;
-    double *kept = TILE_NEW(&fit->arena, double, fit->training.count);
-    if (!kept)
-        return tile_no_memory(fit->error);
-    own->values = own->visits;
-    TILE_TRY(ipsm_extremes_screen(fit, index, choice));
-    own->visits = own->values;
-    own->values = kept;
-    for (size_t i = 0; i < fit->training.count; i++)
-        kept[i] = isnan(own->visits[i]) ? NAN : wanted[i];
-    return TILE_OK;
-}
-
 // A model remembers the user's choice. Nobody is asked about the samples that it holds.
 static tile_status screen_extremes(ipsm_kriged_target *target, ipsm_fit *fit)
 {
@@ -71,7 +51,7 @@ static tile_status screen_extremes(ipsm_kriged_target *target, ipsm_fit *fit)
         target->extremes = learnt->extremes;
     bool settled = learnt && (fit->again || fit->training.inputs->stored);
     if (!settled || target->extremes != IPSM_ASK)
-        TILE_TRY(screen_visits(fit, target->index, target->extremes));
+        TILE_TRY(ipsm_extremes_screen(fit, target->index, target->extremes));
     return learnt && learnt->capped && target->extremes != IPSM_KEEP
                ? ipsm_extremes_cap(fit, target)
                : TILE_OK;
@@ -205,19 +185,6 @@ static tile_status finish(ipsm_gp *gp, ipsm_fit *fit)
     return TILE_OK;
 }
 
-// Takes a target out of a solved Gaussian process, where its column then lies unused.
-static void remove_target(ipsm_gp *gp, int index)
-{
-    gp->target_count--;
-    for (int t = index; t < gp->target_count; t++) {
-        gp->targets[t] = gp->targets[t + 1];
-        for (ipsm_trial *trial = gp->trials; trial < gp->trials + gp->trial_count; trial++) {
-            trial->errors[t] = trial->errors[t + 1];
-            trial->variances[t] = trial->variances[t + 1];
-        }
-    }
-}
-
 // A target that does better with its helpers gets a Gaussian process of its own.
 static tile_status try_helpers(ipsm_gp *gp, int index, ipsm_fit *fit)
 {
@@ -236,7 +203,7 @@ static tile_status try_helpers(ipsm_gp *gp, int index, ipsm_fit *fit)
     if (has_helpers)
         TILE_TRY(learn_and_solve(helped, fit));
     if (has_helpers && ipsm_helpers_help(helped, gp, target)) {
-        remove_target(gp, index);
+        ipsm_gp_remove_target(gp, index);
         return finish(helped, fit);
     }
     if (fit->training.inputs->sampling.auxiliary && !fit->again)
@@ -247,30 +214,13 @@ static tile_status try_helpers(ipsm_gp *gp, int index, ipsm_fit *fit)
     return TILE_OK;
 }
 
-// The names of the outputs that a model has for a target, or NULL. For samples of one survey, a
-// model of several serves with its kernel alone.
-static const char *const *saved_outputs(const ipsm_fit *fit, int index)
-{
-    const ipsm_saved_target *saved = fit->targets[index].saved;
-    const ipsm_learnt_covariance *learnt = saved ? saved->learnt : NULL;
-    bool has_helpers = learnt && *learnt->outputs && strcmp(*learnt->outputs, saved->name) == 0;
-    return has_helpers || (learnt && fit->training.targets[index].visits) ? learnt->outputs : NULL;
-}
-
-// Classes are mapped from the samples of their own survey.
-static bool needs_outputs(const ipsm_fit *fit, int index)
-{
-    const ipsm_target *target = &fit->training.targets[index];
-    return !target->categories && (target->visits || target->errors || saved_outputs(fit, index));
-}
-
 static tile_status fit_gp(ipsm_gp *gp, ipsm_fit *fit)
 {
     int first = gp->targets->index;
     for (int t = 0; t < gp->target_count; t++)
         TILE_TRY(screen_extremes(&gp->targets[t], fit));
-    if (needs_outputs(fit, first))
-        TILE_TRY(ipsm_joint_choose(gp, false, saved_outputs(fit, first), fit));
+    if (ipsm_needs_outputs(fit, first))
+        TILE_TRY(ipsm_joint_choose(gp, false, ipsm_saved_outputs(fit, first), fit));
     TILE_TRY(learn_and_solve(gp, fit));
     if (fit->targets[first].saved)
         return finish(gp, fit);
@@ -296,8 +246,9 @@ static bool can_share(const ipsm_fit *fit, int a, int b)
 {
     const ipsm_target *first = &fit->training.targets[a], *second = &fit->training.targets[b];
     const ipsm_saved_target *saved = fit->targets[a].saved;
-    return first->property && second->property && !first->categories && !needs_outputs(fit, a) &&
-           !needs_outputs(fit, b) && strcmp(first->property, second->property) == 0 &&
+    return first->property && second->property && !first->categories &&
+           !ipsm_needs_outputs(fit, a) && !ipsm_needs_outputs(fit, b) &&
+           strcmp(first->property, second->property) == 0 &&
            (!saved || same_hyperparameters(saved, fit->targets[b].saved));
 }
 

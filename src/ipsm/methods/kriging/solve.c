@@ -12,8 +12,6 @@
 //     beta  = Lu'^-1 (u - V' alpha)                     and of the inducing sites
 //
 //     prediction = k_n' alpha + k_u' beta               k is the covariance with a cell
-//     q_i = (R^-1 - R^-1 V P^-1 V' R^-1)_ii             left out, site i has the variance 1 / q_i
-//                                                       and the error alpha_i / q_i
 //
 // With m = 0 and one node that has all sites, this is exact simple kriging: alpha = K^-1 y.
 //
@@ -33,9 +31,8 @@
 // The approximation resembles PIC, in which a cell uses the residuals of its one block. Here the
 // nodes' neighbourhoods overlap and a cell blends four of them, so that the map has no seams.
 //
-// References:
-//     Snelson and Ghahramani (2007), Local and global sparse Gaussian process approximations: PIC.
-//     Dubrule (1983), Cross validation of kriging in a unique neighborhood: the left-out errors.
+// Reference: Snelson and Ghahramani (2007), Local and global sparse Gaussian process
+// approximations.
 #include "ipsm/methods/kriging/solve.h"
 
 #include <cblas.h>
@@ -50,10 +47,6 @@ enum {
 // The inducing sites have no nugget, so this share is added to their variances to keep K_uu
 // positive definite.
 static const double INDUCING_JITTER = 1e-5;
-// Blocks and nodes group the sites differently, so q_i can come out near 0 or below. A left-out
-// variance is therefore capped, at this multiple of the sills plus the values' variance of 1.
-static const double VARIANCE_CAP = 100;
-
 // The values of what is mapped come first. The other outputs take turns, but for one that is just
 // what is mapped. False if there is no memory.
 static bool pick_inducing(ipsm_inducing *inducing, tile_arena *arena)
@@ -233,97 +226,6 @@ static tile_status find_inducing_posterior(solution *solver, ipsm_fit *fit, tile
     return TILE_OK;
 }
 
-// What a node knows of Q, for the rows of the sites whose nearest node it is.
-typedef struct {
-    const ipsm_residuals *near;
-    size_t *rows, count, width;
-    double *inverse_rows, *through_inducing; // their rows of R^-1, and of R^-1 V Lp'^-1
-    double *diagonal;                        // of an exact solution, whose `cholesky` holds L^-1
-} home_rows;
-
-// An exact solution overwrites the Cholesky factor of R. False if there is no memory.
-static bool find_home_rows(home_rows *home, const solution *solver, size_t node, tile_arena *arena)
-{
-    const ipsm_residuals *near = home->near;
-    size_t count = near->rows.sites.count, width = home->width = solver->inducing.sites.count;
-    home->rows = TILE_NEW(arena, size_t, count);
-    for (size_t i = 0; home->rows && i < count; i++)
-        if (solver->gp->mesh.homes[near->rows.indices[i]] == node)
-            home->rows[home->count++] = i;
-    home->inverse_rows = TILE_NEW(arena, double, width ? home->count *count : 0);
-    home->through_inducing = TILE_NEW(arena, double, home->count *width);
-    home->diagonal = TILE_NEW(arena, double, count);
-    if (arena->failed)
-        return false;
-    if (width == 0) {
-        ipsm_invert_lower(near->cholesky, count);
-        for (size_t i = 0; i < count; i++)
-            for (size_t j = 0; j <= i; j++)
-                home->diagonal[j] += near->cholesky[i * count + j] * near->cholesky[i * count + j];
-        return true;
-    }
-    for (size_t k = 0; k < home->count; k++)
-        home->inverse_rows[k * count + home->rows[k]] = 1;
-    ipsm_solve_lower(near->cholesky, count, home->inverse_rows, home->count);
-    ipsm_solve_upper(near->cholesky, count, home->inverse_rows, home->count);
-    multiply(home->count, width, count, 1, home->inverse_rows, near->loadings, false, 0,
-             home->through_inducing);
-    ipsm_solve_lower(solver->pattern->precision_cholesky, width, home->through_inducing,
-                     home->count);
-    return true;
-}
-
-// The entry of Q for two home rows, of which `a` is not the earlier.
-static double precision_at(const home_rows *home, size_t a, size_t b)
-{
-    size_t count = home->near->rows.sites.count, width = home->width;
-    if (width > 0)
-        return home->inverse_rows[a * count + home->rows[b]] -
-               cblas_ddot((int)width, home->through_inducing + a * width, 1,
-                          home->through_inducing + b * width, 1);
-    const double *row = home->near->cholesky + a * count;
-    return a == b ? home->diagonal[a]
-                  : cblas_ddot((int)(count - a), row + a, (int)count, row + b, (int)count);
-}
-
-// Finds the left-out errors and variances of the sites whose nearest node this is. A site leaves
-// with all its outputs. False if there is no memory.
-static bool leave_out(const solution *solver, size_t node, const ipsm_residuals *near,
-                      const double *alpha, tile_arena *arena)
-{
-    ipsm_gp *gp = solver->gp;
-    const ipsm_covariance_model *model = &gp->covariance;
-    const ipsm_system_rows *rows = &near->rows;
-    size_t columns = (size_t)solver->pattern->column_count;
-    home_rows home = {near};
-    double *vectors = TILE_NEW(arena, double, (columns + 1) * IPSM_MOST_OUTPUTS),
-           *errors = TILE_NEW(arena, double, columns);
-    if (!find_home_rows(&home, solver, node, arena))
-        return false;
-    for (size_t k = 0, size; k < home.count; k += size) {
-        size_t first = home.rows[k], site = rows->indices[first];
-        double block[IPSM_MOST_OUTPUTS * IPSM_MOST_OUTPUTS], variance;
-        double most = VARIANCE_CAP * (ipsm_total_sill(model) + model->linear + 1) +
-                      model->nugget * solver->pattern->noise[site] + ipsm_known_variance(gp, site);
-        size = ipsm_site_end(rows, first) - first;
-        for (size_t i = 0; i < size; i++) {
-            for (size_t j = 0; j <= i; j++)
-                block[i * size + j] = precision_at(&home, k + i, k + j);
-            block[i * size + i] = fmax(block[i * size + i], 1 / most);
-            vectors[i] = ipsm_wanted_share(gp, rows, first + i);
-            for (size_t c = 0; c < columns; c++)
-                vectors[(c + 1) * size + i] = alpha[c * rows->sites.count + first + i];
-        }
-        variance =
-            gp->joint ? ipsm_rows_leave_out(block, size, vectors, columns, errors) : 1 / block[0];
-        solver->pattern->variances[site] = variance;
-        for (size_t c = 0; c < columns && variance > 0; c++)
-            gp->errors[(size_t)solver->pattern->columns[c] * gp->sites.count + site] =
-                gp->joint ? errors[c] : vectors[c + 1] * variance;
-    }
-    return true;
-}
-
 // Turns the dual weights of rows into their parts in that of what is mapped. Returns what they add
 // to its offset.
 static double aim_at_wanted(const ipsm_coregion *coregion, const ipsm_sites *rows, double *weights)
@@ -380,7 +282,7 @@ static tile_status start_node(const solution *solver, size_t node, ipsm_residual
         mesh->near_starts[node + 1] - mesh->near_starts[node], arena, error);
 }
 
-// Finds a node's alpha and beta, which start as y and u. `inverse` gets what leave_out has left of
+// Finds a node's alpha and beta, which start as y and u. `inverse` gets what left_out.c has left of
 // R.
 static tile_status find_dual_weights(const solution *solver, size_t node, double **inverse,
                                      double **dual_weights, tile_arena *arena, tile_error *error)
@@ -404,7 +306,8 @@ static tile_status find_dual_weights(const solution *solver, size_t node, double
     store_dual_weights(solver, node, &near, alpha, beta, scratch);
     *inverse = near.cholesky;
     *dual_weights = alpha;
-    return !solver->gp->errors || leave_out(solver, node, &near, alpha, arena)
+    return !solver->gp->errors || ipsm_node_leave_out(&solver->inducing, solver->pattern, node,
+                                                      &near, alpha, arena)
                ? TILE_OK
                : tile_no_memory(error);
 }

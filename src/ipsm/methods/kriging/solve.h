@@ -29,6 +29,12 @@ tile_status ipsm_residuals_start(ipsm_residuals *residuals, const ipsm_inducing 
                                  const ipsm_missingness *pattern, const size_t *indices,
                                  size_t count, tile_arena *arena, tile_error *error);
 
+// left_out.c: finds the left-out errors and variances of the sites whose nearest node this is. An
+// exact solution overwrites the Cholesky factor of R. False if there is no memory.
+bool ipsm_node_leave_out(const ipsm_inducing *inducing, const ipsm_missingness *pattern,
+                         size_t node, const ipsm_residuals *near, const double *alpha,
+                         tile_arena *arena);
+
 // discs.c
 bool ipsm_trials_need_precision(const ipsm_gp *gp);
 // Runs the trials for a pattern whose sites have been left out one by one. An exact solution gives

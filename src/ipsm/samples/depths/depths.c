@@ -1,4 +1,5 @@
-// Turns the horizons of each profile into values at standard depths.
+// Reads a table of horizons, and gives each of its columns a target for every depth interval.
+#include "ipsm/samples/depths/intervals.h"
 #include "ipsm/samples/depths/mass.h"
 #include "ipsm/samples/helpers.h"
 #include "ipsm/samples/times/times.h"
@@ -8,16 +9,10 @@
 #include <math.h>
 
 enum {
-    MOST_INTERVALS = 200,
     LAYERS_THAT_HELP = 2
 };
 
 static const char GLOBAL_SOIL_MAP[] = "0,5,15,30,60,100,200";
-
-// A profile that spans this much of an interval is extended over the rest.
-static const double LEAST_SHARE = 0.75;
-// Leaving out more of the profiles than this would change a map of stocks.
-static const double FEW_SHALLOW = 0.1;
 
 // A layer may learn from a shallower one if it has at most this share of that one's profiles.
 // Where both have the same sites, it would gain nothing.
@@ -28,22 +23,10 @@ static const double LOOKS_LIKE_METRES = 4;
 // Few surveys take most of their profiles this deep, or have first horizons this thick.
 static const double DEPTH_IN_MILLIMETRES = 500, THICKNESS_IN_MILLIMETRES = 150;
 
-typedef struct {
-    const ipsm_sample_settings *settings;
-    const tile_context *context;
-    ipsm_profiles profiles;
-    double depths[MOST_INTERVALS + 1];
-    int intervals;
-    ipsm_horizon *horizons; // of the profile at hand
-    ipsm_target *auxiliary; // by column, then interval
-    int auxiliary_count;
-    tile_arena *arena;
-} harmonising;
-
-static tile_status parse_depths(harmonising *work, const char *text)
+static tile_status parse_depths(ipsm_harmonising *work, const char *text)
 {
     const char *at = EQUAL(text, "globalsoilmap") ? GLOBAL_SOIL_MAP : text;
-    for (int i = 0; i <= MOST_INTERVALS; i++) {
+    for (int i = 0; i <= IPSM_MOST_INTERVALS; i++) {
         char *end;
         work->depths[i] = CPLStrtod(at, &end);
         if (end == at || !isfinite(work->depths[i]) ||
@@ -59,183 +42,7 @@ static tile_status parse_depths(harmonising *work, const char *text)
     return tile_misuse(
         work->context->error,
         "--depths takes globalsoilmap, or 2 to %d rising depths in cm such as 0,30,100, not '%s'",
-        MOST_INTERVALS + 1, text);
-}
-
-// The profile's horizons that have a value and reach below a depth. Of two that overlap, the upper
-// one stays.
-static size_t collect(const harmonising *work, const ipsm_profile *profile, const double *values,
-                      double below, ipsm_lines *overlaps)
-{
-    size_t count = 0;
-    for (const ipsm_layer_row *row = profile->rows; row < profile->rows + profile->count; row++) {
-        if (isnan(values[row->row]) || row->bottom <= below)
-            continue;
-        if (count > 0 && row->top < work->horizons[count - 1].bottom)
-            ipsm_lines_add(overlaps, ipsm_table_line(work->profiles.horizons, row->row));
-        else
-            work->horizons[count++] =
-                (ipsm_horizon){.top = row->top, .bottom = row->bottom, .value = values[row->row]};
-    }
-    return count;
-}
-
-static double shared_thickness(double top, double bottom, const double *interval)
-{
-    return fmax(0, fmin(bottom, interval[1]) - fmax(top, interval[0]));
-}
-
-// The class that fills most of the interval; on a tie, the upper one.
-static double dominant_class(const ipsm_horizon *horizons, size_t count, const double *interval)
-{
-    double most = 0, class = NAN;
-    for (size_t i = 0; i < count; i++) {
-        double filled = 0;
-        for (size_t k = i; k < count; k++)
-            if (horizons[k].value == horizons[i].value)
-                filled += shared_thickness(horizons[k].top, horizons[k].bottom, interval);
-        class = filled > most ? horizons[i].value : class;
-        most = fmax(most, filled);
-    }
-    return class;
-}
-
-// One property or stock on its way from horizons to intervals.
-typedef struct {
-    ipsm_target column;
-    bool stock;
-    double least; // of all horizons
-    ipsm_lines overlaps, raised, bounded, short_of, extended;
-    ipsm_lines shallow;  // end above an interval of a stock
-    size_t measured;     // profiles with a value
-    double largest_move; // to a bound
-} depth_property;
-
-static double profile_end(const ipsm_profile *profile)
-{
-    double end = -INFINITY;
-    for (size_t i = 0; i < profile->count; i++)
-        end = fmax(end, profile->rows[i].bottom);
-    return end;
-}
-
-// Sets *extended if the outermost horizons have to stand for some of the interval.
-static double interval_value(const harmonising *work, const depth_property *own,
-                             const ipsm_profile *profile, size_t count, const double *interval,
-                             bool *extended)
-{
-    if (count == 0)
-        return NAN;
-    const ipsm_horizon *first = work->horizons, *last = first + count - 1;
-    double top = interval[0], bottom = interval[1];
-    if (own->stock && work->settings->to_rock)
-        bottom = fmin(bottom, profile_end(profile));
-    if (bottom <= top)
-        return 0;
-    double above = fmax(first->top - top, 0), below = fmax(bottom - last->bottom, 0),
-           spanned = bottom - top - above - below;
-    if (spanned < LEAST_SHARE * (bottom - top) - 1e-9)
-        return NAN;
-    // Depths that were once stored as floats miss whole numbers by a little.
-    *extended = *extended || above + below > 0.01;
-    if (own->column.categories)
-        return dominant_class(first, count, interval);
-    double ends = above * first->value + below * last->value;
-    if (own->stock)
-        return ends + ipsm_stock_sum(first, count, top, bottom);
-    double mean = ipsm_spline_mean(first, count, top, bottom);
-    return above + below > 0 ? (ends + spanned * mean) / (bottom - top) : mean;
-}
-
-// Fills sample p of each target.
-static void harmonise_profile(const harmonising *work, depth_property *own, size_t p,
-                              ipsm_target *targets)
-{
-    const ipsm_sample_settings *settings = work->settings;
-    const ipsm_profile *profile = &work->profiles.items[p];
-    const ipsm_target *column = &own->column;
-    bool raised = false, bounded = false, short_of = false, extended = false, shallow = false;
-    size_t count = 0;
-    for (int i = 0; i < work->intervals; i++) {
-        const double *interval = &work->depths[i];
-        // Litter lies above 0 cm. It is another material, and must not bend the soil's curve.
-        if (i == 0 || (interval[0] >= 0 && interval[-1] < 0)) {
-            count = collect(work, profile, column->values, interval[0] < 0 ? -INFINITY : 0,
-                            i == 0 ? &own->overlaps : &(ipsm_lines){0});
-            ipsm_spline_fit(work->horizons, count,
-                            settings->lambda == IPSM_UNSET ? 0.1 : settings->lambda);
-        }
-        double value = interval_value(work, own, profile, count, interval, &extended);
-        bool lacking = count > 0 && isnan(value);
-        short_of = short_of ||
-                   (lacking && (own->stock ||
-                                shared_thickness(work->horizons->top,
-                                                 work->horizons[count - 1].bottom, interval) > 0));
-        shallow =
-            shallow || (lacking && profile_end(profile) < interval[1] && profile->site.cell >= 0);
-        if (value < 0 && own->least >= 0) {
-            value = INFINITY;
-            for (size_t k = 0; k < count; k++)
-                value = fmin(value, work->horizons[k].value);
-            raised = true;
-        }
-        if (column->bounded && (value < column->lowest || value > column->highest)) {
-            double bound = value < column->lowest ? column->lowest : column->highest;
-            own->largest_move = fmax(own->largest_move, fabs(value - bound));
-            value = bound;
-            bounded = true;
-        }
-        targets[i].values[p] = value;
-    }
-    own->measured += count > 0 && profile->site.cell >= 0;
-    ipsm_lines *const lists[] = {extended ? &own->extended : NULL, shallow ? &own->shallow : NULL,
-                                 raised ? &own->raised : NULL, bounded ? &own->bounded : NULL,
-                                 short_of ? &own->short_of : NULL};
-    for (size_t i = 0; i < TILE_COUNT(lists); i++)
-        if (lists[i])
-            ipsm_lines_add(lists[i], profile->site.line);
-}
-
-static void note_profiles(const harmonising *work, const depth_property *own,
-                          const ipsm_table *table, const ipsm_lines *lines, const char *what)
-{
-    if (lines->count > 0)
-        tile_note(work->context->observer, "profiles_noted(file, target, count, _, reason, lines)",
-                  "%s: for %s, %zu %s %s (%s)", table->path, own->column.name, lines->count,
-                  lines == &own->overlaps ? (lines->count == 1 ? "row" : "rows")
-                                          : (lines->count == 1 ? "profile" : "profiles"),
-                  what, lines->text);
-}
-
-// Fills one target for each interval.
-static tile_status harmonise(const harmonising *work, depth_property *own, ipsm_target *targets)
-{
-    const ipsm_profiles *profiles = &work->profiles;
-    own->least = INFINITY;
-    for (size_t row = 0; row < profiles->horizons->rows; row++)
-        own->least = fmin(own->least, own->column.values[row]);
-    for (size_t p = 0; p < profiles->count; p++)
-        harmonise_profile(work, own, p, targets);
-    if (own->stock && !work->settings->to_rock && !work->settings->drop_shallow &&
-        own->shallow.count > 2 && (double)own->shallow.count > FEW_SHALLOW * (double)own->measured)
-        return tile_fail_as(work->context->error,
-                            "profiles_shallow(file, count, profiles, depth, target, lines)",
-                            "%s: %zu of %zu profiles end well above the %g cm of %s (%s). If they "
-                            "end on rock, add --to-rock. "
-                            "If deeper soil was not sampled, add --drop-shallow",
-                            profiles->sites->path, own->shallow.count, own->measured,
-                            work->depths[work->intervals], own->column.name, own->shallow.text);
-    note_profiles(work, own, profiles->horizons, &own->overlaps,
-                  "left out for overlapping the horizon above");
-    note_profiles(work, own, profiles->sites, &own->raised,
-                  "took their least value where the spline dips below 0");
-    note_profiles(work, own, profiles->sites, &own->bounded,
-                  CPLSPrintf("moved to the bounds, by at most %.3g", own->largest_move));
-    note_profiles(work, own, profiles->sites, &own->extended,
-                  "extended over the last quarter or less of an interval");
-    note_profiles(work, own, profiles->sites, &own->short_of,
-                  "left out of an interval of which they span less than three quarters");
-    return TILE_OK;
+        IPSM_MOST_INTERVALS + 1, text);
 }
 
 // The profiles on the grid that have a value.
@@ -248,7 +55,7 @@ static size_t count_reached(const ipsm_samples *samples, const ipsm_target *targ
 }
 
 // Makes a target of each interval from a column of the horizons.
-static tile_status make_layers(const harmonising *work, const ipsm_samples *samples,
+static tile_status make_layers(const ipsm_harmonising *work, const ipsm_samples *samples,
                                const ipsm_stock *read, ipsm_target *targets)
 {
     const ipsm_sample_settings *settings = work->settings;
@@ -267,7 +74,7 @@ static tile_status make_layers(const harmonising *work, const ipsm_samples *samp
     }
     if (work->arena->failed)
         return tile_no_memory(work->context->error);
-    TILE_TRY(harmonise(work, &(depth_property){*column, stock}, targets));
+    TILE_TRY(ipsm_harmonise(work, column, stock, targets));
     if (!stock || !samples->times || settings->fixed_depth ||
         !(samples->times->change || settings->every_visit))
         return TILE_OK;
@@ -276,7 +83,7 @@ static tile_status make_layers(const harmonising *work, const ipsm_samples *samp
 }
 
 // The layers of each auxiliary column, one column after another.
-static tile_status make_auxiliary(harmonising *work, const ipsm_samples *samples)
+static tile_status make_auxiliary(ipsm_harmonising *work, const ipsm_samples *samples)
 {
     const ipsm_table *table = work->profiles.horizons;
     char **names = ipsm_join_names(work->settings->auxiliary, table, work->arena);
@@ -295,7 +102,7 @@ static tile_status make_auxiliary(harmonising *work, const ipsm_samples *samples
 }
 
 // The errors of a profile's horizons go together, so a layer takes their mean.
-static tile_status add_errors(const harmonising *work, const ipsm_samples *samples,
+static tile_status add_errors(const ipsm_harmonising *work, const ipsm_samples *samples,
                               const ipsm_stock *of_target, ipsm_target *targets)
 {
     ipsm_stock read = {0};
@@ -310,7 +117,7 @@ static tile_status add_errors(const harmonising *work, const ipsm_samples *sampl
     ipsm_target *layers = TILE_NEW(work->arena, ipsm_target, work->intervals);
     if (!layers)
         return tile_no_memory(work->context->error);
-    harmonising quietly = *work;
+    ipsm_harmonising quietly = *work;
     tile_muted muted;
     quietly.context = tile_mute(&muted, work->context, TILE_MUTE_NOTES);
     TILE_TRY(make_layers(&quietly, samples, &read, layers));
@@ -321,7 +128,8 @@ static tile_status add_errors(const harmonising *work, const ipsm_samples *sampl
 
 // A layer gets the auxiliary columns at its depth, and the nearest layers above that have many more
 // profiles.
-static void add_helpers(const harmonising *work, const ipsm_samples *samples, ipsm_target *targets)
+static void add_helpers(const ipsm_harmonising *work, const ipsm_samples *samples,
+                        ipsm_target *targets)
 {
     for (int i = 0; i < work->intervals && !targets->categories; i++) {
         double reached = (double)count_reached(samples, &targets[i]);
@@ -333,7 +141,7 @@ static void add_helpers(const harmonising *work, const ipsm_samples *samples, ip
     }
 }
 
-static tile_status add_targets(const harmonising *work, ipsm_samples *samples, int index)
+static tile_status add_targets(const ipsm_harmonising *work, ipsm_samples *samples, int index)
 {
     const ipsm_sample_settings *settings = work->settings;
     const tile_context *context = work->context;
@@ -369,7 +177,7 @@ static tile_status add_targets(const harmonising *work, ipsm_samples *samples, i
 }
 
 // Of the profiles from one file, since each may have its own unit.
-static tile_status review_unit(const harmonising *work, const ipsm_table *file)
+static tile_status review_unit(const ipsm_harmonising *work, const ipsm_table *file)
 {
     const ipsm_profiles *profiles = &work->profiles;
     const tile_context *context = work->context;
@@ -397,7 +205,7 @@ static tile_status review_unit(const harmonising *work, const ipsm_table *file)
     return TILE_OK;
 }
 
-static tile_status review_depths(const harmonising *work)
+static tile_status review_depths(const ipsm_harmonising *work)
 {
     const ipsm_profiles *profiles = &work->profiles;
     const ipsm_table *table = profiles->horizons;
@@ -418,7 +226,7 @@ static tile_status review_depths(const harmonising *work)
 tile_status ipsm_depths_read(ipsm_samples *samples, ipsm_sample_settings *settings,
                              const tile_context *context, const tile_grid *grid, tile_arena *arena)
 {
-    harmonising work = {.settings = settings, .context = context, .arena = arena};
+    ipsm_harmonising work = {.settings = settings, .context = context, .arena = arena};
     const ipsm_profiles *profiles = &work.profiles;
     TILE_TRY(tile_require(context->error, settings->depths, "depths"));
     TILE_TRY(parse_depths(&work, settings->depths));

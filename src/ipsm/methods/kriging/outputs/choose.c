@@ -5,7 +5,7 @@
 #include "ipsm/methods/kriging/outputs/outputs.h"
 
 #include "base/names.h"
-#include "ipsm/methods/model.h"
+#include "ipsm/methods/kriging/learnt.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -198,4 +198,20 @@ tile_status ipsm_joint_choose(ipsm_gp *gp, bool helped, const char *const *names
             joint->correlations[a][b] = isnan(correlation) ? 0 : correlation;
         }
     return TILE_OK;
+}
+
+const char *const *ipsm_saved_outputs(const ipsm_fit *fit, int index)
+{
+    const ipsm_saved_target *saved = fit->targets[index].saved;
+    const ipsm_learnt_covariance *learnt = saved ? saved->learnt : NULL;
+    bool has_helpers = learnt && *learnt->outputs && strcmp(*learnt->outputs, saved->name) == 0;
+    return has_helpers || (learnt && fit->training.targets[index].visits) ? learnt->outputs : NULL;
+}
+
+// Classes are mapped from the samples of their own survey.
+bool ipsm_needs_outputs(const ipsm_fit *fit, int index)
+{
+    const ipsm_target *target = &fit->training.targets[index];
+    return !target->categories &&
+           (target->visits || target->errors || ipsm_saved_outputs(fit, index));
 }

@@ -37,3 +37,15 @@ bool ipsm_helpers_help(const ipsm_gp *helped, const ipsm_gp *alone,
     }
     return with * optimism_of(helped, helped->targets) < without * optimism_of(alone, target);
 }
+
+void ipsm_gp_remove_target(ipsm_gp *gp, int index)
+{
+    gp->target_count--;
+    for (int t = index; t < gp->target_count; t++) {
+        gp->targets[t] = gp->targets[t + 1];
+        for (ipsm_trial *trial = gp->trials; trial < gp->trials + gp->trial_count; trial++) {
+            trial->errors[t] = trial->errors[t + 1];
+            trial->variances[t] = trial->variances[t + 1];
+        }
+    }
+}

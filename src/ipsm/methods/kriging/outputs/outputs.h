@@ -39,6 +39,11 @@ typedef struct ipsm_joint {
 } ipsm_joint;
 
 // choose.c
+// Whether a target has several outputs even without helpers.
+bool ipsm_needs_outputs(const ipsm_fit *fit, int index);
+// The names of the outputs that a model has for a target, or NULL. For samples of one survey, a
+// model of several serves with its kernel alone.
+const char *const *ipsm_saved_outputs(const ipsm_fit *fit, int index);
 // The target's surveys, with the helpers that promise most if `helped`. A model's `names`, which
 // end with NULL, settle those instead.
 tile_status ipsm_joint_choose(ipsm_gp *gp, bool helped, const char *const *names, ipsm_fit *fit);
@@ -65,6 +70,10 @@ void ipsm_coregion_complete(ipsm_coregion *coregion, const ipsm_joint *joint);
 void ipsm_coregion_gradient(const ipsm_joint *joint, const double *parameters,
                             const ipsm_coregion *by_entries, double *gradient);
 
-// helped.c: whether the left-out errors of a Gaussian process with helpers beat those without.
+// helped.c
+// Whether the left-out errors of a Gaussian process with helpers beat those without.
 bool ipsm_helpers_help(const ipsm_gp *helped, const ipsm_gp *alone,
                        const ipsm_kriged_target *target);
+
+// Takes a target out of a solved Gaussian process, where its column then lies unused.
+void ipsm_gp_remove_target(ipsm_gp *gp, int index);
