@@ -71,7 +71,7 @@ static void the_gradient_is_that_of_finite_differences(void **state)
     assert_int_equal(gp.joint->count, 5);
     assert_ok(ipsm_gp_collect(&gp, &fit), &error);
     assert_ok(ipsm_gp_fill(&gp, &fit), &error);
-    ipsm_scalings_find(&gp, scratch);
+    ipsm_scaling_find(&gp, 0, scratch);
     assert_true(ipsm_sites_of(&gp.sites, &gp, gp.samples, SITES, &fit.arena));
     ipsm_hyperparameters_default(gp.log_hyperparameters, 1);
 
