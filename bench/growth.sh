@@ -37,7 +37,7 @@ for size in $sizes; do
         check) job=(check "${job[@]}") ;;
         stats) job=(stats layers --out out) ;;
         regions) job=(predict "${job[@]}" --regions zones.tif --out out) ;;
-        validate) job=(validate "${job[@]}" --folds knndm:3 --out out) ;;
+        validate) job=(validate "${job[@]}" --folds knndm --out out) ;;
         suggest) job=(suggest "${job[@]}" --count 20 --out out.csv) ;;
         trace) job=(trace "${job[@]}" --at "301000,5499000") ;;
         *) job=("$command" "${job[@]}" --out out) ;;
