@@ -165,12 +165,15 @@ static tile_status check_widths(const ipsm_table *table, const tile_context *con
     return TILE_OK;
 }
 
-static void gather_marks(ipsm_table *table)
+// Notes the decimal marks, and the landmarks.
+static void survey_fields(ipsm_table *table)
 {
     for (size_t row = 0; row < table->rows; row++) {
         const ipsm_record *record = &table->records[row];
         const char *field = first_field(table, record);
         for (size_t i = 0; i < record->fields && i < table->columns; i++) {
+            if (i > 0 && i % IPSM_LANDMARK == 0)
+                table->landmarks[row * table->landmarks_in_row + i / IPSM_LANDMARK - 1] = field;
             table->marks[i] |= ipsm_number_marks(field);
             table->marks[table->columns] |= table->marks[i];
             field = ipsm_next_field(field);
@@ -214,7 +217,11 @@ tile_status ipsm_table_lay_out(ipsm_table *table, const ipsm_records *records, s
         drop_row_numbers(table);
         TILE_TRY(check_widths(table, context));
     }
-    gather_marks(table);
+    table->landmarks_in_row = (TILE_MAX(table->columns, 1) - 1) / IPSM_LANDMARK;
+    table->landmarks = TILE_NEW(arena, const char *, table->rows * table->landmarks_in_row);
+    if (!table->landmarks)
+        return tile_no_memory(context->error);
+    survey_fields(table);
     TILE_TRY(ipsm_table_find_points(table, settings, context, arena));
     return ipsm_table_recognise_degrees(table, settings, context, arena);
 }

@@ -8,7 +8,8 @@
 
 enum {
     IPSM_TITLE_ROWS = 200, // the header is among so many records
-    IPSM_PIECE_FIELDS = 1 << 19
+    IPSM_PIECE_FIELDS = 1 << 19,
+    IPSM_LANDMARK = 16
 };
 
 // The state of a table that is read in pieces.

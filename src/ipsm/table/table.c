@@ -138,8 +138,10 @@ const char *ipsm_table_field(const ipsm_table *table, size_t row, size_t column)
     const ipsm_record *record = &table->records[row];
     if (column >= record->fields)
         return "";
-    const char *field = table->text + record->start;
-    while (column-- > 0)
+    size_t passed = TILE_MIN(column / IPSM_LANDMARK, table->landmarks_in_row);
+    const char *field = passed ? table->landmarks[row * table->landmarks_in_row + passed - 1]
+                               : table->text + record->start;
+    for (column -= passed * IPSM_LANDMARK; column > 0; column--)
         field = ipsm_next_field(field);
     return field;
 }

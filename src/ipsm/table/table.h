@@ -48,6 +48,9 @@ typedef struct ipsm_table {
 
     const char *text;
     ipsm_record *records;   // by row
+    const char **landmarks; // by row: where every IPSM_LANDMARK-th field begins, so that wide rows
+                            // are quick to search
+    size_t landmarks_in_row;
     char separator;         // 0 unless the file is delimited
     char decimal;           // from --decimal, or 0
     char **missing;         // from --missing

@@ -112,5 +112,14 @@ bool ipsm_surprises_find(const ipsm_target_trials *calibration, tile_arena *last
         surprises[trial->site] += (error * error / variance - surprises[trial->site]) *
                                   trial->weight / totals[trial->site];
     }
+    double ground = 0, sum = 0, squares = 0;
+    for (size_t i = 0; i < gp->sites.count; i++)
+        if (variances[i] > 0) {
+            ground += gp->ground[i];
+            sum += gp->ground[i] * surprises[i];
+            squares += gp->ground[i] * surprises[i] * surprises[i];
+        }
+    target->mean_surprise = ground > 0 ? sum / ground : 1;
+    target->mean_squared_surprise = ground > 0 ? squares / ground : 1;
     return true;
 }

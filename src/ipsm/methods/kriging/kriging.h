@@ -117,7 +117,8 @@ typedef struct {
     ipsm_spread spread;
     bool too_few;      // its sites cannot show how large errors are, so it has no limits
     double *surprises; // by site: its squared errors in the trials, over their variances
-    float *importance; // of each covariate, and then of the distance
+    double mean_surprise, mean_squared_surprise; // weighted by ground
+    float *importance;                           // of each covariate, and then of the distance
 } ipsm_kriged_target;
 
 // Beyond IPSM_MOST_EXACT sites, the plane is cut into a mesh. Each node has a solution over the
@@ -326,6 +327,12 @@ tile_status ipsm_gp_solve(ipsm_gp *gp, ipsm_fit *fit);
 tile_status ipsm_gp_kriging_weights(const ipsm_gp *gp, const ipsm_missingness *pattern,
                                     const ipsm_sample *site, double *kriging_weights,
                                     tile_error *error);
+
+// near.c
+// Lists a pattern's sites by their distance from a region's cells, as far as the nearest `most`, of
+// which it must have more. NULL if there is no memory.
+size_t *ipsm_sites_near(const ipsm_gp *gp, const ipsm_missingness *pattern, const ipsm_sites *cells,
+                        size_t most, tile_arena *arena);
 
 // posterior.c
 tile_status ipsm_gp_region_limits(const ipsm_gp *gp, const ipsm_kriged_target *target,

@@ -20,10 +20,11 @@
 
 enum {
     FEWEST_INDUCING = 224,
+    MOST_FOR_SITES = 448,
     MOST_INDUCING = 1024,
     SITES_FOR_INDUCING = 32,
     SITES_IN_SQUARE = 48,
-    MOST_SQUARES = 2500,
+    MOST_SQUARES = 12000,
     FEWEST_NEAR = 4 * SITES_IN_SQUARE, // sites near a node
     MOST_NEAR = 2000
 };
@@ -128,8 +129,9 @@ size_t ipsm_mesh_inducing_count(const ipsm_gp *gp)
 {
     if (!ipsm_gp_approximates(gp))
         return 0;
-    size_t wanted = TILE_MAX(gp->sites.count / SITES_FOR_INDUCING, FEWEST_INDUCING) +
-                    2 * (size_t)gp->covariance.covariates;
+    size_t wanted =
+        TILE_MIN(TILE_MAX(gp->sites.count / SITES_FOR_INDUCING, FEWEST_INDUCING), MOST_FOR_SITES) +
+        2 * (size_t)gp->covariance.covariates;
     return TILE_MIN(gp->spread > 0 ? TILE_MIN(wanted, MOST_INDUCING) : MOST_INDUCING,
                     gp->sites.count / 2);
 }

@@ -20,9 +20,9 @@
 // References:
 //     Journel and Huijbregts (1978), Mining Geostatistics: block kriging.
 //     Satterthwaite (1946): the degrees of freedom of a weighted sum of variance estimates.
-#include "base/kdtree.h"
+
 #include "base/numerics.h"
-#include "base/sort.h"
+
 #include "ipsm/covariates/inputs.h"
 #include "ipsm/methods/kriging/solve.h"
 
@@ -35,8 +35,7 @@ enum {
     FEWEST_CONDITIONS = 200,     // sites that a region's variance is conditioned on
     MOST_BESIDE_INDUCING = 1000, // the most such sites, where there are inducing values too
     MOST_CONDITIONS = 5000,      // sites that the covariance of candidates is conditioned on
-    SINGLE_CELLS = 64,           // cells whose variances stand for those of all in a region
-    ANCHORS = 64                 // cells that the nearness of a site to a region is measured from
+    SINGLE_CELLS = 64            // cells whose variances stand for those of all in a region
 };
 
 // In a region's scale of errors, the scale of all sites counts as this many left-out errors.
@@ -125,13 +124,6 @@ static bool find_prior(region_work *work)
     return true;
 }
 
-static int compare_distances(const void *a, const void *b, void *distances)
-{
-    size_t i = *(const size_t *)a, j = *(const size_t *)b;
-    double first = ((const double *)distances)[i], second = ((const double *)distances)[j];
-    return first != second ? (first > second) - (first < second) : (i > j) - (i < j);
-}
-
 // Errors are larger in some regions than in others. The local scale is a mean of the squared
 // standardised residuals, in which a site counts by its squared kriging weight times its variance.
 // Its degrees of freedom are Satterthwaite's, lowered if all residuals have heavier tails than
@@ -139,13 +131,7 @@ static int compare_distances(const void *a, const void *b, void *distances)
 static void find_scale(region_work *work, const ipsm_residuals *near, const double *kriging_weights)
 {
     const double *surprises = work->target->surprises;
-    double count = 0, sum = 0, squares = 0;
-    for (size_t site = 0; site < work->gp->sites.count; site++)
-        if (work->pattern->variances[site] > 0) {
-            count += work->gp->ground[site];
-            sum += work->gp->ground[site] * surprises[site];
-            squares += work->gp->ground[site] * surprises[site] * surprises[site];
-        }
+    double mean = work->target->mean_surprise;
     double total = 0, total_squares = 0, local_sum = 0;
     const ipsm_system_rows *rows = &near->rows;
     for (size_t i = 0; i < rows->sites.count;) {
@@ -162,39 +148,14 @@ static void find_scale(region_work *work, const ipsm_residuals *near, const doub
         local_sum += share * surprises[site];
     }
     work->freedom = USUAL_ERRORS;
-    work->scale = work->usual_scale = count > 0 ? sum / count : 1;
-    if (!(sum > 0 && total_squares > 0))
+    work->scale = work->usual_scale = mean;
+    if (!(mean > 0 && total_squares > 0))
         return;
-    double local_freedom =
-        total * total / total_squares * 2 / fmax(squares * count / (sum * sum) - 1, 2);
+    double local_freedom = total * total / total_squares * 2 /
+                           fmax(work->target->mean_squared_surprise / (mean * mean) - 1, 2);
     work->freedom += local_freedom;
     work->scale =
         (USUAL_ERRORS * work->usual_scale + local_freedom * local_sum / total) / work->freedom;
-}
-
-// Orders sites by their distance from the nearest of the region's first cells. False if there is no
-// memory.
-static bool sort_by_nearness(region_work *work, size_t *indices, size_t count)
-{
-    const ipsm_sites *sites = &work->gp->sites, *cells = &work->cells;
-    double *distances = TILE_NEW(&work->arena, double, sites->count);
-    tile_kdtree anchors;
-    if (!distances || !tile_kdtree_start(&anchors, TILE_MIN(cells->count, ANCHORS), &work->arena))
-        return false;
-    for (size_t i = 0; i < anchors.count; i++)
-        for (size_t axis = 0; axis < IPSM_AXES; axis++)
-            anchors.points[i].at[axis] = cells->places[axis * cells->count + i];
-    tile_kdtree_build(&anchors);
-    for (size_t i = 0; i < count; i++) {
-        tile_kdquery query = {.squared_reach = INFINITY};
-        for (size_t axis = 0; axis < IPSM_AXES; axis++)
-            query.at[axis] = sites->places[axis * sites->count + indices[i]];
-        tile_neighbour nearest = {.squared_distance = INFINITY};
-        tile_kdtree_nearest(&anchors, &query, 1, &nearest);
-        distances[indices[i]] = nearest.squared_distance;
-    }
-    tile_sort_with(indices, count, sizeof *indices, compare_distances, distances);
-    return true;
 }
 
 // Turns the variance of the drawn cells' mean into that of the whole region's. The errors of single
@@ -240,7 +201,7 @@ static bool judge_with_distance(region_work *work, const ipsm_residuals *near,
 // it.
 static tile_status given_near_sites(region_work *work, mean_variance *variance, tile_error *error)
 {
-    size_t *order = ipsm_observed_sites(work->gp, work->pattern, &work->arena);
+
     size_t count = work->pattern->count, singles;
     size_t most =
         TILE_MIN(TILE_MAX(2 * work->cells.count, FEWEST_CONDITIONS),
@@ -248,7 +209,10 @@ static tile_status given_near_sites(region_work *work, mean_variance *variance, 
     // Only the few large regions are worth the cost of so many sites with several outputs.
     if (work->pattern->precision_cholesky && work->share < LARGE_SHARE)
         most = TILE_MIN(most, (size_t)(MOST_BESIDE_INDUCING / ipsm_rows_per_site(work->gp)));
-    if (!order || (count > most && work->gp->spread > 0 && !sort_by_nearness(work, order, count)))
+    size_t *order = count > most && work->gp->spread > 0
+                        ? ipsm_sites_near(work->gp, work->pattern, &work->cells, most, &work->arena)
+                        : ipsm_observed_sites(work->gp, work->pattern, &work->arena);
+    if (!order)
         return tile_no_memory(error);
     // Where distance is ignored, a far site matters as much as a near one.
     if (work->gp->spread == 0)
