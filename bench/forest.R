@@ -3,6 +3,7 @@
 # It prints the seconds, to set beside those of `ipsm predict --method kriging --interval 0.9`.
 # usage: bench/forest.R SAMPLES.csv TARGET CATEGORICAL_LAYER SHARE RASTER...
 # Only SHARE of the rows are mapped, from the middle of the grid, and their time is scaled up by cells.
+# If HELD_OUT names a table of other sites, it also prints R2 and the interval's coverage at those.
 arguments <- commandArgs(trailingOnly = TRUE)
 samples <- read.csv(arguments[1])
 categorical <- arguments[3]
@@ -35,6 +36,17 @@ mapping <- seconds(
 mapped <- function(raster) terra::global(raster[[categorical]], "notNA")[[1]]
 scaled <- mapping * mapped(covariates) / mapped(part)
 cat(sprintf(
-  "fit %.0f s, map %.0f s (%.0f s for %.0f cells), in all %.0f s\n",
+  "fit %.1f s, map %.1f s (%.1f s for %.0f cells), in all %.1f s\n",
   fitting, scaled, mapping, mapped(part), fitting + scaled
 ))
+
+if (nzchar(Sys.getenv("HELD_OUT"))) {
+  sites <- read.csv(Sys.getenv("HELD_OUT"))
+  observed <- sites[[arguments[2]]]
+  predicted <- quantiles(forest, terra::extract(covariates, as.matrix(sites[c("x", "y")])))
+  cat(sprintf(
+    "R2 %.4f, coverage %.4f\n",
+    1 - sum((predicted[, 2] - observed)^2) / sum((observed - mean(observed))^2),
+    mean(predicted[, 1] <= observed & observed <= predicted[, 3])
+  ))
+}
