@@ -53,7 +53,7 @@ on_devices() {
     rm -rf one
     alone=$(seconds "$ipsm" "${script[@]}" --backend openmp)
     mv out one
-    shared=$(seconds "$ipsm" "${script[@]}" --backend hybrid)
+    shared=$(IPSM_ALWAYS_SHARE=1 seconds "$ipsm" "${script[@]}" --backend hybrid)
     apart=$(difference)
     printf '%-14s openmp %6s s   hybrid %6s s   greatest difference %s\n' "$1" "$alone" "$shared" "$apart"
     # A device that fails gives a warning.

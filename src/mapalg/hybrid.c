@@ -12,7 +12,8 @@
 // more work and need no transfers.
 static const double CORE_SPEED = 3e10, LEAST_GAIN = 2;
 
-// Opening a GPU and building kernels take about a second, which only a longer script wins back.
+// Loading drivers, opening a GPU and building kernels take about a second, which only a longer
+// script wins back.
 static const double LEAST_SCRIPT_SECONDS = 3;
 
 // The first tile pays for buffers and compiling, so one is not enough to judge by.
@@ -34,7 +35,7 @@ struct ma_hybrid {
     member members[2 + MA_MAX_DEVICES]; // the CPU, the first GPU even if there is none, the rest
     int count;
     bool listed;
-    int gpus, cpus;         // OpenCL devices; -1 GPUs until they are counted
+
     double offered_seconds; // by the stages of a script so far
     bool one_gpu;           // see ma_hybrid_open_one
     bool script;            // see ma_hybrid_serve_script
@@ -57,7 +58,7 @@ tile_status ma_hybrid_open(ma_hybrid **hybrid, tile_pool *pool, tile_error *erro
     own->pool = pool;
     pthread_mutex_init(&own->lock, NULL);
     own->count = 1;
-    own->gpus = -1;
+
     return TILE_OK;
 }
 
@@ -75,26 +76,12 @@ void ma_hybrid_wake(ma_hybrid *hybrid)
         add_device(hybrid, true, 0, &ignored);
 }
 
-static void count_devices(ma_hybrid *hybrid)
-{
-    if (hybrid->gpus >= 0)
-        return;
-    ma_device_info found[MA_MAX_DEVICES];
-    int count = ma_device_list(found);
-    hybrid->gpus = 0;
-    for (int i = 0; i < count; i++)
-        hybrid->gpus += found[i].gpu;
-    hybrid->cpus = count - hybrid->gpus;
-}
-
 bool ma_hybrid_would_pay(ma_hybrid *hybrid, double core_seconds)
 {
     if (!hybrid->script || getenv("IPSM_ALWAYS_SHARE"))
         return true;
-    count_devices(hybrid);
     hybrid->offered_seconds += core_seconds / hybrid->pool->size;
-    return hybrid->gpus == 0 ||
-           (core_seconds > 0 && hybrid->offered_seconds > LEAST_SCRIPT_SECONDS);
+    return core_seconds > 0 && hybrid->offered_seconds > LEAST_SCRIPT_SECONDS;
 }
 
 void ma_hybrid_serve_script(ma_hybrid *hybrid)
@@ -130,10 +117,12 @@ static void list_devices(ma_hybrid *hybrid)
     if (hybrid->count == 1)
         return;
     ma_device_ready(hybrid->members[1].device, &ignored);
-    count_devices(hybrid);
+    ma_device_info found[MA_MAX_DEVICES];
+    int count = ma_device_list(found), gpus = 0;
+    for (int i = 0; i < count; i++)
+        gpus += found[i].gpu;
     // A CPU device is slower than the CPU's own loops, so only several without a GPU are used.
-    int gpus = hybrid->gpus,
-        cpus = hybrid->script && gpus == 0 && hybrid->cpus > 1 ? hybrid->cpus : 0;
+    int cpus = hybrid->script && gpus == 0 && count > 1 ? count : 0;
     for (int i = 1; i < gpus; i++)
         add_device(hybrid, true, i, &ignored);
     for (int i = 0; i < cpus; i++)

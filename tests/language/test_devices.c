@@ -125,10 +125,10 @@ static void beside_a_gpu_the_cpu_takes_part_too(void **state)
     ma_device_info devices[MA_MAX_DEVICES];
     ma_device_list(devices);
     posing_as_gpu = devices[0].id;
+    tile_set_variable("IPSM_ALWAYS_SHARE", NULL);
     int warnings = run_and_check(examples, ALL_WORK), unasked = launches[0];
     tile_set_variable("IPSM_ALWAYS_SHARE", "1");
     warnings += run_and_check(examples, ALL_WORK);
-    tile_set_variable("IPSM_ALWAYS_SHARE", NULL);
     posing_as_gpu = NULL;
     assert_int_equal(warnings, 0);
     // So short a script is not worth a GPU, and OpenCL's CPU devices would only take the cores.
@@ -170,6 +170,7 @@ static void the_plan_names_the_devices(void **state)
 
 int main(void)
 {
+    tile_set_variable("IPSM_ALWAYS_SHARE", "1");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_device_takes_part),
         cmocka_unit_test(beside_a_gpu_the_cpu_takes_part_too),

@@ -27,9 +27,11 @@ static json_t *engine_json(const ma_engine *engine)
     for (int i = 0; i < stack->count; i++)
         decoded += (double)stack->layers[i]->decoded_cells / cells / stack->count;
     tile_cache_usage cache = engine->cache ? tile_cache_used(engine->cache) : (tile_cache_usage){0};
-    const ma_device *device = engine->used == MA_OPENMP ? NULL
-                              : engine->gpus            ? ma_hybrid_device(engine->gpus)
-                                                        : engine->device;
+    // Asking for a device would open it.
+    bool unused = engine->gpus && !engine->hybrid && ma_hybrid_device_share(engine->gpus) == 0;
+    const ma_device *device = engine->used == MA_OPENMP || unused ? NULL
+                              : engine->gpus                      ? ma_hybrid_device(engine->gpus)
+                                                                  : engine->device;
     json_t *facts = json_pack(
         "{s:o, s:s, s:i, s:I, s:[i,i], s:i, s:f, s:I, s:I}", "device",
         tile_json_text(device ? ma_device_describe(device)->name : NULL), "cpu_tier",
