@@ -29,18 +29,18 @@ tile_status tile_pool_start(tile_pool *pool, int threads, tile_observer *observe
     return TILE_OK;
 }
 
-static void free_scratch(tile_worker *worker)
+static void free_workers(tile_pool *pool)
 {
-    for (int slot = 0; slot < TILE_SCRATCH_COUNT; slot++)
-        tile_buffer_free(&worker->scratch[slot]);
+    for (int i = 0; i < pool->size; i++)
+        for (int slot = 0; slot < TILE_SCRATCH_COUNT; slot++)
+            tile_buffer_free(&pool->workers[i].scratch[slot]);
+    tile_arena_clear(&pool->arena);
+    *pool = (tile_pool){0};
 }
 
 void tile_pool_stop(tile_pool *pool)
 {
-    for (int i = 0; i < pool->size; i++)
-        free_scratch(&pool->workers[i]);
-    tile_arena_clear(&pool->arena);
-    *pool = (tile_pool){0};
+    free_workers(pool);
     // A child that is forked while these threads exist would wait for them for ever. GNU's runtime
     // ends them at any pause. LLVM's minds forks itself, and a hard pause would shut it down under
     // the jobs of other threads.
@@ -79,25 +79,30 @@ typedef struct {
     tile_step *step;
     void *argument;
     const tile_observer *observer;
+    int workers; // of each
 } steps_apart;
 
-static tile_status run_alone(void *context, tile_worker *worker, int64_t index, tile_error *error)
+static tile_status run_apart(void *context, tile_worker *worker, int64_t index, tile_error *error)
 {
     (void)worker;
     const steps_apart *steps = context;
-    tile_worker alone = {0};
+    // This setting ends with the parallel region, so the host keeps its own.
+    omp_set_max_active_levels(2);
     tile_observer muted = {.parent = steps->observer};
-    tile_pool pool = {1, &alone, &muted};
-    tile_status status = steps->step(steps->argument, &(tile_context){error, &muted, &pool}, index);
-    free_scratch(&alone);
+    tile_pool pool;
+    tile_status status = tile_pool_start(&pool, steps->workers, &muted, error);
+    if (status == TILE_OK)
+        status = steps->step(steps->argument, &(tile_context){error, &muted, &pool}, index);
+    free_workers(&pool);
     return status;
 }
 
 tile_status tile_pool_run_apart(tile_pool *pool, const char *label, int64_t count, tile_step *step,
                                 void *argument, tile_error *error)
 {
-    return tile_pool_run(pool, label, count, run_alone,
-                         &(steps_apart){step, argument, pool->observer}, error);
+    steps_apart steps = {step, argument, pool->observer,
+                         (int)TILE_MAX(pool->size / TILE_MAX(count, 1), 1)};
+    return tile_pool_run(pool, label, count, run_apart, &steps, error);
 }
 
 double tile_pool_seconds(const tile_pool *pool, tile_phase phase)

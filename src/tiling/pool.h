@@ -81,8 +81,8 @@ tile_status tile_pool_run(tile_pool *pool, const char *label, int64_t count, til
 
 typedef tile_status tile_step(void *argument, const tile_context *context, int64_t index);
 
-// Runs steps side by side, each in a context of one worker that is muted. That suits steps which
-// are too small to share out their own work.
+// Runs steps side by side, each in a muted context with its share of the workers. That suits steps
+// which are too small to keep all workers busy.
 tile_status tile_pool_run_apart(tile_pool *pool, const char *label, int64_t count, tile_step *step,
                                 void *argument, tile_error *error);
 
