@@ -102,7 +102,9 @@ def held_out_r2(work: Path, folder: Path, target: str, truth: Values, *more: str
         for name, chosen in (("train", folds != fold), ("test", folds == fold)):
             (work / f"{name}.csv").write_text("\n".join([lines[0], *lines[1:][chosen]]) + "\n")
         usual = ["--samples", "train.csv", "--target", target, "--at", "test.csv", "--out", "at"]
-        ipsm(work, "predict", str(folder), *AREAS["edgeroi"][1], *usual, "--extremes", "keep", *more)
+        ipsm(
+            work, "predict", str(folder), *AREAS["edgeroi"][1], *usual, "--extremes", "keep", *more
+        )
         points = table(work / "at/points.csv")
         predicted[folds == fold] = [float(row[f"{target}_predicted"]) for row in points]
     return float(1 - np.nanmean((predicted - truth) ** 2) / np.nanvar(truth))
@@ -114,9 +116,24 @@ def score_auxiliary(data: Path, draws: int) -> None:
     folder, scores = data / "edgeroi/covariates", []
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        tables = [f"--{kind}={data}/edgeroi/{file}.csv" for kind, file in (("samples", "horizons"), ("sites", "sites"))]
-        columns = ["--profile=SOURCEID", "--top=UHDICM", "--bottom=LHDICM", "--samples-crs=EPSG:4283"]
-        layers = ["--depths", "0,15,30,60,100", "--target", ",".join(PROPERTIES), "--out", "all.csv"]
+        tables = [
+            f"--{kind}={data}/edgeroi/{file}.csv"
+            for kind, file in (("samples", "horizons"), ("sites", "sites"))
+        ]
+        columns = [
+            "--profile=SOURCEID",
+            "--top=UHDICM",
+            "--bottom=LHDICM",
+            "--samples-crs=EPSG:4283",
+        ]
+        layers = [
+            "--depths",
+            "0,15,30,60,100",
+            "--target",
+            ",".join(PROPERTIES),
+            "--out",
+            "all.csv",
+        ]
         ipsm(work, "extract", str(folder), *AREAS["edgeroi"][1], *tables, *columns, *layers)
         rows = table(work / "all.csv")
         print("target            alone  auxiliary  noise")
@@ -135,7 +152,9 @@ def score_auxiliary(data: Path, draws: int) -> None:
                     header = ",".join([*names, "noise", "fold"])
                     np.savetxt(work / "s.csv", samples, "%.10g", ",", header=header, comments="")
                     cases = ([], ["--auxiliary", ",".join(names[3:])], ["--auxiliary", "noise"])
-                    results.append([held_out_r2(work, folder, target, values[:, 2], *c) for c in cases])
+                    results.append(
+                        [held_out_r2(work, folder, target, values[:, 2], *c) for c in cases]
+                    )
                 scores.append(np.mean(results, axis=0))
                 print(f"{target:16}", *(f"{r2:7.3f}" for r2 in scores[-1]), flush=True)
     print(f"{'mean':16}", *(f"{r2:7.3f}" for r2 in np.mean(scores, axis=0)))

@@ -89,7 +89,7 @@ bool ipsm_node_leave_out(const ipsm_inducing *inducing, const ipsm_missingness *
         return false;
     for (size_t k = 0, size; k < home.count; k += size) {
         size_t first = home.rows[k], site = rows->indices[first];
-        double block[IPSM_MOST_OUTPUTS * IPSM_MOST_OUTPUTS], variance;
+        double block[IPSM_MOST_OUTPUTS * IPSM_MOST_OUTPUTS] = {0}, variance;
         double most = VARIANCE_CAP * (ipsm_total_sill(model) + model->linear + 1) +
                       model->nugget * pattern->noise[site] + ipsm_known_variance(gp, site);
         size = ipsm_site_end(rows, first) - first;

@@ -76,11 +76,12 @@ void ipsm_noise_add(const ipsm_gp *gp, const ipsm_covariance_model *model,
     const int *outputs = rows->sites.outputs;
     size_t count = rows->sites.count;
     for (size_t i = 0; i < count; i++) {
-        double own = IPSM_LEAST_NUGGET + (outputs ? gp->joint->known[joint_index(gp, rows, i)] : 0);
+        double own =
+            IPSM_LEAST_NUGGET + (gp->joint ? gp->joint->known[joint_index(gp, rows, i)] : 0);
         for (size_t j = i + 1; j-- > 0 && rows->indices[j] == rows->indices[i];)
             matrix[i * count + j] +=
                 model->nugget * ipsm_shared_noise(gp, pattern, rows, i, j) *
-                    (outputs ? model->coregion->noise[outputs[i]][outputs[j]] : 1) +
+                    (gp->joint ? model->coregion->noise[outputs[i]][outputs[j]] : 1) +
                 (j == i ? own : 0);
     }
 }

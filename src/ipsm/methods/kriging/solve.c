@@ -60,7 +60,7 @@ static bool pick_inducing(ipsm_inducing *inducing, tile_arena *arena)
     size_t count = turns ? 2 * sites : sites, *indices = TILE_NEW(arena, size_t, count);
     int *outputs = TILE_NEW(arena, int, count);
     for (size_t i = 0; i < count && !arena->failed; i++) {
-        indices[i] = gp->mesh.inducing[i % sites];
+        indices[i] = gp->mesh.inducing[i < sites ? i : i - sites];
         outputs[i] = i < sites ? IPSM_WANTED : others[i % turns];
     }
     if (arena->failed || !ipsm_sites_pick(&inducing->sites, &gp->sites, gp->covariance.covariates,
