@@ -23,12 +23,14 @@
 #include <math.h>
 
 enum {
-    COSINES = 500,
+    COSINES = 380,
     CLASS_WAVES = 16 // straight ones, for the linear term of the classes
 };
 
 // A divisor's quantile is an even number between 0 and 1, to this power.
 static const double CROWDING = 1.5;
+// A wave that keeps less of its variance is left out.
+static const double NEGLIGIBLE = 0.01;
 
 typedef struct {
     ipsm_fields *fields;
@@ -91,7 +93,8 @@ static void add_term(drawing *work, int term, size_t count)
                               ? exp(IPSM_ROUNDING - (IPSM_ROUNDING * IPSM_ROUNDING + prior->idle) *
                                                         of_features * of_features / 2)
                               : 1;
-        float *wave = add_wave(work, 2 * prior->sills[term] * share * rounding);
+        if (rounding < NEGLIGIBLE) continue;
+float *wave = add_wave(work, 2 * prior->sills[term] * share * rounding);
         wave[IPSM_WAVE_PHASE] = (float)tile_next_uniform(work->seed);
         for (int axis = 0; axis < IPSM_AXES && spatial; axis++)
             wave[IPSM_WAVE_PLACE + axis] =
