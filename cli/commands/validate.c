@@ -168,6 +168,30 @@ static void show_target(const json_t *result, size_t index, bool in_full)
                       cli_text(json_array_get(methods, m), "method"));
 }
 
+static void show_formulas(const json_t *result)
+{
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (json_object_get(result, "formulas"), i, entry) {
+        putchar('\n');
+        put_string(json_object_get(entry, "name"));
+        printf(": %.0f samples\n", cli_number(entry, "n"));
+        show_headings("", property_columns);
+        show_scores(cli_text(result, "method"), json_object_get(entry, "metrics"),
+                    property_columns);
+        show_interval(entry, "");
+    }
+    json_array_foreach (json_object_get(result, "conditions"), i, entry) {
+        putchar('\n');
+        put_string(json_object_get(entry, "name"));
+        printf(": %.0f samples\n", cli_number(entry, "n"));
+        if (!isnan(cli_number(entry, "brier")))
+            printf("  The Brier score is %.4f, and %.4f with one probability for all. Lower is "
+                   "better.\n",
+                   cli_number(entry, "brier"), cli_number(entry, "baseline_brier"));
+    }
+}
+
 void cli_show_validate(const json_t *result, const json_t *given)
 {
     const json_t *targets = json_object_get(result, "targets");
@@ -181,6 +205,7 @@ void cli_show_validate(const json_t *result, const json_t *given)
                cli_number(medians, "folds"), cli_number(medians, "map"));
     for (size_t i = 0; i < json_array_size(targets); i++)
         show_target(result, i, json_array_size(targets) <= MOST_TARGETS_IN_FULL);
+    show_formulas(result);
     putchar('\n');
     if (!json_is_true(json_object_get(json_array_get(targets, 0), "classes")))
         printf("ME is predicted minus observed; CCC is Lin's concordance.\n");

@@ -39,6 +39,21 @@ static void the_examples_work_as_written(void **state)
     assert_near(whole_area("ratio", "healthy", MEAN), 1 - share_below("ratio/ratio.tif", 1 / 13.0),
                 0.15);
 
+    json_t *condition = test_member(test_read_json("check/report.json"), "conditions.0");
+    const char *rows = "awk -F, '$1 == \"acid\" { n++; squares += ($5 - $6) ^ 2; low += $6 < "
+                       "0.0999; met += $6 < 0.0999 && $5 } END { print %s }' check/validation.csv";
+    assert_near(test_number(condition, "brier"), atof(test_succeeds(rows, "squares / n").out),
+                1e-6);
+    assert_near(test_number(condition, "reliability.0.observed"),
+                atof(test_succeeds(rows, "met / low").out), 1e-6);
+    assert_near(
+        test_number(condition, "observed_share") * 155,
+        atof(test_succeeds("awk -F, 'NR > 1 && $3 < 5.5' examples/decisions/samples.csv | wc -l")
+                 .out),
+        1e-6);
+    assert_true(test_number(condition, "brier") < 0.85 * test_number(condition, "baseline_brier"));
+    assert_contains(test_read_text("check/report.html"), "Reliability");
+
     // The function is linear, so its mean is that of the means.
     double sand = whole_area("water", "sand", MEAN), clay = whole_area("water", "clay", MEAN),
            matter = 0.1724 * whole_area("water", "carbon", MEAN);

@@ -190,12 +190,13 @@ GROUP(folds, "Validation", IPSM_OF_FIT,
     {"fold-column", TEXT(validation.column), "COL", "take each sample's fold from this column"},
     {"test", PATH(validation.test), "FILE", "predict these independent samples instead"},
 );
+GROUP(formulas, "Realisations", IPSM_OF_FIT, PROPAGATE,);
 GROUP(validation_files, "Output", IPSM_OF_FILES,
     OUT("DIR", "the folder for validation.csv and the report"),
     OVERWRITE,
     HEADING,
 );
-const ipsm_option_group *const ipsm_validate_options[] = {&samples, &change, &covariates, &columns, &folds, &design, &methods, &method, &of_sites, &validation_files, &resources, &plan, NULL};
+const ipsm_option_group *const ipsm_validate_options[] = {&samples, &change, &covariates, &columns, &folds, &design, &methods, &method, &of_sites, &formulas, &validation_files, &resources, &plan, NULL};
 
 GROUP(tuning, "Method", IPSM_OF_FIT,
     METHOD("what to fit (default: kriging)"),

@@ -28,6 +28,7 @@ typedef struct {
     size_t count;
     tile_draft files[FILES];
     ipsm_design design; // of the samples that are held out
+    ipsm_formulas formulas;
 } validation_run;
 
 // Files are claimed before any cell is read, so that a run cannot fail late for want of them.
@@ -234,6 +235,9 @@ static tile_status start(validation_run *work)
     TILE_TRY(ipsm_inputs_open(inputs));
     TILE_TRY(ipsm_composition_check(&inputs->sampling.constraints, inputs->samples.targets,
                                     inputs->samples.target_count, &job->error));
+    TILE_TRY(ipsm_formulas_compile(&work->formulas, &work->validations->method, inputs));
+    for (ipsm_validation *own = work->validations; own < work->validations + count; own++)
+        own->formulas.formulas = own->method.method->draw_errors ? &work->formulas : NULL;
     TILE_TRY(ipsm_folds_choose(&work->validations->folds, &job->settings.validation, inputs));
     const char *test = job->settings.validation.test;
     if (test)
@@ -294,6 +298,7 @@ static tile_status run(ipsm_job *job)
     for (int i = 0; i < FILES; i++)
         tile_draft_close(&work.files[i]);
 
+    ipsm_formulas_clear(&work.formulas);
     ipsm_inputs_close(&work.inputs);
     return status;
 }

@@ -44,3 +44,6 @@ void ipsm_show_scores(ipsm_page *page, const ipsm_scores *scores, const char *la
 void ipsm_show_methods(ipsm_page *page, const ipsm_validation *validations, size_t count);
 void ipsm_show_uncertainty_classes(ipsm_page *page, const ipsm_scores *scores);
 void ipsm_show_confusion(ipsm_page *page, const ipsm_scores *scores);
+
+// formulas.c: a section for each formula of a validation.
+void ipsm_show_formulas(ipsm_page *page, const ipsm_formula_outcomes *outcomes);

@@ -159,6 +159,7 @@ tile_status ipsm_report_validation(tile_draft *draft, const ipsm_run_facts *run,
         ipsm_show_overview(&page, validations->scores, NULL, targets, MOST_TARGETS_IN_FULL);
     for (size_t t = 0; t < targets && t < MOST_TARGETS_IN_FULL; t++)
         show_target(&page, validations, t);
+    ipsm_show_formulas(&page, &validations->formulas);
     ipsm_show_warnings(&page, &run->notes);
     ipsm_show_provenance(&page, run, validations->inputs);
     return ipsm_page_close(&page, draft, error);

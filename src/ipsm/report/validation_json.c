@@ -98,6 +98,40 @@ json_t *ipsm_scores_json(const ipsm_scores *scores)
     return section;
 }
 
+static json_t *condition_json(const ipsm_held_out *held_out, const ipsm_scores *scores)
+{
+    ipsm_reliability classes[IPSM_RELIABILITY_CLASSES];
+    ipsm_reliability_find(held_out, classes);
+    json_t *reliability = json_array();
+    for (const ipsm_reliability *own = classes; own < classes + IPSM_RELIABILITY_CLASSES; own++)
+        if (own->count > 0)
+            json_array_append_new(
+                reliability, json_pack("{s:I, s:f, s:f}", "n", (json_int_t)own->count, "predicted",
+                                       own->predicted, "observed", own->observed));
+    return json_pack(
+        "{s:o, s:I, s:I, s:o, s:o, s:o, s:o}", "name", tile_json_text(scores->target->name), "n",
+        (json_int_t)scores->count, "unpredicted", (json_int_t)scores->unpredicted, "observed_share",
+        tile_json_number(scores->observed_mean), "brier",
+        tile_json_number(scores->metrics.rmse * scores->metrics.rmse), "baseline_brier",
+        tile_json_number(scores->baseline.rmse * scores->baseline.rmse), "reliability",
+        reliability);
+}
+
+static void add_formulas(json_t *entry, const ipsm_formula_outcomes *outcomes)
+{
+    json_t *conditions = json_array(), *quantities = json_array();
+    for (size_t f = 0; f < outcomes->formulas->count; f++) {
+        const ipsm_formula *formula = &outcomes->formulas->items[f];
+        json_t *section = formula->condition
+                              ? condition_json(&outcomes->held_out[f], &outcomes->scores[f])
+                              : ipsm_scores_json(&outcomes->scores[f]);
+        json_object_set_new(section, "formula", tile_json_text(formula->text));
+        json_array_append_new(formula->condition ? conditions : quantities, section);
+    }
+    json_object_update_new(
+        entry, json_pack("{s:o, s:o}", "conditions", conditions, "formulas", quantities));
+}
+
 // A method with its "targets".
 static json_t *validation_json(const ipsm_validation *validation)
 {
@@ -110,6 +144,8 @@ static json_t *validation_json(const ipsm_validation *validation)
         json_array_append_new(targets, section);
     }
     json_object_set_new(entry, "targets", targets);
+    if (ipsm_formula_outcome_count(&validation->formulas) > 0)
+        add_formulas(entry, &validation->formulas);
     return entry;
 }
 

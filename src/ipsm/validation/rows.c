@@ -1,4 +1,5 @@
-// Writes validation.csv: for each target, a row for each sample with a value, in the file's order.
+// Writes validation.csv: for each target and formula, a row for each sample with a value, in the
+// file's order.
 #include "base/csv.h"
 #include "ipsm/validation/validation.h"
 
@@ -31,6 +32,14 @@ static void put_row(tile_csv *out, const ipsm_validation *validation, const ipsm
     tile_csv_end_row(out);
 }
 
+static void put_rows(tile_csv *out, const ipsm_validation *validation,
+                     const ipsm_held_out *held_out, bool named)
+{
+    for (size_t i = 0; i < held_out->count; i++)
+        if (!isnan(held_out->outcomes[i].observed))
+            put_row(out, validation, held_out, i, named);
+}
+
 tile_status ipsm_validation_write(const ipsm_validation *validations, size_t count,
                                   tile_draft *draft)
 {
@@ -38,10 +47,11 @@ tile_status ipsm_validation_write(const ipsm_validation *validations, size_t cou
     tile_error *error = validations->inputs->context->error;
     tile_csv out;
     TILE_TRY(tile_csv_open(&out, draft, count > 1 ? COLUMNS ",method" : COLUMNS, error));
-    for (const ipsm_validation *own = validations; own < validations + count; own++)
+    for (const ipsm_validation *own = validations; own < validations + count; own++) {
         for (int t = 0; t < own->held->target_count; t++)
-            for (size_t i = 0; i < own->held->count; i++)
-                if (!isnan(own->targets[t].outcomes[i].observed))
-                    put_row(&out, own, &own->targets[t], i, count > 1);
+            put_rows(&out, own, &own->targets[t], count > 1);
+        for (size_t f = 0; f < ipsm_formula_outcome_count(&own->formulas); f++)
+            put_rows(&out, own, &own->formulas.held_out[f], count > 1);
+    }
     return tile_csv_close(&out, error);
 }

@@ -148,6 +148,9 @@ static tile_status predict_fold(ipsm_validation *validation, fold *part,
         ipsm_fit_train(&fit, &settings, validation->inputs, &part->training, context);
     if (status == TILE_OK)
         status = ipsm_fit_predict(fit, part->sites, part->count, estimates);
+    if (status == TILE_OK)
+        status = ipsm_formula_outcomes_predict(&validation->formulas, fit, &part->training,
+                                               part->sites, part->indices, part->count, estimates);
     if (status == TILE_OK && !validation->quick)
         add_importance(validation, part, fit);
     ipsm_fit_free(fit);
@@ -196,6 +199,7 @@ static tile_status prepare(ipsm_validation *validation)
         validation->targets[t] =
             (ipsm_held_out){&held->targets[t], outcomes, held->count, validation->method.interval};
     }
+    ipsm_formula_outcomes_start(&validation->formulas, inputs, held, validation->method.interval);
     return inputs->arena.failed ? tile_no_memory(inputs->context->error) : TILE_OK;
 }
 
@@ -327,6 +331,10 @@ bool ipsm_validation_score(ipsm_validation *validation)
     ipsm_scores *scores = TILE_NEW(arena, ipsm_scores, validation->held->target_count);
     for (int t = 0; t < validation->held->target_count; t++)
         if (!scores || !ipsm_score(&validation->targets[t], &scores[t], arena))
+            return false;
+    const ipsm_formula_outcomes *formulas = &validation->formulas;
+    for (size_t f = 0; f < ipsm_formula_outcome_count(formulas); f++)
+        if (!ipsm_score(&formulas->held_out[f], &formulas->scores[f], arena))
             return false;
     validation->scores = scores;
     return true;

@@ -4,7 +4,7 @@
 #include "base/draft.h"
 #include "ipsm/methods/fit.h"
 #include "ipsm/validation/folds.h"
-#include "ipsm/validation/scores.h"
+#include "ipsm/validation/formulas.h"
 
 typedef struct {
     ipsm_inputs *inputs; // measured; memory comes from its arena
@@ -21,6 +21,8 @@ typedef struct {
     ipsm_held_out *targets; // with an outcome for each of `held`
     ipsm_scores *scores;
     ipsm_importance *importance; // the mean shares over the folds
+
+    ipsm_formula_outcomes formulas; // the caller may set its `formulas`
 } ipsm_validation;
 
 tile_status ipsm_validation_run(ipsm_validation *validation, const tile_context *context);

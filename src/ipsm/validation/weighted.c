@@ -47,17 +47,20 @@ tile_status ipsm_validation_weigh(ipsm_validation *validation, const ipsm_design
 {
     const ipsm_samples *held = validation->held;
     tile_arena *arena = &validation->inputs->arena;
-    for (int t = 0; t < held->target_count; t++) {
-        ipsm_held_out *held_out = &validation->targets[t];
-        ipsm_scores *scores = &validation->scores[t];
+    const ipsm_formula_outcomes *formulas = &validation->formulas;
+    size_t targets = (size_t)held->target_count;
+    for (size_t t = 0; t < targets + ipsm_formula_outcome_count(formulas); t++) {
+        ipsm_held_out *held_out =
+            t < targets ? &validation->targets[t] : &formulas->held_out[t - targets];
+        ipsm_scores *scores = t < targets ? &validation->scores[t] : &formulas->scores[t - targets];
         ipsm_design_weights weights;
         const double *values =
-            ipsm_design_site_values(design, held, held->targets[t].values, arena);
+            ipsm_design_site_values(design, held, held_out->target->values, arena);
         if (!values || !ipsm_design_weigh(&weights, design, values, arena) ||
             !weigh_outcomes(held_out, held, &weights, arena) ||
             !ipsm_score(held_out, scores, arena))
             return tile_no_memory(context->error);
-        ipsm_design_note_losses(&weights, held->targets[t].name, context);
+        ipsm_design_note_losses(&weights, held_out->target->name, context);
         scores->weighted = true;
         if (held_out->target->categories) {
             scores->right = estimate_score(held_out, held, &weights, 1, arena);

@@ -16,7 +16,7 @@
 enum {
     ROW = IPSM_REALISED_CELLS,
     SORTED_AT_ONCE = IPSM_DRAWS_AT_ONCE / 2,
- MOST_KEPT = 1024 // half of the most realisations, and a few
+    MOST_KEPT = 1024 // half of the most realisations, and a few
 };
 
 #define EACH_VECTOR for (size_t at = 0; at < cells; at += LANES)
@@ -241,21 +241,21 @@ static vector low_quantile(const float *values, size_t count, vector known, floa
     for (size_t k = 0; k < kept; k++)
         lowest[k] = splat(INFINITY);
     for (size_t r = 0; r < count; r += SORTED_AT_ONCE) {
-    vector some[SORTED_AT_ONCE];
-    for (size_t i = 0; i < SORTED_AT_ONCE; i++) {
-        vector value = load(values + (r + i) * ROW) * sign;
-        some[i] = choose(has_value(value), value, splat(INFINITY));
-    }
-    for (size_t k = 0; k < kept; k++) {
-        vector low = lowest[k];
+        vector some[SORTED_AT_ONCE];
         for (size_t i = 0; i < SORTED_AT_ONCE; i++) {
-            vector higher = most(low, some[i]);
-            low = least(low, some[i]);
-            some[i] = higher;
+            vector value = load(values + (r + i) * ROW) * sign;
+            some[i] = choose(has_value(value), value, splat(INFINITY));
         }
-        lowest[k] = low;
+        for (size_t k = 0; k < kept; k++) {
+            vector low = lowest[k];
+            for (size_t i = 0; i < SORTED_AT_ONCE; i++) {
+                vector higher = most(low, some[i]);
+                low = least(low, some[i]);
+                some[i] = higher;
+            }
+            lowest[k] = low;
+        }
     }
-}
     vector rank = most(known * probability - 0.5f, splat(0));
     for (size_t k = 0; k + 1 < kept; k++)
         quantile = choose(rank >= (float)k,

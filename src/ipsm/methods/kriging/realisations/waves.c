@@ -93,8 +93,9 @@ static void add_term(drawing *work, int term, size_t count)
                               ? exp(IPSM_ROUNDING - (IPSM_ROUNDING * IPSM_ROUNDING + prior->idle) *
                                                         of_features * of_features / 2)
                               : 1;
-        if (rounding < NEGLIGIBLE) continue;
-float *wave = add_wave(work, 2 * prior->sills[term] * share * rounding);
+        if (rounding < NEGLIGIBLE)
+            continue;
+        float *wave = add_wave(work, 2 * prior->sills[term] * share * rounding);
         wave[IPSM_WAVE_PHASE] = (float)tile_next_uniform(work->seed);
         for (int axis = 0; axis < IPSM_AXES && spatial; axis++)
             wave[IPSM_WAVE_PLACE + axis] =
