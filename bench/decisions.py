@@ -1,14 +1,17 @@
 #!/usr/bin/python3
-"""Scores --propagate: shares of real layers that it has not seen, and Brier scores on surveys.
+"""Scores --propagate: shares of hidden layers, Brier scores on surveys, and its time beside gstat.
 
 usage: bench/decisions.py shares DATA [DRAWS [LAYOUT...]]
-       bench/decisions.py brier DATA
+       bench/decisions.py brier DATA [FOLDS...]
+       bench/decisions.py gstat DATA
 
 DATA holds eberg, hunter and edgeroi, each with covariates/, and the surveys in soils/. A LAYOUT is
-random or clustered. It needs GDAL's Python bindings, and for `brier` R with ranger.
+random or clustered, and FOLDS are random or spatial.
+It needs GDAL's Python bindings, and R with ranger or gstat.
 """
 
 import json
+import resource
 import subprocess
 import sys
 import tempfile
@@ -30,10 +33,20 @@ chance <- numeric(nrow(points))
 for (fold in unique(points$fold)) {
   out <- points$fold == fold
   forest <- ranger::ranger(factor(high) ~ . - fold, points[!out, ], probability = TRUE, seed = 1,
-                           respect.unordered.factors = "order", num.threads = 1)
+                           num.trees = 300, respect.unordered.factors = "order", num.threads = 1)
   chance[out] <- predict(forest, points[out, ], num.threads = 1)$predictions[, "1"]
 }
 cat(mean((chance - points$high)^2))
+"""
+
+# Sequential Gaussian simulation of the residuals of a linear trend. Only that step is timed.
+GSTAT = """
+cells <- read.csv("cells.csv")
+points <- cells[cells$sampled == 1, ]
+points$rest <- resid(lm(v ~ . - x - y - sampled, points))
+model <- gstat::fit.variogram(gstat::variogram(rest ~ 1, ~ x + y, points), gstat::vgm("Exp"))
+cat(system.time(gstat::krige(rest ~ 1, ~ x + y, points, cells, model, beta = 0, nmax = 40,
+                             nsim = 200, debug.level = 0))[["user.self"]])
 """
 
 
@@ -59,7 +72,9 @@ def score_shares(area: Area, a: Values, b: Values, cells: Cells) -> list[list[fl
     west, width, _, north, _, height = area.transform
     points = [west + (columns + 0.5) * width, north + (rows + 0.5) * height, a[cells], b[cells]]
     header = "x,y,a,b"
-    np.savetxt(area.work / "s.csv", np.column_stack(points), "%.9g", ",", header=header, comments="")
+    np.savetxt(
+        area.work / "s.csv", np.column_stack(points), "%.9g", ",", header=header, comments=""
+    )
     conditions, truths = [], {}
     for name, text, truth in (("layer", "a", a), ("ratio", "a / b", a / b)):
         # A threshold lies a little off the values, of which many may be equal.
@@ -77,7 +92,9 @@ def score_shares(area: Area, a: Values, b: Values, cells: Cells) -> list[list[fl
             if not row["map"].startswith(name) or not row["mean_lower"]:
                 continue
             whole = not row["region"].isdigit()
-            inside = area.valid if whole else area.valid[area.zones[area.valid] == int(row["region"])]
+            inside = (
+                area.valid if whole else area.valid[area.zones[area.valid] == int(row["region"])]
+            )
             share = truths[row["map"]][inside].mean()
             holds = float(row["mean_lower"]) - 1e-9 <= share <= float(row["mean_upper"]) + 1e-9
             (wholes if whole else held).append(holds)
@@ -94,10 +111,15 @@ def shares(data: Path, draws: int, layouts: list[str]) -> None:
             area = Area(folder, hidden, [*options, "--exclude", PARTNERS[name]], Path(work))
             a = positive(area.truth, area.valid)
             b = positive(read(folder / f"{PARTNERS[name]}.tif"), area.valid)
-            print(f"{name}: the layers correlate by {np.corrcoef(a[area.valid], b[area.valid])[0, 1]:.2f}")
+            print(
+                f"{name}: the layers correlate by {np.corrcoef(a[area.valid], b[area.valid])[0, 1]:.2f}"
+            )
             for layout in layouts:
                 seeds = [np.random.default_rng(seed) for seed in range(draws)]
-                samples = [area.draw(rng, SAMPLES) if layout == "random" else area.draw_clusters(rng) for rng in seeds]
+                samples = [
+                    area.draw(rng, SAMPLES) if layout == "random" else area.draw_clusters(rng)
+                    for rng in seeds
+                ]
                 means = np.mean([score_shares(area, a, b, cells) for cells in samples], axis=0)
                 for case, (error, regions, whole) in zip(("layer", "ratio"), means):
                     print(f"  {layout:10}{case:6} share off by {error:.4f}, ", end="")
@@ -125,13 +147,15 @@ def score_brier(folder: Path, target: str, folds: str, work: Path) -> list[float
     return [ours, float(subprocess.run(forest, check=True, capture_output=True).stdout)]
 
 
-def brier(data: Path) -> None:
+def brier(data: Path, schemes: list[str]) -> None:
     groups: dict[str, list[list[float]]] = {}
     for task in table(data / "soils/scores.csv"):
-        if task["kind"] == "classes":
+        if task["kind"] == "classes" or task["folds"] not in schemes:
             continue
         with tempfile.TemporaryDirectory() as work:
-            scores = score_brier(data / "soils" / task["set"], task["target"], task["folds"], Path(work))
+            scores = score_brier(
+                data / "soils" / task["set"], task["target"], task["folds"], Path(work)
+            )
         groups.setdefault(task["folds"], []).append(scores)
         print(f"{task['set']:14}{task['target']:19}{task['folds']:9}", end="")
         print(f"ipsm {scores[0]:.4f} forest {scores[1]:.4f}", flush=True)
@@ -141,13 +165,34 @@ def brier(data: Path) -> None:
         print(f"better in {np.sum(ours < forest)} of {len(rows)}")
 
 
+def beside_gstat(data: Path) -> None:
+    """User CPU time for 200 realisations of the whole Hunter Valley grid."""
+    folder, (hidden, options) = data / "hunter/covariates", AREAS["hunter"]
+    with tempfile.TemporaryDirectory() as work:
+        area = Area(folder, hidden, options, Path(work))
+        cells = area.draw(np.random.default_rng(0), SAMPLES)
+        more = ["--propagate", f"high = v > {np.nanquantile(area.truth, 0.8)}", "--threads", "1"]
+        area.run("predict", area.truth, cells, *more, "--out", "maps")
+        ours = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+        others = [read(path) for path in sorted(folder.glob("*.tif")) if path.stem != hidden]
+        every = np.arange(area.truth.size)
+        columns = [*np.divmod(every, area.width), np.isin(every, cells), area.truth, *others]
+        header = "y,x,sampled,v," + ",".join(f"c{k}" for k in range(len(others)))
+        rows = np.column_stack(columns)[area.valid]
+        np.savetxt(area.work / "cells.csv", rows, "%.9g", ",", header=header, comments="")
+        done = subprocess.run(["Rscript", "-e", GSTAT], cwd=work, check=True, capture_output=True)
+        print(f"{area.valid.size} cells: ipsm {ours:.1f} s, gstat {float(done.stdout):.1f} s")
+
+
 def main() -> None:
-    if len(sys.argv) < 3 or sys.argv[1] not in ("shares", "brier"):
+    if len(sys.argv) < 3 or sys.argv[1] not in ("shares", "brier", "gstat"):
         sys.exit(__doc__)
     gdal.UseExceptions()
     data = Path(sys.argv[2]).resolve()
     if sys.argv[1] == "brier":
-        brier(data)
+        brier(data, sys.argv[3:] or ["random", "spatial"])
+    elif sys.argv[1] == "gstat":
+        beside_gstat(data)
     else:
         draws = int(sys.argv[3]) if len(sys.argv) > 3 else 20
         shares(data, draws, sys.argv[4:] or ["random", "clustered"])
