@@ -111,9 +111,8 @@ def shares(data: Path, draws: int, layouts: list[str]) -> None:
             area = Area(folder, hidden, [*options, "--exclude", PARTNERS[name]], Path(work))
             a = positive(area.truth, area.valid)
             b = positive(read(folder / f"{PARTNERS[name]}.tif"), area.valid)
-            print(
-                f"{name}: the layers correlate by {np.corrcoef(a[area.valid], b[area.valid])[0, 1]:.2f}"
-            )
+            correlation = np.corrcoef(a[area.valid], b[area.valid])[0, 1]
+            print(f"{name}: the layers correlate by {correlation:.2f}")
             for layout in layouts:
                 seeds = [np.random.default_rng(seed) for seed in range(draws)]
                 samples = [
@@ -121,7 +120,7 @@ def shares(data: Path, draws: int, layouts: list[str]) -> None:
                     for rng in seeds
                 ]
                 means = np.mean([score_shares(area, a, b, cells) for cells in samples], axis=0)
-                for case, (error, regions, whole) in zip(("layer", "ratio"), means):
+                for case, (error, regions, whole) in zip(("layer", "ratio"), means, strict=True):
                     print(f"  {layout:10}{case:6} share off by {error:.4f}, ", end="")
                     print(f"regions held {regions:.3f}, whole {whole:.2f}", flush=True)
 
@@ -139,7 +138,7 @@ def score_brier(folder: Path, target: str, folds: str, work: Path) -> list[float
     ours = json.loads((work / "report.json").read_text())["conditions"][0]["brier"]
     names = [*meta["covariates"], *(axis for axis in "xy" if axis in points[0])]
     lines = [["high", "fold", *(f"c{k}" for k in range(len(names)))]]
-    for row, value in zip(points, values):
+    for row, value in zip(points, values, strict=True):
         lines.append([str(int(value > quartile)), row[folds], *(row[name] for name in names)])
     (work / "forest.csv").write_text("".join(",".join(line) + "\n" for line in lines))
     factors = ",".join(f"c{names.index(name)}" for name in meta["categorical"]) or "fold"

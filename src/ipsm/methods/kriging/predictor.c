@@ -59,12 +59,7 @@ static void describe_program(const ipsm_predictor *predictor, bool gpu,
                    {gp->dual_weights, rows * (size_t)gp->column_count * sizeof(float)},
                    {state->constants, (size_t)(IPSM_CLASS_RATES + classes) * sizeof(float)}},
         .table_count = 5};
-    // The OpenCL kernel gets the table of terms as two masks, with a bit for each term.
-    unsigned environmental = 0, spatial = 0;
-    for (int t = 0; t < IPSM_TERMS; t++) {
-        environmental |= (unsigned)ipsm_terms[t].environmental << t;
-        spatial |= (unsigned)ipsm_term_is_spatial(t) << t;
-    }
+
     snprintf(program->options, sizeof program->options,
              "-cl-denorms-are-zero -DWIDTH=%zu -DCOVARIATES=%d -DQUANTITIES=%d -DCOLUMNS=%d "
              "-DAT_ONCE=%d -DTARGETS=%d -DPATTERNS=%d -DCORNERS=%d -DFULL=%d -DDIAGNOSTICS=%d "
@@ -73,8 +68,9 @@ static void describe_program(const ipsm_predictor *predictor, bool gpu,
              program->width, gp->covariance.covariates, gp->covariance.quantities, gp->column_count,
              TILE_MIN(gp->column_count, COLUMNS_AT_ONCE), gp->target_count, gp->pattern_count,
              gp->mesh.squares[0] ? IPSM_CORNERS : 1, gp->full, gp->fit->settings.diagnostics,
-             IPSM_TERMS, environmental, spatial, (double)(float)IPSM_ROUNDING,
-             (double)(float)IPSM_CONSTANT_TERM, IPSM_COORDINATES, (double)IPSM_NO_DISTANCE);
+             IPSM_TERMS, ipsm_terms_mask(false), ipsm_terms_mask(true),
+             (double)(float)IPSM_ROUNDING, (double)(float)IPSM_CONSTANT_TERM, IPSM_COORDINATES,
+             (double)IPSM_NO_DISTANCE);
 }
 
 static void lay_out_sites(ipsm_gp *gp)

@@ -72,6 +72,15 @@ static inline bool ipsm_term_is_spatial(int term)
     return ipsm_terms[term].range != IPSM_NO_RANGE;
 }
 
+// An OpenCL kernel gets the table as two masks, with a bit for each term that has such a factor.
+static inline unsigned ipsm_terms_mask(bool spatial)
+{
+    unsigned mask = 0;
+    for (int t = 0; t < IPSM_TERMS; t++)
+        mask |= (unsigned)(spatial ? ipsm_term_is_spatial(t) : ipsm_terms[t].environmental) << t;
+    return mask;
+}
+
 static inline bool ipsm_is_range(int hyperparameter)
 {
     for (int t = 0; t < IPSM_TERMS; t++)

@@ -115,7 +115,7 @@ static tile_status calibrate(ipsm_left_out *work)
     for (size_t i = 0; i < samples; i++) {
         bool tried = false;
         for (size_t t = 0; t < targets; t++) {
-            counts[t] += !isnan(estimates[t * samples + i].lower);
+            counts[t] += isnan(estimates[t * samples + i].lower) ? 0 : 1;
             tried = tried || !isnan(estimates[t * samples + i].lower);
         }
         if (tried)

@@ -79,20 +79,16 @@ static void describe_program(const ipsm_predictor *predictor, bool gpu,
         .table_count = 8,
         .scalars = {{&fields->noise, sizeof fields->noise}, {&gp->mesh.squares[0], sizeof(int)}},
         .scalar_count = 2};
-    unsigned environmental = 0, spatial = 0;
-    for (int t = 0; t < IPSM_TERMS; t++) {
-        environmental |= (unsigned)ipsm_terms[t].environmental << t;
-        spatial |= (unsigned)ipsm_term_is_spatial(t) << t;
-    }
+
     snprintf(program->options, sizeof program->options,
              "-cl-denorms-are-zero -DWIDTH=%zu -DCOVARIATES=%d -DQUANTITIES=%d -DCOLUMNS=%zu "
              "-DAT_ONCE=%zu "
              "-DWAVES=%zu -DSTRAIGHT=%zu -DPATCHES=%d -DTERMS=%d -DENVIRONMENTAL=%u -DSPATIAL=%u "
              "-DROUNDING=%af -DCONSTANT_TERM=%af -DCOORDINATES=%d",
              program->width, model->covariates, model->quantities, fields->columns, at_once,
-             fields->wave_count, fields->straight_count, IPSM_PATCHES, IPSM_TERMS, environmental,
-             spatial, (double)(float)IPSM_ROUNDING, (double)(float)IPSM_CONSTANT_TERM,
-             IPSM_COORDINATES);
+             fields->wave_count, fields->straight_count, IPSM_PATCHES, IPSM_TERMS,
+             ipsm_terms_mask(false), ipsm_terms_mask(true), (double)(float)IPSM_ROUNDING,
+             (double)(float)IPSM_CONSTANT_TERM, IPSM_COORDINATES);
 }
 
 static bool cut_into_patches(ipsm_fields *fields, tile_arena *arena)
