@@ -148,13 +148,18 @@ static double exact_covariance(const posterior *exact, int a, int b)
 
 static void realisations_have_the_posteriors_mean_and_covariance(void **state)
 {
-    test_succeeds("ipsm tune flat.tif --samples s.csv --target v --out model.json && "
-                  "ipsm predict flat.tif --model model.json --save-realisations %d --propagate "
-                  "'same = v' --out exact",
-                  DRAWS);
+    test_succeeds("ipsm tune flat.tif --samples s.csv --target v --out model.json");
     const posterior *exact =
         find_posterior(test_member(test_read_json("model.json"), "targets.0.kernel"));
-    const double *bands = realised("exact/v_realisations.tif", DRAWS);
+    // The draws of one seed share their waves, so several seeds are pooled.
+    double *bands = test_memory((size_t)DRAWS * CELLS, sizeof *bands);
+    for (size_t seed = 0, some = DRAWS / 4; seed < 4; seed++) {
+        test_succeeds("ipsm predict flat.tif --model model.json --save-realisations %zu --seed %zu "
+                      "--propagate 'same = v' --out exact --overwrite",
+                      some, seed + 1);
+        memcpy(bands + seed * some * CELLS, realised("exact/v_realisations.tif", (int)some),
+               some * CELLS * sizeof *bands);
+    }
     double squares = 0, variance = 0;
     for (int c = 0; c < CELLS; c++) {
         double expected =

@@ -24,6 +24,8 @@
 
 enum {
     COSINES = 380,
+    EVEN_DIMENSIONS = IPSM_AXES + 1, // those of n', and a second divisor
+
     CLASS_WAVES = 16 // straight ones, for the linear term of the classes
 };
 
@@ -74,18 +76,28 @@ static double frequency_at(double quantile)
     return 1 / tile_normal_quantile((1 + quantile) / 2);
 }
 
+// The j-th number of a sequence that fills several dimensions evenly; Roberts (2018), The
+// unreasonable effectiveness of quasirandom sequences. The steps are powers of the root of x^5 = x
+// + 1.
+static double evenly(const double starts[EVEN_DIMENSIONS], int dimension, size_t j, size_t count)
+{
+    double number =
+               fmod(starts[dimension] + (double)j * pow(1.1673039782614187, -1 - dimension), 1),
+           margin = 0.5 / (double)count;
+    return fmin(fmax(number, margin), 1 - margin);
+}
+
 static void add_term(drawing *work, int term, size_t count)
 {
     const ipsm_covariance_model *prior = work->prior;
-    double start = tile_next_uniform(work->seed);
+    double starts[EVEN_DIMENSIONS];
+    for (int d = 0; d < EVEN_DIMENSIONS; d++)
+        starts[d] = tile_next_uniform(work->seed);
     for (size_t j = 0; j < count; j++) {
         double low = pow((double)j / (double)count, CROWDING),
                share = pow((double)(j + 1) / (double)count, CROWDING) - low,
                first = frequency_at(low + share / 2),
-               // The golden ratio spreads the second divisor evenly over the first.
-            second =
-                frequency_at(fmax(fmod(start + (double)j * 0x1p-64 * (double)TILE_GOLDEN_STEP, 1),
-                                  0.5 / (double)count));
+               second = frequency_at(evenly(starts, IPSM_AXES, j, count));
         bool spatial = ipsm_term_is_spatial(term);
         double of_features = !ipsm_terms[term].environmental ? 0 : spatial ? second : first;
         // The rounded tip of exp(-r) has no very short waves, and idle covariates round it further.
@@ -99,7 +111,8 @@ static void add_term(drawing *work, int term, size_t count)
         wave[IPSM_WAVE_PHASE] = (float)tile_next_uniform(work->seed);
         for (int axis = 0; axis < IPSM_AXES && spatial; axis++)
             wave[IPSM_WAVE_PLACE + axis] =
-                (float)(tile_next_normal(work->seed) * first * prior->decays[term] / (2 * M_PI));
+                (float)(tile_normal_quantile(evenly(starts, axis, j, count)) * first *
+                        prior->decays[term] / (2 * M_PI));
         for (int k = 0; k < prior->covariates; k++)
             wave[IPSM_WAVE_FEATURES + k] =
                 (float)((k < prior->quantities ? tile_next_normal(work->seed) : 1) * of_features *
