@@ -38,12 +38,22 @@ static void years_dates_and_labels_become_surveys(void **state)
 
 static void the_later_survey_is_known_by_its_label(void **state)
 {
-    static const char *const orders[] = {"after|before", "T10|T9", "2015|1998"};
+    static const char *const orders[] = {"after|before",
+                                         "T10|T9",
+                                         "2015|1998",
+                                         "Q1 2025|Q4 2020",
+                                         "year 5|baseline",
+                                         "2024/25|2019/20",
+                                         "1.5 years|1.25 Years",
+                                         "plot 2 visit 10|plot 2 visit 9"};
     for (size_t i = 0; i < TILE_COUNT(orders); i++) {
         write_times(orders[i], 1);
         test_succeeds("%s --target v --time date --change", EXTRACT);
         assert_near(field_of("e.csv", 2, 5), -1, 0);
     }
+    write_times("2015|2008|1998", 1);
+    test_succeeds("%s --target v --time date --change --from 1998", EXTRACT);
+    assert_near(field_of("e.csv", 2, 5), -4, 0);
 }
 
 static void what_is_open_is_refused(void **state)
@@ -52,6 +62,13 @@ static void what_is_open_is_refused(void **state)
         {"01/02/2015|01/03/2015|01/09/2015|01/10/2015", "", "day or the month first"},
         {"1998|1998|2015|20l5", "", "line 5: '20l5'"},
         {"wet|dry", "--change", "--from"},
+        {"Baseline (2020)|Monitoring 1", "--change", "--from"},
+        {"baseline 2020|year 5", "--change", "--from"},
+        {"6 months|2 years", "--change", "--from"},
+        {"second|3", "--change", "--from"},
+        {"spring 98|spring 05", "--change", "--from"},
+        {"5 years ago|1 years ago", "--change", "--from"},
+        {"wet|dry|moist", "--change --from wet", "--to"},
         {"1998|2008|2015", "--change", "1998, 2008, 2015"},
         {"1998|2008|2015", "--to 2009", "1998, 2008, 2015"},
         {"1998|1998", "--change", "only one survey"}};

@@ -47,9 +47,7 @@ tile_status ipsm_keys_read(ipsm_table *table, const char *name, const char ***ke
     return TILE_OK;
 }
 
-// A name without case and spaces, and a number without what spreadsheets and R make of it: 007,
-// 7.0, 1e+05.
-static const char *plain_name(const char *name, tile_arena *arena)
+const char *ipsm_plain_key(const char *name, tile_arena *arena)
 {
     double number = tile_contains(name, "e+") && ipsm_is_number(name) ? CPLAtofM(name) : NAN;
     if (number == floor(number) && fabs(number) < 1e15)
@@ -76,7 +74,7 @@ static bool holds_keys(const ipsm_table *sites, size_t column, const tile_names 
     size_t count = 0;
     for (size_t row = 0; met && row < sites->rows; row++) {
         size_t number =
-            tile_name_find(known, plain_name(ipsm_table_field(sites, row, column), &arena));
+            tile_name_find(known, ipsm_plain_key(ipsm_table_field(sites, row, column), &arena));
         if (number != SIZE_MAX && !met[number]) {
             met[number] = true;
             count++;
@@ -92,7 +90,8 @@ static tile_status find_key(const ipsm_table *sites, const ipsm_table *samples, 
 {
     tile_names known = {0};
     for (size_t row = 0; row < samples->rows; row++)
-        if (keys[row] && tile_name_number(&known, plain_name(keys[row], arena), arena) == SIZE_MAX)
+        if (keys[row] &&
+            tile_name_number(&known, ipsm_plain_key(keys[row], arena), arena) == SIZE_MAX)
             return tile_no_memory(error);
     size_t count = 0;
     for (size_t column = 0; column < sites->columns; column++)
@@ -148,14 +147,14 @@ bool ipsm_keys_respell(const ipsm_table *samples, const char **keys, const char 
         size_t before = exact.count, spelt = plain.count;
         if (!site_keys[row] || tile_name_number(&exact, site_keys[row], arena) != before)
             continue;
-        size_t number = tile_name_number(&plain, plain_name(site_keys[row], arena), arena);
+        size_t number = tile_name_number(&plain, ipsm_plain_key(site_keys[row], arena), arena);
         if (number != SIZE_MAX)
             spellings[number] = number == spelt ? site_keys[row] : NULL;
     }
     for (size_t row = 0; row < samples->rows && !arena->failed; row++) {
         if (!keys[row] || tile_name_find(&exact, keys[row]) != SIZE_MAX)
             continue;
-        size_t number = tile_name_find(&plain, plain_name(keys[row], arena));
+        size_t number = tile_name_find(&plain, ipsm_plain_key(keys[row], arena));
         if (number != SIZE_MAX && spellings[number]) {
             keys[row] = spellings[number];
             ipsm_lines_add(changed, ipsm_table_line(samples, row));

@@ -3,6 +3,10 @@
 
 #include "ipsm/samples/samples.h"
 
+// A name without case and spaces, and a number without what spreadsheets and R make of it:
+// 007, 7.0, 1e+05.
+const char *ipsm_plain_key(const char *name, tile_arena *arena);
+
 // Gives each row its key, or NULL where it has none. A key of several columns is added to the
 // table, under the name that --profile has for it.
 tile_status ipsm_keys_read(ipsm_table *table, const char *name, const char ***keys,

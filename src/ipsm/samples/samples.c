@@ -179,8 +179,11 @@ static tile_status take_targets(ipsm_samples *samples, const ipsm_sample_setting
     samples->target_count = CSLCount(settings->table.target);
     if (!(samples->targets = TILE_NEW(arena, ipsm_target, samples->target_count)))
         return tile_no_memory(context->error);
-    for (int i = 0; i < samples->target_count; i++)
+    for (int i = 0; i < samples->target_count; i++) {
         TILE_TRY(ipsm_target_read(&samples->targets[i], i, table, settings, context, arena));
+        TILE_TRY(ipsm_surveys_compare_units(samples, &samples->targets[i], true, settings, arena,
+                                            context->error));
+    }
     samples->columns = samples->targets;
     samples->column_count = samples->target_count;
     TILE_TRY(ipsm_helpers_check(settings, context->error));

@@ -28,7 +28,8 @@ static bool share_a_draw(const ipsm_samples *samples, const char *weight, tile_a
             later[weighted]++;
             revisits[weighted] += visited[points[i]];
         }
-    return revisits[later[1] > 0] >= LEAST_REVISITED * later[later[1] > 0];
+    // Without weights, the later survey is no draw of its own, however many spare sites it has.
+    return later[1] > 0 ? revisits[1] >= LEAST_REVISITED * later[1] : revisits[0] > 0;
 }
 
 static tile_status read_survey(ipsm_design *design, const ipsm_requested_product *requested,

@@ -1,4 +1,5 @@
 // Reads a table of horizons, and gives each of its columns a target for every depth interval.
+#include "ipsm/samples/depths/evenness.h"
 #include "ipsm/samples/depths/intervals.h"
 #include "ipsm/samples/depths/mass.h"
 #include "ipsm/samples/helpers.h"
@@ -56,7 +57,7 @@ static size_t count_reached(const ipsm_samples *samples, const ipsm_target *targ
 
 // Makes a target of each interval from a column of the horizons.
 static tile_status make_layers(const ipsm_harmonising *work, const ipsm_samples *samples,
-                               const ipsm_stock *read, ipsm_target *targets)
+                               ipsm_stock *read, ipsm_target *targets)
 {
     const ipsm_sample_settings *settings = work->settings;
     const ipsm_target *column = &read->column;
@@ -75,8 +76,11 @@ static tile_status make_layers(const ipsm_harmonising *work, const ipsm_samples 
     if (work->arena->failed)
         return tile_no_memory(work->context->error);
     TILE_TRY(ipsm_harmonise(work, column, stock, targets));
-    if (!stock || !samples->times || settings->fixed_depth ||
-        !(samples->times->change || settings->every_visit))
+    if (!stock || !samples->times || !(samples->times->change || settings->every_visit))
+        return TILE_OK;
+    if (!(read->errors = ipsm_evenness_errors(work, read)))
+        return tile_no_memory(work->context->error);
+    if (settings->fixed_depth)
         return TILE_OK;
     return ipsm_stocks_on_equal_mass(targets, work->depths, work->intervals, read, samples,
                                      settings, work->context, work->arena);
@@ -153,7 +157,12 @@ static tile_status add_targets(const ipsm_harmonising *work, ipsm_samples *sampl
         TILE_TRY(ipsm_target_read(&read.column, index, work->profiles.horizons, settings, context,
                                   work->arena));
     samples->columns[samples->column_count++] = read.column;
+    if (!read.masses)
+        TILE_TRY(ipsm_surveys_compare_units(samples, &read.column, true, settings, work->arena,
+                                            context->error));
     TILE_TRY(make_layers(work, samples, &read, targets));
+    if (read.errors && samples->times->change)
+        TILE_TRY(ipsm_evenness_check(work, samples, &read, targets));
     TILE_TRY(add_errors(work, samples, &read, targets));
     add_helpers(work, samples, targets);
     if (work->arena->failed)
@@ -250,6 +259,9 @@ tile_status ipsm_depths_read(ipsm_samples *samples, ipsm_sample_settings *settin
     samples->times = profiles->times;
     TILE_TRY(samples->times ? ipsm_visits_join(samples, grid, context, arena)
                             : ipsm_visits_review(samples, settings, context, arena));
+    // A revisit may have been moved.
+    for (size_t p = 0; p < profiles->count; p++)
+        profiles->items[p].site = samples->items[p];
     TILE_TRY(review_depths(&work));
     TILE_TRY(ipsm_helpers_check(settings, context->error));
     TILE_TRY(make_auxiliary(&work, samples));

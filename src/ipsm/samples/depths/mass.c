@@ -16,6 +16,7 @@
 //     interpolants.
 #include "ipsm/samples/depths/mass.h"
 
+#include "ipsm/samples/depths/evenness.h"
 #include "ipsm/samples/times/times.h"
 
 #include <cpl_conv.h>
@@ -139,6 +140,17 @@ static double stock_in(const mass_work *work, double mass)
     return knots[i].stock +
            length * t *
                (start + t * (3 * content - 2 * start - end + t * (start + end - 2 * content)));
+}
+
+// Between the knots of several horizons, the curve follows the content's fall with depth.
+static double error_in(const mass_work *work, double mass)
+{
+    const mass_knot *last = work->knots + work->count - 1;
+    if (work->count < 2 || (mass > last->mass ? work->on_rock : work->count > 2))
+        return 0;
+    double thickness = last->depth - last[-1].depth;
+    return ipsm_evenness_error((last->stock - last[-1].stock) / thickness, thickness,
+                               thickness * (mass - last[-1].mass) / (last->mass - last[-1].mass));
 }
 
 // A limit has a mass where an interval beside it has a stock. Litter, above 0 cm, has none.
@@ -285,6 +297,9 @@ static void convert_profile(mass_work *work, size_t p, const double *references,
     bool extended = false, light = false;
     find_knots(work, &work->samples->profiles->items[p]);
     drop_weightless(work);
+    for (size_t d = 0; d < work->width; d++)
+        if (work->depths[d] > 0)
+            work->stock->errors[p * work->width + d] = error_in(work, references[d]);
     for (size_t i = 0; i + 1 < work->width; i++) {
         const double *masses = work->masses + p * work->width + i;
         double *value = &targets[i].values[p];

@@ -1,6 +1,7 @@
 // Works out the stocks of horizons, and adds them up over a depth interval.
 #include "ipsm/samples/depths/stock.h"
 #include "base/sort.h"
+#include "ipsm/samples/times/times.h"
 #include "ipsm/table/units.h"
 
 #include <cpl_string.h>
@@ -105,7 +106,11 @@ static tile_status read_factor(stock_reader *read, int factor, tile_error *doubt
                              KINDS[factor].meaning, unit);
         values[row] = value;
     }
-    return TILE_OK;
+    const ipsm_profiles *profiles = read->profiles;
+    ipsm_samples samples = {
+        .count = profiles->count, .times = profiles->times, .profiles = profiles};
+    return ipsm_surveys_compare_units(&samples, &(ipsm_target){name, values}, false, read->settings,
+                                      read->arena, error);
 }
 
 static bool is_organic(const stock_reader *read, size_t row)
@@ -162,6 +167,42 @@ static void fill_gaps(const stock_reader *read)
         "without a density or coarse fragments, which took those of the horizons around");
 }
 
+// Names the column that a wanted survey lacks, in some horizons or in all.
+static tile_status check_surveys(const stock_reader *read, const char *stock)
+{
+    static const char *const ways[FACTORS] = {
+        "",
+        ". Fill it in, or estimate it in every survey alike, as in --derive 'bd = "
+        "bd_manrique_jones(carbon)'",
+        ". Fill it in, with 0 where there are none, or leave it out of --stock"};
+    const ipsm_profiles *profiles = read->profiles;
+    const ipsm_times *times = profiles->times;
+    for (int factor = 0; times && times->to >= 0 && factor < read->count; factor++) {
+        bool known[IPSM_MOST_SURVEYS] = {0};
+        ipsm_lines lacking = {0};
+        for (const ipsm_profile *own = profiles->items; own < profiles->items + profiles->count;
+             own++)
+            for (size_t i = 0; i < own->count; i++) {
+                size_t row = own->rows[i].row;
+                known[own->site.survey] |= !isnan(read->values[factor][row]);
+                if (isnan(read->values[factor][row]) && !isnan(read->values[CONTENT][row]) &&
+                    read->values[COARSE][row] != 100)
+                    ipsm_lines_add(&lacking, ipsm_table_line(profiles->horizons, row));
+            }
+        for (int survey = 0; survey < times->count; survey++)
+            if (!known[survey] && ipsm_survey_is_wanted(times, survey))
+                return tile_fail_as(
+                    read->context->error, "survey_lacks_column(file, survey, column, target, _)",
+                    "%s: the survey %s has no value of %s, which the stock %s needs%s",
+                    profiles->horizons->path, times->labels[survey], read->names[factor], stock,
+                    ways[factor]);
+        ipsm_profiles_note(
+            read->context, profiles->horizons, &lacking,
+            CPLSPrintf("left out of the stock for want of %.100s", read->names[factor]));
+    }
+    return TILE_OK;
+}
+
 static tile_status multiply(stock_reader *read, ipsm_stock *stock)
 {
     ipsm_target *target = &stock->column;
@@ -183,6 +224,7 @@ static tile_status multiply(stock_reader *read, ipsm_stock *stock)
                             "%s: %sA header such as 'carbon (g/kg)' settles it too",
                             read->profiles->horizons->path, doubts.message);
     fill_gaps(read);
+    TILE_TRY(check_surveys(read, target->name));
     const char *unit = ipsm_given_unit(read->settings->table.units, target->name, true);
     target->unit = unit ? unit : "t/ha";
     double size = ipsm_unit_factor("t/ha", target->unit);

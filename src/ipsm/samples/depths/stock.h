@@ -8,6 +8,9 @@
 typedef struct {
     ipsm_target column; // of the stock
     double *masses;     // of fine earth, in t/ha
+    // By profile and limit of the intervals: the likely error of the stock above it. See
+    // evenness.c.
+    double *errors;
 } ipsm_stock;
 
 // If --stock does not define the name, this leaves the column's values NULL.

@@ -113,17 +113,40 @@ static bool has_value(const ipsm_samples *samples, size_t index)
     return false;
 }
 
+// By sample: whether it adds to the estimates. For a change, its site needs a value in both
+// surveys, which a spare site that joined at the revisit has not. NULL if there is no memory.
+static bool *find_useful(const ipsm_samples *samples, tile_arena *arena)
+{
+    bool *useful = TILE_NEW(arena, bool, samples->count);
+    for (size_t i = 0; useful && i < samples->count; i++)
+        useful[i] = is_wanted(samples, i) && has_value(samples, i);
+    if (!samples->times || !samples->times->change)
+        return useful;
+    const size_t *points = ipsm_number_points(samples->items, samples->count, arena);
+    bool *visited = TILE_NEW(arena, bool, 2 * samples->count);
+    if (!useful || !points || !visited)
+        return NULL;
+    for (size_t i = 0; i < samples->count; i++)
+        visited[2 * points[i] + (samples->items[i].survey == samples->times->to)] |= useful[i];
+    for (size_t i = 0; i < samples->count; i++)
+        useful[i] = useful[i] && visited[2 * points[i]] && visited[2 * points[i] + 1];
+    return useful;
+}
+
 static tile_status read_rows(design_reader *read)
 {
     const ipsm_samples *samples = read->samples;
     tile_error *error = read->context->error;
     bool stratified = read->stratum_column != SIZE_MAX;
+    const bool *useful = find_useful(samples, read->arena);
+    if (!useful)
+        return tile_no_memory(error);
 
     for (size_t i = 0; i < samples->count; i++) {
         design_row row = {&samples->items[i], IPSM_ONLY_STRATUM};
         if (!is_wanted(samples, i))
             continue;
-        row.has_value = has_value(samples, i);
+        row.has_value = useful[i];
         TILE_TRY(read_area(read, row.sample, read->weight_column, &row.weight));
         TILE_TRY(read_area(read, row.sample, read->area_column, &row.hectares));
         TILE_TRY(read_area(read, row.sample, read->main_area_column, &row.main_hectares));

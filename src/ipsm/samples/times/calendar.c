@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "base/sort.h"
+#include "ipsm/samples/times/labels.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
@@ -118,28 +119,6 @@ static const char *key_of(const char *label, tile_arena *arena)
     return key ? key : "";
 }
 
-// Where a label stands in time, by its meaning or by the first number in it. NaN if it does not
-// say.
-static double rank_of(const char *label)
-{
-    static const char *const early[] = {"before", "baseline", "initial", "pre",
-                                        "first",  "start",    NULL};
-    static const char *const late[] = {"after",  "repeat", "final",   "post",
-                                       "second", "end",    "revisit", NULL};
-    if (CSLFindString((char **)early, label) >= 0)
-        return -INFINITY;
-    if (CSLFindString((char **)late, label) >= 0)
-        return INFINITY;
-    const char *number = ipsm_is_number(label) ? label : strpbrk(label, "0123456789");
-    return number ? CPLAtofM(number) : NAN;
-}
-
-static int by_rank(const void *a, const void *b)
-{
-    double first = rank_of(*(const char *const *)a), second = rank_of(*(const char *const *)b);
-    return (first > second) - (first < second);
-}
-
 // Sets *ordered if the labels tell which comes first. Otherwise they stay in the file's order.
 static tile_status read_labels(const calendar_reader *read, ipsm_calendar *calendar, bool *ordered)
 {
@@ -160,17 +139,19 @@ static tile_status read_labels(const calendar_reader *read, ipsm_calendar *calen
             labels[times->count++] = met[number] = text;
         calendar->of_rows[row] = (int)number;
     }
-    *ordered = true;
-    for (int a = 0; a < times->count; a++)
-        for (int b = 0; b < a; b++)
-            *ordered = *ordered && by_rank(&labels[a], &labels[b]) != 0;
+    // A label's place is the number of those before it. Any doubt leaves a place empty.
+    int places[IPSM_MOST_SURVEYS] = {0};
+    bool taken[IPSM_MOST_SURVEYS] = {0};
+    for (int a = 0; a < times->count; a++) {
+        for (int b = 0; b < times->count; b++)
+            places[a] += ipsm_labels_order(met[b], met[a]) < 0;
+        *ordered = *ordered && !taken[places[a]];
+        taken[places[a]] = true;
+    }
     if (!*ordered || read->arena->failed)
         return TILE_OK;
-    tile_sort(labels, (size_t)times->count, sizeof *labels, by_rank);
-    int places[IPSM_MOST_SURVEYS] = {0};
     for (int s = 0; s < times->count; s++)
-        while (labels[places[s]] != met[s])
-            places[s]++;
+        labels[places[s]] = met[s];
     for (size_t row = 0; row < table->rows; row++)
         if (calendar->of_rows[row] >= 0)
             calendar->of_rows[row] = places[calendar->of_rows[row]];
@@ -273,7 +254,7 @@ static tile_status choose(const calendar_reader *read, ipsm_calendar *calendar, 
     if (times->count == 2 && !settings->from != !settings->to)
         *(settings->from ? &times->to : &times->from) =
             1 - (settings->from ? times->from : times->to);
-    else if (!(settings->from && settings->to) && (times->count > 2 || !ordered))
+    else if (settings->from ? !settings->to && !ordered : times->count > 2 || !ordered)
         return tile_fail_as(
             read->error, "surveys_not_chosen(file, surveys)",
             "%s has the surveys %s; name the earlier one with --from, and the later "

@@ -34,9 +34,7 @@ int ipsm_calendar_find(const ipsm_calendar *calendar, const char *text);
 tile_status ipsm_times_check(const ipsm_sample_settings *settings, tile_error *error);
 // Numbers samples by their coordinates. NULL if there is no memory.
 size_t *ipsm_number_points(const ipsm_sample *samples, size_t count, tile_arena *arena);
-// Moves a later visit to the place of the first of its name, if a GPS could have erred by so much.
-tile_status ipsm_visits_join(ipsm_samples *samples, const tile_grid *grid,
-                             const tile_context *context, tile_arena *arena);
+
 // Without --time, this refuses a table in which many sites have rows of several surveys.
 tile_status ipsm_visits_review(const ipsm_samples *samples, const ipsm_sample_settings *settings,
                                const tile_context *context, tile_arena *arena);
@@ -45,3 +43,16 @@ bool ipsm_visits_name_targets(ipsm_samples *samples, tile_arena *arena);
 // Once the samples have their sites, this moves those values to `visits`, and finds the wanted
 // ones.
 tile_status ipsm_visits_settle(ipsm_samples *samples, tile_arena *arena, tile_error *error);
+
+// revisits.c
+// Moves a visit to the place of the first of its name, if it has no coordinates, or if a GPS could
+// have erred by so much.
+tile_status ipsm_visits_join(ipsm_samples *samples, const tile_grid *grid,
+                             const tile_context *context, tile_arena *arena);
+
+// units.c
+// Refuses a column that seems to have another unit in one survey, unless --units gives its unit.
+// `column` has values by row of the horizons, or else by sample. It is `mapped` if it is a target.
+tile_status ipsm_surveys_compare_units(const ipsm_samples *samples, const ipsm_target *column,
+                                       bool mapped, const ipsm_sample_settings *settings,
+                                       tile_arena *arena, tile_error *error);

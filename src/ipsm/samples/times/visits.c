@@ -1,17 +1,13 @@
 // Tells which samples are visits to one site, and what those say of a survey or a change.
 #include "ipsm/samples/times/times.h"
 
-#include "base/names.h"
 #include "base/sort.h"
 #include "ipsm/samples/depths/profiles.h"
-#include "ipsm/samples/places.h"
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <math.h>
 
-// In metres: how far a later visit may miss its site, by the errors of two GPS readings.
-static const double RELOCATION = 30;
 // More revisited sites than this share are a monitoring design, and no chance meeting of old
 // surveys.
 static const double FEW_REVISITED = 0.05;
@@ -63,50 +59,6 @@ size_t *ipsm_number_points(const ipsm_sample *samples, size_t count, tile_arena 
         if (compare_points(&sorted[i - 1], &sorted[i]) == 0)
             numbers[sorted[i] - samples] = numbers[sorted[i - 1] - samples];
     return numbers;
-}
-
-tile_status ipsm_visits_join(ipsm_samples *samples, const tile_grid *grid,
-                             const tile_context *context, tile_arena *arena)
-{
-    ipsm_places places;
-    tile_names names = {0};
-    const ipsm_sample **firsts = TILE_NEW(arena, const ipsm_sample *, samples->count);
-    size_t *numbers = TILE_NEW(arena, size_t, samples->count);
-    if (!firsts || !numbers || !ipsm_places_start(&places, grid, arena))
-        return tile_no_memory(context->error);
-    for (size_t i = 0; i < samples->count; i++) {
-        const ipsm_sample *sample = &samples->items[i];
-        numbers[i] = sample->name && sample->cell >= 0 && sample->survey >= 0
-                         ? tile_name_number(&names, sample->name, arena)
-                         : SIZE_MAX;
-        if (numbers[i] != SIZE_MAX &&
-            (!firsts[numbers[i]] || sample->survey < firsts[numbers[i]]->survey))
-            firsts[numbers[i]] = sample;
-    }
-    ipsm_lines moved = {0};
-    for (size_t i = 0; i < samples->count; i++) {
-        ipsm_sample *sample = &samples->items[i];
-        const ipsm_sample *first = numbers[i] == SIZE_MAX ? sample : firsts[numbers[i]];
-        if (first->survey == sample->survey || (first->x == sample->x && first->y == sample->y))
-            continue;
-        float here[IPSM_AXES], there[IPSM_AXES];
-        ipsm_place_point(&places, sample->x, sample->y, here);
-        ipsm_place_point(&places, first->x, first->y, there);
-        double square = 0;
-        for (int axis = 0; axis < IPSM_AXES; axis++)
-            square += pow(((double)here[axis] - there[axis]) * places.unit, 2);
-        if (square > RELOCATION * RELOCATION)
-            continue;
-        ipsm_lines_add(&moved, sample->line);
-        sample->x = first->x;
-        sample->y = first->y;
-        sample->cell = first->cell;
-    }
-    if (moved.count > 0)
-        tile_note(context->observer, "visits_joined(file, count, _, distance, lines)",
-                  "%s: moved %zu visit%s by at most %g m, to the first visit of the same name (%s)",
-                  samples->path, moved.count, moved.count == 1 ? "" : "s", RELOCATION, moved.text);
-    return arena->failed ? tile_no_memory(context->error) : TILE_OK;
 }
 
 static bool names_time(const char *name)
