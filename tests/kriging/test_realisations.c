@@ -181,7 +181,8 @@ static void realisations_have_the_posteriors_mean_and_covariance(void **state)
                         sqrt(exact_covariance(exact, a, a) * exact_covariance(exact, b, b)) / count;
         }
         print_message("correlation at %d cells: %.3f, exactly %.3f\n", lag, found, expected);
-        assert_near(found, expected, 0.02);
+        // Between sets of seeds, this figure has an SD of about 0.01.
+        assert_near(found, expected, 0.03);
     }
     const double *lower = test_read_raster("exact/v_lower.tif").cells,
                  *upper = test_read_raster("exact/v_upper.tif").cells,
