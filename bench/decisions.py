@@ -33,8 +33,9 @@ chance <- numeric(nrow(points))
 for (fold in unique(points$fold)) {
   out <- points$fold == fold
   forest <- ranger::ranger(factor(high) ~ . - fold, points[!out, ], probability = TRUE, seed = 1,
-                           num.trees = 300, respect.unordered.factors = "order", num.threads = 1)
-  chance[out] <- predict(forest, points[out, ], num.threads = 1)$predictions[, "1"]
+                           num.trees = 300, respect.unordered.factors = "order", num.threads = 1,
+                           verbose = FALSE)
+  chance[out] <- predict(forest, points[out, ], verbose = FALSE)$predictions[, "1"]
 }
 cat(mean((chance - points$high)^2))
 """
