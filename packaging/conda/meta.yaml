@@ -53,4 +53,4 @@ about:
   license_file:
     - ipsm/LICENSE
     - ipsm/data/samples/meuse/COPYING
-    - libcsv/COPYING.LESSER
+    - libcsv/COPYING*
