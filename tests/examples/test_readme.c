@@ -7,9 +7,10 @@ static void make_inputs(void)
     test_succeeds("cp -R '%s' . && cp '%s' samples.csv && cp covariates/dist.tif dem.tif",
                   test_source("data/samples/meuse/covariates"),
                   test_source("examples/decisions/samples.csv"));
-    test_succeeds("awk -F , 'NR == 1 { print \"x,y,year,clay\"; next } "
-                  "{ print $1 \",\" $2 \",2020,\" $7; print $1 \",\" $2 \",2025,\" $7 + 2 + sin(NR) }' "
-                  "samples.csv >surveys.csv");
+    test_succeeds(
+        "awk -F , 'NR == 1 { print \"x,y,year,clay\"; next } "
+        "{ print $1 \",\" $2 \",2020,\" $7; print $1 \",\" $2 \",2025,\" $7 + 2 + sin(NR) }' "
+        "samples.csv >surveys.csv");
     test_write_text("country.ini", "covariates = covariates\nsamples = samples.csv\n"
                                    "out = country\n[acidity]\ntarget = ph\n");
 }
@@ -19,10 +20,9 @@ static void the_commands_work_as_written(void **state)
     make_inputs();
     test_succeeds("sed -n '/^    make /d; s/^    //p' '%s' >readme.sh && set -e && . ./readme.sh",
                   test_source("README.md"));
-    const char *const files[] = {"maps/clay.tif",          "maps/clay_lower.tif",
-                                 "maps/clay_upper.tif",    "maps/report.html",
-                                 "accuracy/report.html",   "acid/acid.tif",
-                                 "country/acidity/ph.tif", "wetness.tif"};
+    const char *const files[] = {
+        "maps/clay.tif",        "maps/clay_lower.tif", "maps/clay_upper.tif",    "maps/report.html",
+        "accuracy/report.html", "acid/acid.tif",       "country/acidity/ph.tif", "wetness.tif"};
     for (size_t i = 0; i < TILE_COUNT(files); i++)
         assert_true(test_exists(files[i]));
     assert_near(test_number(test_read_json("change/report.json"), "change.0.whole.mean"), 2, 0.2);
@@ -38,13 +38,12 @@ static void the_commands_work_as_written(void **state)
 // targets, and runs the script that `make demo` ends with.
 static void the_demo_works_and_the_targets_exist(void **state)
 {
-    test_result targets = test_succeeds(
-        "for target in $(sed -n 's/^    make \\([a-z-]*\\).*/\\1/p' '%s'); do "
-        "grep -q \"^$target:\" '%s' && echo $target || exit 1; done",
-        test_source("README.md"), test_source("Makefile"));
+    test_result targets =
+        test_succeeds("for target in $(sed -n 's/^    make \\([a-z-]*\\).*/\\1/p' '%s'); do "
+                      "grep -q \"^$target:\" '%s' && echo $target || exit 1; done",
+                      test_source("README.md"), test_source("Makefile"));
     assert_string_equal(targets.out, "demo\ntest\n");
-    test_succeeds("set -- ipsm demo && eval \"$(sed 's|$(dirname \"$0\")|%s|' '%s')\"",
-                  test_source("examples"), test_source("examples/demo.sh"));
+    test_succeeds("'%s' ipsm demo", test_source("examples/demo.sh"));
     assert_true(test_exists("demo/zinc.tif") && test_exists("demo/report.html"));
 }
 
