@@ -5,10 +5,11 @@ docs_dir: !ENV IPSM_PAGES
 # Pages then keep their places, so that the paths of pictures in HTML tags hold.
 use_directory_urls: false
 theme:
-  name: readthedocs
-  # Its script would be fetched from another site.
-  highlightjs: false
-extra_css: [tools/site.css]
+  name: material
+  # The theme's own fonts would be fetched from another site.
+  font: false
+  palette: {primary: brown}
+  features: [navigation.sections, search.highlight]
 markdown_extensions:
   - toc: {permalink: "#"}
 

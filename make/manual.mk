@@ -33,7 +33,7 @@ check-options: $(BUILD)/options.md
 
 # MkDocs takes a single folder, so that gets the pages and the files to which they link.
 SITE_FILES := README.md CHANGELOG.md CONTRIBUTING.md CITATION.cff LICENSE docs examples data/samples \
-	tools/packages.txt tools/site.css tests/support/wine/skipped.txt \
+	tools/packages.txt tests/support/wine/skipped.txt \
 	bindings/python/example.py bindings/r/inst/examples/meuse.R bindings/qgis/example.py
 site:
 	@tools/install-packages site
