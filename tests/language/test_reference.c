@@ -38,7 +38,11 @@ static int count_rows(const char *text)
 
 static void the_reference_lists_every_function_and_operation(void **state)
 {
-    const char *page = test_read_text(test_source("docs/functions.md"));
+    char *page = test_read_text(test_source("docs/functions.md"));
+    // The tables of functions and operations end where this part begins.
+    char *details = strstr(page, "\n## Global functions in detail");
+    assert_non_null(details);
+    page[details ? details - page : 0] = '\0';
     int missing = 0, functions = look_for(page, ipsm_script_functions, &missing);
     for (const ma_function *const *table = ma_function_tables; *table; table++)
         functions += look_for(page, *table, &missing);

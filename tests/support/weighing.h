@@ -1,4 +1,4 @@
-// The equations of docs/tuning.md, in double, applied to every map that a run wrote.
+// The equations of docs/similarity.md, in double, applied to every map that a run wrote.
 #pragma once
 
 #include "tests/support/equations.h"

@@ -1,4 +1,4 @@
-// A probability sample and its estimates in reports, as docs/suggest.md describes them.
+// A probability sample and its estimates in reports, as docs/outputs.md describes them.
 #include "ipsm/report/sections_json.h"
 
 #include <math.h>

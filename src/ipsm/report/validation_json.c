@@ -1,4 +1,4 @@
-// The reports that hold scores or describe a model, as docs/validation.md describes them.
+// The reports that hold scores or describe a model, as docs/outputs.md describes them.
 #include "ipsm/report/sections_json.h"
 
 #include "ipsm/covariates/statistics_json.h"

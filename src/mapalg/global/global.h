@@ -1,4 +1,4 @@
-// The Global and Radial operations, as graph builders. docs/global.md defines each of them.
+// The Global and Radial operations, as graph builders. docs/functions.md defines each one.
 #pragma once
 
 #include "mapalg/engine.h"
