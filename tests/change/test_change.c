@@ -111,6 +111,46 @@ static void intervals_hold_and_revisits_narrow_them(void **state)
     assert_contains(test_succeeds("%s --out o", CHANGE).out, "not distinguishable");
 }
 
+// The western half gains 6 and the eastern one nothing. All 48 sites are revisited.
+static void write_treated_field(uint64_t seed)
+{
+    FILE *out = fopen("s.csv", "w");
+    fprintf(out, "x,y,year,v\n");
+    for (int i = 0, first = (int)(test_random(&seed) * WIDTH * HEIGHT), column, row; i < 48; i++) {
+        place_site(first + i, &column, &row);
+        for (int later = 0; later < 2; later++)
+            fprintf(out, "%.0f,%.0f,%d,%.4f\n", test_x(column), test_y(row), 2010 + 10 * later,
+                    level_at(column, row) + (later && column < WIDTH / 2 ? 6 : 0) + noise(&seed));
+    }
+    fclose(out);
+}
+
+static void intervals_hold_for_a_treated_field_and_its_control(void **state)
+{
+    enum {
+        DRAWS = 12
+    };
+    int held = 0;
+    for (int draw = 1; draw <= DRAWS; draw++) {
+        write_treated_field((uint64_t)draw);
+        test_succeeds("%s --out o --regions halves.tif --threads 1", CHANGE);
+        for (int r = 0; r < 2; r++) {
+            json_t *region = test_member(change_in("o"), test_format("regions.%d", r));
+            double truth =
+                strcmp(json_string_value(test_member(region, "region")), "1") == 0 ? 6 : 0;
+            held += fabs(test_number(region, "mean") - truth) <= half_width(region);
+            assert_true(half_width(region) < 2.5);
+        }
+    }
+    // Intervals of 90% hold fewer than 19 of 24 with a chance of 3%.
+    assert_in_range(held, 19, 2 * DRAWS);
+    test_succeeds(
+        "ipsm tune slope.tif --samples s.csv --target v --time year --change --out fields.json && "
+        "ipsm change slope.tif --model fields.json --regions halves.tif --out fields");
+    assert_near(half_width(test_member(change_in("fields"), "regions.0")),
+                half_width(test_member(change_in("o"), "regions.0")), 0.02);
+}
+
 static void shards_job_files_and_models_give_the_same_map(void **state)
 {
     write_surveys(30, 10, 1);
@@ -250,6 +290,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_map_is_that_of_the_equations),
         cmocka_unit_test(intervals_hold_and_revisits_narrow_them),
+        cmocka_unit_test(intervals_hold_for_a_treated_field_and_its_control),
         cmocka_unit_test(shards_job_files_and_models_give_the_same_map),
         cmocka_unit_test(many_sites_give_what_the_exact_solution_does),
         cmocka_unit_test(one_survey_is_mapped_with_the_help_of_another),

@@ -143,6 +143,7 @@ typedef struct {
     int64_t cell_count; // of the whole region
     double mean;        // of the map over it
     double share;       // of the mapped area
+    const bool *holds;  // by a sample's `site`: it lies in the region; may be NULL
 } ipsm_region;
 
 // A method, fitted to some samples.

@@ -13,8 +13,8 @@ typedef struct {
 } limited_map;
 
 static tile_status find_limits(const void *context, const ipsm_sample *cells, const double *values,
-                               size_t count, int64_t region_cells, double mean, double limits[2],
-                               tile_error *error)
+                               size_t count, int64_t region_cells, const bool *holds, double mean,
+                               double limits[2], tile_error *error)
 {
     const limited_map *map = context;
     tile_arena arena = {0};
@@ -24,7 +24,8 @@ static tile_status find_limits(const void *context, const ipsm_sample *cells, co
         listed[i] = &narrowed[i];
     ipsm_region region = {listed, values,
                           count,  region_cells,
-                          mean,   fmin((double)region_cells / (double)map->all_cells, 1)};
+                          mean,   fmin((double)region_cells / (double)map->all_cells, 1),
+                          holds};
     tile_status status = arena.failed ? tile_no_memory(error)
                                       : map->fit->method->region_limits(map->fit, map->target,
                                                                         &region, limits, error);

@@ -26,6 +26,7 @@ typedef struct {
     int raster_count, first_map;
     size_t first_region, region_count; // of one draw
     ma_node *draw;
+    float *sample_zones; // NULL unless the maps are of a change
 } interval_work;
 
 // The size that suits all of these maps. A smaller draw is the start of a larger one.
@@ -76,6 +77,24 @@ static size_t list_cells(const interval_work *work, ipsm_subset drawn, int raste
 static ipsm_region_sums *sums_of(const interval_work *work, size_t map, size_t group)
 {
     return &work->sums[map * (work->request->regions->count + 1) + work->first_region + group];
+}
+
+// By site: whether it lies in the region. NULL for the whole area, or without `sample_zones`.
+static const bool *list_held_sites(const interval_work *work, size_t region, tile_arena *arena)
+{
+    const ipsm_regions *regions = work->request->regions;
+    const ipsm_samples *samples = &work->request->inputs->samples;
+    if (!work->sample_zones || region == regions->count)
+        return NULL;
+    bool *holds = TILE_NEW(arena, bool, samples->count);
+    for (size_t i = 0; holds && i < samples->count; i++) {
+        if (isnan(work->sample_zones[i]))
+            continue;
+        for (ipsm_holder in = ipsm_first_holder(regions, work->sample_zones[i]); !in.done;
+             ipsm_next_holder(regions, &in))
+            holds[samples->items[i].site] |= in.region == region;
+    }
+    return holds;
 }
 
 // All formulas at once, since they share their realisations.
@@ -129,12 +148,13 @@ static tile_status limit_region(void *context, tile_worker *worker, int64_t inde
     }
     ipsm_sample *cells = TILE_NEW(&arena, ipsm_sample, drawn.count);
     double *values = TILE_NEW(&arena, double, drawn.count);
+    const bool *holds = list_held_sites(work, work->first_region + group, &arena);
     size_t count = arena.failed ? 0 : list_cells(work, drawn, raster, cells, values);
     ipsm_region_sums *sums = sums_of(work, m, group);
     tile_status status = arena.failed ? tile_no_memory(error)
                          : count
                              ? map->limits(map->context, cells, values, count, (int64_t)sums->cells,
-                                           ipsm_region_mean(sums), sums->limits, error)
+                                           holds, ipsm_region_mean(sums), sums->limits, error)
                              : TILE_OK;
     tile_arena_clear(&arena);
     return status;
@@ -186,6 +206,30 @@ static tile_status draw_and_limit(interval_work *work, size_t *sizes, tile_error
     return TILE_OK;
 }
 
+// A change may have a step at a region's border, which the sites on either side show.
+static tile_status find_sample_zones(interval_work *work, ma_node *zones, tile_arena *arena,
+                                     tile_error *error)
+{
+    ma_engine *engine = work->request->engine;
+    const ipsm_inputs *inputs = work->request->inputs;
+    const ipsm_samples *samples = &inputs->samples;
+    if (!work->request->regions->path || inputs->unlocated || !ipsm_is_change(samples->targets))
+        return TILE_OK;
+    int64_t *cells = TILE_NEW(arena, int64_t, samples->count);
+    work->sample_zones = TILE_NEW(arena, float, samples->count);
+    if (arena->failed)
+        return tile_no_memory(error);
+    // The samples of a model have places, but no cells.
+    for (size_t i = 0; i < samples->count; i++)
+        cells[i] = inputs->stored ? tile_grid_locate(&engine->stack.grid, samples->items[i].x,
+                                                     samples->items[i].y)
+                                  : samples->items[i].cell;
+    ma_node *probe = ma_probe(&engine->graph, &zones, 1, cells, samples->count, work->sample_zones);
+    TILE_TRY(ma_run(engine, &probe, 1, error));
+    ma_call_reset(probe->call);
+    return TILE_OK;
+}
+
 tile_status ipsm_regions_find_limits(const ipsm_totals_request *request, ma_node *zones,
                                      size_t first, size_t count, ipsm_region_sums *sums,
                                      tile_error *error)
@@ -196,8 +240,10 @@ tile_status ipsm_regions_find_limits(const ipsm_totals_request *request, ma_node
     size_t *sizes = TILE_NEW(&arena, size_t, request->regions->count + 1);
     if (work.rasters)
         list_rasters(&work, zones);
-    tile_status status =
-        work.rasters && sizes ? draw_and_limit(&work, sizes, error) : tile_no_memory(error);
+    tile_status status = work.rasters && sizes ? find_sample_zones(&work, zones, &arena, error)
+                                               : tile_no_memory(error);
+    if (status == TILE_OK)
+        status = draw_and_limit(&work, sizes, error);
     tile_arena_clear(&arena);
     return status;
 }

@@ -9,10 +9,12 @@
 
 // Sets the limits of a region's mean, or leaves them NaN. `cells` are a random subset of its
 // `region_cells` mapped cells, with their covariates and places, and with their areas in square
-// metres as weights. `values` are the map's there. Many workers call it at once.
+// metres as weights. `values` are the map's there. `holds` is that of ipsm_region. Many workers
+// call it at once.
 typedef tile_status ipsm_mean_limits(const void *context, const ipsm_sample *cells,
                                      const double *values, size_t count, int64_t region_cells,
-                                     double mean, double limits[2], tile_error *error);
+                                     const bool *holds, double mean, double limits[2],
+                                     tile_error *error);
 
 typedef struct {
     const char *name;

@@ -13,6 +13,8 @@
 //
 //     variance* = a' K*_dd a - 2 a' K*_dn w + w' K*_nn w + nugget* / cells
 //
+// For a change, the variance also grows by the squared bias of outputs/step.c.
+//
 //     a      cell_shares     d
 //     K_nn   near.cholesky   n x n               kept as its Cholesky factor
 //     rows                   (1 + singles) x n   a' K_dn, and then the first rows of K_dn
@@ -45,6 +47,8 @@ static const double USUAL_ERRORS = 5;
 static const double MOST_REDUCTION = 10;
 // The least scale of the errors of a change.
 static const double LEAST_SCALE = 0.01;
+// A squared bias loses so many times its variance. With less, chance would widen many intervals.
+static const double STEP_DOUBT = 1.25;
 // Of the mapped area.
 static const double LARGE_SHARE = 0.2;
 
@@ -65,6 +69,8 @@ typedef struct {
     double usual_scale;    // the mean squared standardised residual of all sites
     double scale, freedom; // that mean for the region, and its degrees of freedom
     double with_distance;  // variance*, or 0
+    const bool *holds;     // that of ipsm_region
+    ipsm_step_bias step;   // zeros without `holds`
     ipsm_sites cells;
     int64_t region_cells; // of which those were drawn
     double share;         // of the mapped area
@@ -230,6 +236,9 @@ static tile_status given_near_sites(region_work *work, mean_variance *variance, 
     add_squares(variance, -1, rows, near.rows.sites.count, singles);
     ipsm_solve_upper(near.cholesky, near.rows.sites.count, rows, 1);
     find_scale(work, &near, rows);
+    if (work->holds &&
+        !ipsm_step_bias_find(work->gp, work->holds, &near, rows, &work->step, &work->arena))
+        return tile_no_memory(error);
     return !work->gp->with_distance || judge_with_distance(work, &near, rows, variance->single)
                ? TILE_OK
                : tile_no_memory(error);
@@ -291,6 +300,9 @@ static tile_status find_limits(region_work *work, const ipsm_kriged_target *targ
         work->scale = fmax(work->scale, LEAST_SCALE);
     double unit = work->scale * pow(target->sd * target->spread.optimism, 2);
     variance = fmax(variance, work->with_distance) * unit;
+    // The bias from a step at the border counts as far as chance does not explain it.
+    variance +=
+        fmax(pow(work->step.bias * target->sd, 2) - STEP_DOUBT * work->step.variance * unit, 0);
     if (logged) {
         // The back-transform from medians to means is estimated from the samples, with an error.
         double single = (parts.single + ipsm_wanted_nugget(&gp->covariance)) * unit;
@@ -317,6 +329,7 @@ tile_status ipsm_gp_region_limits(const ipsm_gp *gp, const ipsm_kriged_target *t
     region_work work = {.gp = gp,
                         .pattern = &gp->patterns[target->pattern],
                         .target = target,
+                        .holds = region->holds,
                         .region_cells = region->cell_count,
                         .share = region->share};
     tile_status status =

@@ -41,3 +41,14 @@ bool ipsm_trials_need_precision(const ipsm_gp *gp);
 // K^-1 if that is needed, and its dual weights; otherwise both are NULL.
 tile_status ipsm_trials_run(ipsm_gp *gp, ipsm_missingness *pattern, const double *precision,
                             const double *alpha, ipsm_fit *fit, tile_arena *arena);
+
+// outputs/step.c
+// What the mean change of a region lacks, if the change has a step at its border.
+typedef struct {
+    double bias, variance; // the variance is that of this estimate
+} ipsm_step_bias;
+
+// `holds` is that of ipsm_region. Leaves `found` as it is if the region has no site. False if there
+// is no memory.
+bool ipsm_step_bias_find(const ipsm_gp *gp, const bool *holds, const ipsm_residuals *near,
+                         const double *kriging_weights, ipsm_step_bias *found, tile_arena *arena);
