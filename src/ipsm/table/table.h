@@ -189,3 +189,7 @@ typedef struct {
 } ipsm_lines;
 
 void ipsm_lines_add(ipsm_lines *lines, int64_t line);
+
+// Whether values with the first three quartiles lie too far above those with the second for one
+// unit.
+bool ipsm_looks_like_other_unit(const double high[3], const double low[3]);

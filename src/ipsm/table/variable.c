@@ -57,6 +57,11 @@ static void find_quartiles(const ipsm_table *table, const ipsm_table_part *part,
         quartiles[i] = count >= FEWEST_COMPARED ? values[count * (i + 1) / 4] : NAN;
 }
 
+bool ipsm_looks_like_other_unit(const double high[3], const double low[3])
+{
+    return high[1] > LOOKS_LIKE_OTHER_UNIT * low[1] && high[0] > low[2];
+}
+
 static bool states_unit(const ipsm_table_part *part, size_t column)
 {
     return part->columns[column] != SIZE_MAX &&
@@ -74,8 +79,7 @@ static tile_status compare_files(const ipsm_table *table, size_t column, tile_ar
         find_quartiles(table, &table->parts[i], column, values, quartiles[i]);
     for (size_t low = 0; low < table->part_count; low++)
         for (size_t high = 0; high < table->part_count; high++)
-            if (quartiles[high][1] > LOOKS_LIKE_OTHER_UNIT * quartiles[low][1] &&
-                quartiles[high][0] > quartiles[low][2] &&
+            if (ipsm_looks_like_other_unit(quartiles[high], quartiles[low]) &&
                 !(states_unit(&table->parts[low], column) &&
                   states_unit(&table->parts[high], column)))
                 return tile_fail_as(

@@ -10,9 +10,6 @@ enum {
     FEWEST_COMPARED = 5 // values of a survey
 };
 
-// Units differ tenfold at least, and soil seldom changes this much. Files are compared likewise.
-static const double LOOKS_LIKE_OTHER_UNIT = 6;
-
 // A profile counts with its first value below the litter, since surveys may go to different depths.
 static double value_of(const ipsm_samples *samples, const double *values, size_t index, int survey)
 {
@@ -48,8 +45,7 @@ tile_status ipsm_surveys_compare_units(const ipsm_samples *samples, const ipsm_t
     }
     for (int low = 0; low < times->count; low++)
         for (int high = 0; high < times->count; high++)
-            if (quartiles[high][1] > LOOKS_LIKE_OTHER_UNIT * quartiles[low][1] &&
-                quartiles[high][0] > quartiles[low][2])
+            if (ipsm_looks_like_other_unit(quartiles[high], quartiles[low]))
                 return tile_fail_as(
                     error, "surveys_differ_in_unit(file, column, survey, times, other_survey)",
                     "%s: %s is in %s %.0f times as high as in %s, so the surveys may have "
