@@ -62,8 +62,21 @@ static void the_examples_work_as_written(void **state)
     test_succeeds("ipsm predict data/samples/meuse/covariates --samples "
                   "examples/decisions/samples.csv --out percent "
                   "--derive 'c = carbon / 10' --units c=%% --target c --realisations 40 "
-                  "--propagate 'w = awc_rawls(c, 40, 20)'");
-    assert_near(whole_area("percent", "w", MEAN), 0.2316 - 0.08 - 0.028 + 0.0141 * matter, 0.002);
+                  "--propagate 'w = awc_rawls(c, 40, 20)' --propagate 'unseen = c > 1000' "
+                  "--propagate 'named = awc_rawls(column(\"c\"), 40, 20)' --propagate 'converted = "
+                  "awc_rawls(max(10 * c, 0), 40, 20)'");
+    const char *const spellings[] = {"w", "named", "converted"};
+    for (size_t i = 0; i < TILE_COUNT(spellings); i++)
+        assert_near(whole_area("percent", spellings[i], MEAN),
+                    0.2316 - 0.08 - 0.028 + 0.0141 * matter, 0.002);
+    // By the rule of three, a few hundred samples could all miss 1% of the area.
+    assert_near(whole_area("percent", "unseen", MEAN), 0, 0);
+    assert_true(whole_area("percent", "unseen", UPPER) > 0.01);
+    test_refuses(2, "or write c * 10",
+                 "ipsm predict data/samples/meuse/covariates --samples "
+                 "examples/decisions/samples.csv --out doubtful "
+                 "--derive 'c = carbon / 10' --units c=%% --target c --propagate 'w = awc_rawls(c "
+                 "+ 1, 40, 20)'");
 }
 
 int main(void)

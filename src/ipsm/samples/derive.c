@@ -6,7 +6,6 @@
 
 #include <cpl_conv.h>
 #include <cpl_string.h>
-#include <ctype.h>
 #include <float.h>
 #include <math.h>
 
@@ -109,38 +108,6 @@ static tile_status fill_rows(derivation *work, ma_formula *formula, const char *
     return arena->failed ? tile_no_memory(error) : TILE_OK;
 }
 
-// The next call of a pedotransfer function, or NULL.
-static const char *next_call(const char *text)
-{
-    const char *density = strstr(text, "bd_"), *water = strstr(text, "awc_");
-    return density && (!water || density < water) ? density : water;
-}
-
-const char *ipsm_convert_arguments(const char *expression, ipsm_unit_lookup *unit_of,
-                                   const void *context, tile_arena *arena)
-{
-    const char *converted = "", *done = expression;
-    for (const char *at = expression; converted && (at = next_call(at));) {
-        while (isalnum((unsigned char)*at) || *at == '_')
-            at++;
-        for (int index = 0; converted && *at == (index ? ',' : '('); index++) {
-            size_t length = strcspn(++at, ",()"), spaces = strspn(at, " "), end = length;
-            while (end > spaces && at[end - 1] == ' ')
-                end--;
-            const char *name = tile_arena_format(arena, "%.*s", (int)(end - spaces), at + spaces);
-            double factor =
-                ipsm_unit_factor(name ? unit_of(context, name) : NULL, index ? "%" : "g/kg");
-            at += length;
-            if (isnan(factor) || factor == 1)
-                continue;
-            converted = tile_arena_format(arena, "%s%.*s * %.15g", converted, (int)(at - done),
-                                          done, factor);
-            done = at;
-        }
-    }
-    return converted ? tile_arena_format(arena, "%s%s", converted, done) : NULL;
-}
-
 static const char *unit_of_column(const void *context, const char *name)
 {
     const derivation *work = context;
@@ -162,7 +129,7 @@ tile_status ipsm_table_derive(ipsm_table *table, const char *definition,
         return tile_misuse(context->error, "--derive takes NAME = EXPRESSION, not '%s'",
                            definition);
     derivation work = {table, settings, context, .arena = arena};
-    expression = ipsm_convert_arguments(expression, unit_of_column, &work, arena);
+    TILE_TRY(ipsm_convert_arguments(&expression, unit_of_column, &work, arena, context->error));
     const char *title = tile_arena_format(arena, "--derive %s", name);
     const char **texts = TILE_NEW(arena, const char *, table->rows);
     if (arena->failed)

@@ -114,11 +114,11 @@ bool ipsm_samples_select(ipsm_samples *copy, const ipsm_samples *samples, const 
 const char *ipsm_definition_name(const char *text, const char **rest, tile_arena *arena);
 // NULL if the name has no known unit.
 typedef const char *ipsm_unit_lookup(const void *context, const char *name);
-// The pedotransfer functions take carbon in g/kg, and then sand and clay in percent. This gives the
-// expression with a factor after each of their arguments that is a name with another unit. NULL if
-// there is no memory.
-const char *ipsm_convert_arguments(const char *expression, ipsm_unit_lookup *unit_of,
-                                   const void *context, tile_arena *arena);
+// The pedotransfer functions take carbon in g/kg, and then sand and clay in percent. This puts a
+// factor after each of their arguments that is a name with another unit. It refuses a longer
+// argument with such a name, unless that has the factor already.
+tile_status ipsm_convert_arguments(const char **expression, ipsm_unit_lookup *unit_of,
+                                   const void *context, tile_arena *arena, tile_error *error);
 // Takes out the values that its bounds or its composition show to be mistakes.
 tile_status ipsm_target_screen(ipsm_target *target, const ipsm_table *table,
                                const ipsm_constraints *constraints, const tile_context *context,

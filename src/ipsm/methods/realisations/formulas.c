@@ -174,9 +174,8 @@ static tile_status build(compilation *work, const char *name, const char *text, 
     if (arena->failed)
         return tile_no_memory(context->error);
     spell_depths(spelt, work->targets, work->inputs->samples.target_count);
-    const char *converted = ipsm_convert_arguments(spelt, unit_of_name, work, arena);
-    if (!converted)
-        return tile_no_memory(context->error);
+    const char *converted = spelt;
+    TILE_TRY(ipsm_convert_arguments(&converted, unit_of_name, work, arena, context->error));
     work->source = -1;
     ma_formula *formula;
     tile_status status = ma_formula_open(&formula,
@@ -205,12 +204,15 @@ static tile_status add_formula(compilation *work, const char *name, const char *
         return tile_no_memory(work->inputs->context->error);
     bool condition = is_condition(value.node);
     work->results[formulas->count] = value.node;
-    formulas->items[formulas->count++] = (ipsm_formula){
-        {full, .property = work->depth ? name : NULL, .unit = condition ? NULL : unit},
-        text,
-        work->source,
-        condition,
-        .names = work->names};
+    formulas->items[formulas->count++] =
+        (ipsm_formula){{full, .property = work->depth ? name : NULL,
+                        .unit = condition ? NULL
+                                : unit    ? unit
+                                          : unit_of_name(work, text)},
+                       text,
+                       work->source,
+                       condition,
+                       .names = work->names};
     return TILE_OK;
 }
 

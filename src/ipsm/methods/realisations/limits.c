@@ -7,12 +7,17 @@
 //     limits = the map's mean + quantiles of D * sqrt(1 - noise / mean of D^2) * Student's t / the
 //     normal's
 //
+// A share below that of one sample is beyond what the samples show, and the realisations then agree
+// for want of evidence. Its upper limit is at least what so many samples could all miss, plus the
+// share in which the model does not apply. The same goes for a share that is as near to 1.
+//
 //     sums   realisations   D, times the area
 //
 // Reference: Wadoux and Heuvelink (2023), Uncertainty of spatial averages and totals of natural
 // resource maps.
 #include "base/numerics.h"
 #include "base/sort.h"
+#include "ipsm/methods/engine/sites.h"
 #include "ipsm/methods/realisations/realisations.h"
 
 #include <math.h>
@@ -98,6 +103,47 @@ static void find_limits(const ipsm_realisations *realisations, const ipsm_region
     }
 }
 
+// The share of the cells' area. NaN if there is no memory.
+static double inapplicable_share(const ipsm_realisations *realisations,
+                                 const ipsm_regional_mean *mean, const ipsm_sample *cells,
+                                 size_t count)
+{
+    ipsm_source source = realisations->scores.targets[realisations->realised[mean->formula->source]]
+                             .sources[IPSM_APPLICABLE];
+    tile_arena arena = {0};
+    ipsm_site_results results;
+    double all = 0, outside = ipsm_sites_predict(&realisations->scores, source.predictor, cells,
+                                                 count, &results, &arena)
+                                  ? 0
+                                  : NAN;
+    for (size_t i = 0; i < count && !isnan(outside); i++) {
+        double area = isnan(cells[i].covariates[mean->column]) ? 0 : cells[i].weight;
+        all += area;
+        outside +=
+            results.rows[source.predictor->outputs[source.output].row * results.stride + i] == 0
+                ? area
+                : 0;
+    }
+    tile_arena_clear(&arena);
+    return outside / all;
+}
+
+// False if there is no memory.
+static bool allow_for_unseen(const ipsm_realisations *realisations, const ipsm_regional_mean *mean,
+                             const ipsm_sample *cells, size_t count)
+{
+    double samples = (double)realisations->scores.training.count;
+    if (!mean->formula->condition || fmin(mean->mean, 1 - mean->mean) * samples >= 1)
+        return true;
+    double unseen = 1 - pow((1 - realisations->level) / 2, 1 / samples) +
+                    inapplicable_share(realisations, mean, cells, count);
+    if (mean->mean < 0.5)
+        mean->limits[1] = fmax(mean->limits[1], fmin(unseen, 1));
+    else
+        mean->limits[0] = fmin(mean->limits[0], fmax(1 - unseen, 0));
+    return !isnan(unseen);
+}
+
 static int compare_cells(const void *a, const void *b)
 {
     int64_t first = ((const ipsm_sample *)a)->cell, second = ((const ipsm_sample *)b)->cell;
@@ -122,8 +168,11 @@ tile_status ipsm_formula_limits(const ipsm_realisations *realisations, ipsm_samp
                              ? tile_no_memory(error)
                              : ipsm_realise_sites(realisations, cells, count, visit, &work, error);
     for (size_t m = 0; m < mean_count && status == TILE_OK; m++)
-        if (work.drawn[m].cells > 0)
+        if (work.drawn[m].cells > 0) {
             find_limits(realisations, &means[m], &work.drawn[m]);
+            if (!allow_for_unseen(realisations, &means[m], cells, count))
+                status = tile_no_memory(error);
+        }
     tile_arena_clear(&arena);
     return status;
 }

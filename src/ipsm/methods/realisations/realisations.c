@@ -97,6 +97,7 @@ static tile_status fit_scores(ipsm_realisations *realisations, const ipsm_fit *f
     scores->settings.transform = IPSM_NO_TRANSFORM;
     scores->settings.max_uncertainty = 1;
     scores->settings.diagnostics = false;
+    scores->settings.maps = NULL;
     return scores->method->fit(scores);
 }
 
