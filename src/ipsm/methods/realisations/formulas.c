@@ -202,17 +202,16 @@ static tile_status add_formula(compilation *work, const char *name, const char *
         tile_arena_format(&formulas->routine.arena, "%s%s", name, work->depth ? work->depth : "");
     if (!full)
         return tile_no_memory(work->inputs->context->error);
+    // A formula that is only a name has the unit of that.
+    unit = unit ? unit : unit_of_name(work, text);
     bool condition = is_condition(value.node);
     work->results[formulas->count] = value.node;
-    formulas->items[formulas->count++] =
-        (ipsm_formula){{full, .property = work->depth ? name : NULL,
-                        .unit = condition ? NULL
-                                : unit    ? unit
-                                          : unit_of_name(work, text)},
-                       text,
-                       work->source,
-                       condition,
-                       .names = work->names};
+    formulas->items[formulas->count++] = (ipsm_formula){
+        {full, .property = work->depth ? name : NULL, .unit = condition ? NULL : unit},
+        text,
+        work->source,
+        condition,
+        .names = work->names};
     return TILE_OK;
 }
 
