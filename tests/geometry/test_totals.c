@@ -31,8 +31,8 @@ static int write_inputs(void **state)
 
 // The lower limit tells how many cells it got, and the upper one which.
 static tile_status mock_limits(const void *context, const ipsm_sample *cells, const double *values,
-                               size_t count, int64_t region_cells, double mean, double limits[2],
-                               tile_error *error)
+                               size_t count, int64_t region_cells, const bool *holds, double mean,
+                               double limits[2], tile_error *error)
 {
     limits[0] = (double)count;
     limits[1] = 0;

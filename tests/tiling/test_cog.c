@@ -125,7 +125,7 @@ static void overviews_are_means_of_the_valid_cells(void **state)
 {
     write_cog((tile_output){0}, "", 2);
     check_cog(2, 1e-4, "DEFLATE");
-    write_cog((tile_output){.type = GDT_Int16, .interim = true}, "BIGTIFF=YES", 2);
+    write_cog((tile_output){.type = GDT_Int16, .keeps_halves = true}, "BIGTIFF=YES", 2);
     check_cog(2, 0.5, "DEFLATE");
     test_succeeds("head -c 3 cog.tif | grep -q II+");
 }
@@ -151,7 +151,7 @@ static void options_of_the_cog_driver(void **state)
 
 static void numbers_that_name_things_are_not_averaged(void **state)
 {
-    write_cog((tile_output){.nominal = true, .interim = true}, "", 2);
+    write_cog((tile_output){.nominal = true, .keeps_halves = true}, "", 2);
     check_cog(2, -1, "DEFLATE");
 }
 

@@ -66,8 +66,8 @@ static call_argument read_argument(const char *text, const char *end, const char
         while (sign > text && *--sign == ' ')
             ;
         double number = *sign == '/' ? 1 / CPLAtof(at) : CPLAtof(at);
-        argument.has_factor |= fabs(number / argument.factor - 1) < 1e-9 &&
-                               (*sign == '/' || *sign == '*' || *sign == *at);
+        bool multiplies = *sign == '/' || *sign == '*' || at[strspn(at, "0123456789. ")] == '*';
+        argument.has_factor |= fabs(number / argument.factor - 1) < 1e-9 && multiplies;
     }
     return argument;
 }

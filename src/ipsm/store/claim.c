@@ -185,6 +185,8 @@ static tile_status open_part(ipsm_store *store, ipsm_product *product)
                                          ipsm_part_path(journal->folder, journal->part, i));
         output->interim =
             product->settings.format == IPSM_COG && !ipsm_map_is_band(product->files[i].map);
+        // With options, the blocks may have to be decoded anyway.
+        output->keeps_halves = output->interim && !product->settings.co;
         if (!output->part)
             return tile_no_memory(store->error);
         TILE_TRY(tile_writer_open(&journal->maps[i].writer, output, &store->engine->stack.grid,

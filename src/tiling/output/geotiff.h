@@ -61,6 +61,6 @@ void tile_latch_failure(CPLErr level, CPLErrorNum number, const char *message);
 // overviews.c: halves a square block. The rows of `half` lie `pitch` bytes apart.
 void tile_layout_halve(const tile_layout *layout, const char *block, char *half, size_t pitch);
 
-// By block, where an interim part holds it halved and not compressed; size 0 if it does not. May be
+// By block, where the part holds it halved and not compressed; size 0 if it does not. May be
 // NULL.
 tile_extent *tile_writer_halves(const tile_writer *writer);

@@ -93,7 +93,8 @@ static tile_status start(tile_writer *writer, const tile_output *output, const t
     writer->filling = TILE_NEW(&writer->arena, pending_block *, writer->file.count);
     writer->written =
         TILE_NEW(&writer->arena, _Atomic int64_t, grid->height / layout->blocks.tile.height + 1);
-    if (output->interim && layout->tiled && layout->blocks.tile.width == layout->blocks.tile.height)
+    if (output->keeps_halves && layout->tiled &&
+        layout->blocks.tile.width == layout->blocks.tile.height)
         writer->halves = TILE_NEW(&writer->arena, tile_extent, writer->file.count);
     TILE_TRY(prepare_blank(writer, error));
     TILE_TRY(

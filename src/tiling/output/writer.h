@@ -35,9 +35,10 @@ typedef struct {
     // If set, this file is written in place of a draft and blocks get checksums. It keeps what it
     // holds, and the caller publishes or removes it.
     const char *part;
-    bool interim;    // the part will only be copied, as into a cloud-optimised file
-    bool nameless;   // the file only holds blocks for tile_writer_gather, and no one else sees it
-    bool own_nodata; // `nodata` stands for null, in place of the end of the type's range
+    bool interim;      // the part will only be copied, as into a cloud-optimised file
+    bool keeps_halves; // of its blocks, for the overviews of such a file
+    bool nameless;     // the file only holds blocks for tile_writer_gather, and no one else sees it
+    bool own_nodata;   // `nodata` stands for null, in place of the end of the type's range
     double nodata;
 } tile_output;
 

@@ -172,8 +172,8 @@ static tile_status check_surveys(const stock_reader *read, const char *stock)
 {
     static const char *const ways[FACTORS] = {
         "",
-        ". Fill it in, or estimate it in every survey alike, as in --derive 'bd = "
-        "bd_manrique_jones(carbon)'",
+        (". Fill it in, or estimate it in every survey alike, as in --derive 'bd = "
+         "bd_manrique_jones(carbon)'"),
         ". Fill it in, with 0 where there are none, or leave it out of --stock"};
     const ipsm_profiles *profiles = read->profiles;
     const ipsm_times *times = profiles->times;
