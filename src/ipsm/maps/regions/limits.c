@@ -213,7 +213,8 @@ static tile_status find_sample_zones(interval_work *work, ma_node *zones, tile_a
     ma_engine *engine = work->request->engine;
     const ipsm_inputs *inputs = work->request->inputs;
     const ipsm_samples *samples = &inputs->samples;
-    if (!work->request->regions->path || inputs->unlocated || !ipsm_is_change(samples->targets))
+    if (!work->request->regions->path || inputs->unlocated || samples->target_count == 0 ||
+        !ipsm_is_change(samples->targets))
         return TILE_OK;
     int64_t *cells = TILE_NEW(arena, int64_t, samples->count);
     work->sample_zones = TILE_NEW(arena, float, samples->count);
