@@ -32,10 +32,15 @@ double tile_bisect(double (*function)(double x, const void *context), const void
     return low;
 }
 
+double tile_normal_share(double z)
+{
+    return erfc(-z / M_SQRT2) / 2;
+}
+
 static double normal_distribution(double z, const void *context)
 {
     (void)context;
-    return erfc(-z / M_SQRT2) / 2;
+    return tile_normal_share(z);
 }
 
 double tile_normal_quantile(double probability)

@@ -9,6 +9,8 @@
 double tile_bisect(double (*function)(double x, const void *context), const void *context,
                    double target, double low, double high, double tolerance);
 
+// The share of the standard normal distribution that lies below z.
+double tile_normal_share(double z);
 // The quantile of the standard normal distribution.
 double tile_normal_quantile(double probability);
 

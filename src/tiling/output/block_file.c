@@ -93,10 +93,9 @@ tile_status tile_block_file_put(const tile_block_file *file, uint64_t offset, co
     if (!write_at(file, offset, data, size))
         return write_failed(file, error);
     // Other workers may still be writing the latest stretch, so the one before it goes.
-    uint64_t stretch = (offset + size) / STRETCH;
-    if (file->lasts && stretch > offset / STRETCH && stretch >= 2)
-        tile_sync_early(file->descriptor, (TILE_MAX(offset / STRETCH, 1) - 1) * STRETCH,
-                        (stretch - TILE_MAX(offset / STRETCH, 1)) * STRETCH);
+    uint64_t first = TILE_MAX(offset / STRETCH, 1), last = (offset + size) / STRETCH;
+    if (file->lasts && last > first)
+        tile_sync_early(file->descriptor, (first - 1) * STRETCH, (last - first) * STRETCH);
     return TILE_OK;
 }
 

@@ -17,7 +17,7 @@
 double ipsm_gain_probability(ipsm_figure figure, double z)
 {
     double reach = figure.value > 0 ? figure.value - figure.lower : figure.upper - figure.value;
-    return figure.value == 0 && reach >= 0 ? 0.5 : erfc(-z * figure.value / reach / M_SQRT2) / 2;
+    return figure.value == 0 && reach >= 0 ? 0.5 : tile_normal_share(z * figure.value / reach);
 }
 
 ipsm_verdict ipsm_change_judge(ipsm_figure mean, double level, double probability)

@@ -44,11 +44,6 @@ typedef struct {
     double slopes[2]; // of the lower and the upper tail, by score
 } sorted_values;
 
-static double normal_share(double score)
-{
-    return erfc(-score * M_SQRT1_2) / 2;
-}
-
 // Under a logarithm, the fit has a stand-in for 0.
 static double value_of(const ipsm_fit *fit, const double *column, double zero, size_t sample)
 {
@@ -145,7 +140,7 @@ static double value_at(const sorted_values *values, double score)
         return values->sorted[values->count - 1] + (score - values->edge) * values->slopes[1];
     if (score <= -values->edge)
         return least > 0 ? least * exp(-fall / least) : least < 0 ? least - fall : 0;
-    double rank = fmax(normal_share(score) * (double)values->count - 0.5, 0);
+    double rank = fmax(tile_normal_share(score) * (double)values->count - 0.5, 0);
     size_t below = TILE_MIN((size_t)rank, values->count - 2);
     return values->sorted[below] +
            (rank - (double)below) * (values->sorted[below + 1] - values->sorted[below]);
