@@ -47,12 +47,16 @@ static void assert_no_change(const char *options)
 static void cores_that_would_give_a_false_change_are_refused(void **state)
 {
     static const int one[] = {30, 0}, three[] = {10, 20, 30, 0}, shallow[] = {10, 25, 0},
-                     deep[] = {10, 20, 45, 0};
+                     deep[] = {10, 20, 45, 0}, thick[] = {15, 30, 60, 0};
     write_cores(one, one, 1.1);
     test_refuses(1, "false loss", "%s %s --depths 0,30", EXTRACT, STOCK);
     write_cores(three, one, 1.1);
     test_refuses(1, "false loss", "%s %s --depths 0,30", EXTRACT, STOCK);
     write_cores(three, three, 1.1);
+    assert_no_change("--depths 0,30");
+    write_cores(three, thick, 1.1);
+    test_refuses(1, "false gain", "%s %s --depths 0,30", EXTRACT, STOCK);
+    write_cores(three, thick, 1);
     assert_no_change("--depths 0,30");
     write_cores(three, deep, 1);
     test_refuses(1, "false loss", "%s %s --depths 0,30 --fixed-depth", EXTRACT, STOCK);

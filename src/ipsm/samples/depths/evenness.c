@@ -4,8 +4,9 @@
 //
 //     e = k v u (u - L) / 2
 //
-// This cancels in a change if both surveys are cut and extended alike. Otherwise the change is off
-// by the mean stock, times the difference between the surveys in the mean of e / stock.
+// The curve of mass.c errs less, but still does in thick horizons. Such errors cancel in a change
+// if both surveys are cut and extended alike. Otherwise the change is off by the mean stock, times
+// the difference between the surveys in the mean of e / stock.
 //
 //     errors   profiles x depths   e at the limits of the intervals
 #include "ipsm/samples/depths/evenness.h"
@@ -25,9 +26,9 @@ static const double SMALL = 0.01;
 // Below this share, it is lost in the rounding of the values.
 static const double ROUNDING = 0.002;
 
-double ipsm_evenness_error(double value, double thickness, double reach)
+double ipsm_usual_stock_below(double depth)
 {
-    return FALL * value * reach * (reach - thickness) / 2;
+    return exp(-FALL * depth);
 }
 
 static double error_at(const ipsm_profile *profile, const double *values, double depth,
@@ -44,7 +45,7 @@ static double error_at(const ipsm_profile *profile, const double *values, double
     }
     if (!used || depth < 0 || (to_rock && depth > used->bottom))
         return 0;
-    return ipsm_evenness_error(values[used->row], used->bottom - used->top, depth - used->top);
+    return FALL * values[used->row] * (depth - used->top) * (depth - used->bottom) / 2;
 }
 
 double *ipsm_evenness_errors(const ipsm_harmonising *work, const ipsm_stock *stock)
@@ -132,17 +133,17 @@ tile_status ipsm_evenness_check(const ipsm_harmonising *work, const ipsm_samples
             return tile_fail_as(
                 work->context->error, "surveys_cut_unalike(file, target, _, bias, unit, _)",
                 "%s: for %s, one survey has more soil than the other added below its cores, or cut "
-                "from a layer that does not show how the content falls with depth. That could give "
-                "a false %s of about %.2g %s. %s",
+                "from a layer that is too thick to show how the content falls with depth. That "
+                "could give a false %s of about %.2g %s. %s",
                 samples->path, targets[i].name, bias > 0 ? "gain" : "loss", fabs(bias),
                 targets[i].unit,
                 work->settings->fixed_depth
                     ? "Give --depths at which the layers of both surveys end, or leave out "
                       "--fixed-depth and give --depths that both reach"
                     : "If the cores have several layers, give --depths or a --reference-mass that "
-                      "both surveys reach; ipsm extract lists the masses. Cores of one layer need "
-                      "--fixed-depth, at the depth where they end, which counts compaction as a "
-                      "gain");
+                      "both surveys reach, near the end of a layer; ipsm extract lists the masses. "
+                      "Cores of one layer need --fixed-depth, at the depth where they end, which "
+                      "counts compaction as a gain");
     }
     return TILE_OK;
 }

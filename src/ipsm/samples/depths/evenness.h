@@ -3,8 +3,8 @@
 
 #include "ipsm/samples/depths/intervals.h"
 
-// That of the stock from a horizon's top down to `reach` cm below it. `value` is the stock in a cm.
-double ipsm_evenness_error(double value, double thickness, double reach);
+// In proportion, for a content that falls with depth as is usual.
+double ipsm_usual_stock_below(double depth);
 
 // The errors of a stock by fixed depth, for its `errors`. NULL if there is no memory.
 double *ipsm_evenness_errors(const ipsm_harmonising *work, const ipsm_stock *stock);

@@ -43,7 +43,7 @@ typedef struct {
     const ipsm_samples *samples;
     const double *depths;
     size_t width; // the number of depths
-    mass_knot *knots;
+    mass_knot *knots, *usual_knots;
     size_t count;    // of the knots of the profile at hand
     bool on_rock;    // that profile has no soil below its last knot
     double *masses;  // NaN at a depth that a profile gives no stock for
@@ -142,15 +142,26 @@ static double stock_in(const mass_work *work, double mass)
                (start + t * (3 * content - 2 * start - end + t * (start + end - 2 * content)));
 }
 
-// Between the knots of several horizons, the curve follows the content's fall with depth.
+// The same curve is drawn for a soil whose content falls as is usual. Its error there is scaled to
+// what this profile holds in the horizon of the mass.
 static double error_in(const mass_work *work, double mass)
 {
-    const mass_knot *last = work->knots + work->count - 1;
-    if (work->count < 2 || (mass > last->mass ? work->on_rock : work->count > 2))
+    if (work->count < 2 || isnan(mass) ||
+        (work->on_rock && mass > work->knots[work->count - 1].mass))
         return 0;
-    double thickness = last->depth - last[-1].depth;
-    return ipsm_evenness_error((last->stock - last[-1].stock) / thickness, thickness,
-                               thickness * (mass - last[-1].mass) / (last->mass - last[-1].mass));
+    mass_work usual = *work;
+    usual.knots = work->usual_knots;
+    size_t at = 0;
+    for (size_t i = 0; i < work->count; i++) {
+        usual.knots[i] = work->knots[i];
+        usual.knots[i].stock = -ipsm_usual_stock_below(work->knots[i].depth);
+        at = i + 1 < work->count && work->knots[i].mass < mass ? i : at;
+    }
+    const mass_knot *top = work->knots + at;
+    double depth =
+        top->depth + (top[1].depth - top->depth) * (mass - top->mass) / (top[1].mass - top->mass);
+    return (stock_in(&usual, mass) + ipsm_usual_stock_below(depth)) * content_below(top) /
+           content_below(usual.knots + at);
 }
 
 // A limit has a mass where an interval beside it has a stock. Litter, above 0 cm, has none.
@@ -321,12 +332,14 @@ tile_status ipsm_stocks_on_equal_mass(ipsm_target *targets, const double *depths
                                       const ipsm_sample_settings *settings,
                                       const tile_context *context, tile_arena *arena)
 {
-    size_t width = (size_t)intervals + 1, count = samples->count;
+    size_t width = (size_t)intervals + 1, count = samples->count,
+           most_knots = 2 * samples->profiles->horizons->rows + 1;
     mass_work work = {stock,
                       samples,
                       depths,
                       width,
-                      TILE_NEW(arena, mass_knot, 2 * samples->profiles->horizons->rows + 1),
+                      TILE_NEW(arena, mass_knot, most_knots),
+                      TILE_NEW(arena, mass_knot, most_knots),
                       .masses = TILE_NEW(arena, double, count *width),
                       .earlier = TILE_NEW(arena, size_t, 2 * count),
                       .to_rock = settings->to_rock};
