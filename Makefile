@@ -74,10 +74,12 @@ $$(BUILD)/%.$(1).o: %.simd.c Makefile
 endef
 $(foreach tier,$(TIERS),$(eval $(call tier_rule,$(tier))))
 
-# kernels/NAME.cl becomes the string kernel_NAME.
+# kernels/NAME.cl becomes the string kernel_NAME, which starts with the headers named here.
+$(patsubst %,$(BUILD)/kernels/%.cl.o,fast weighing): kernels/cells.h
+$(patsubst %,$(BUILD)/kernels/%.cl.o,kriging fields): kernels/cells.h kernels/covariance.h
 $(BUILD)/kernels/%.cl.o: kernels/%.cl
 	@mkdir -p $(@D)
-	{ echo 'const char kernel_$*[] ='; sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $<; echo ';'; } | \
+	{ echo 'const char kernel_$*[] ='; sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $(filter %.h,$^) $<; echo ';'; } | \
 		$(CC) -fPIC -fvisibility=hidden -x c -c - -o $@
 
 $(BUILD)/libipsm.a: $(LIBRARY_OBJECTS)
@@ -139,13 +141,13 @@ $(BUILD)/lint/%.ok: % .clang-tidy
 
 tidy: $(TIDIED)
 lint:
-	@clang-format --dry-run --Werror $(C_FILES) $(wildcard kernels/*.cl)
+	@clang-format --dry-run --Werror $(C_FILES) $(wildcard kernels/*)
 	tools/check-structure
 	@shellcheck -x $(SCRIPTS) $(wildcard bench/*.bash)
 	@$(MAKE) $(SUBMAKE) -k tidy
 
 format:
-	@clang-format -i $(C_FILES) $(wildcard kernels/*.cl)
+	@clang-format -i $(C_FILES) $(wildcard kernels/*)
 
 ROOT = $(DESTDIR)$(PREFIX)
 install: all $(INSTALL_STEPS)

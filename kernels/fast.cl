@@ -4,11 +4,6 @@
 //
 // Each target's sums are relative to its best sample so far, so nothing underflows.
 
-#define JOIN_NOW(a, b) a##b
-#define JOIN(a, b) JOIN_NOW(a, b)
-typedef JOIN(float, WIDTH) cells;
-typedef JOIN(int, WIDTH) mask;
-
 #define BLOCK 1024 // samples that are summed by themselves, to keep a million exact enough
 #define IN_REGISTERS (LAYERS > 0 && LAYERS <= 32)
 #define EACH_TARGET _Pragma("unroll") for (int t = 0; t < TARGETS; t++)

@@ -16,36 +16,14 @@
 // The tables are those of src/ipsm/methods/kriging/realisations/fields.h, and the hashes and the
 // polynomial those of fields.simd.c there.
 
-#define JOIN_NOW(a, b) a##b
-#define JOIN(a, b) JOIN_NOW(a, b)
-typedef JOIN(float, WIDTH) cells;
 typedef JOIN(uint, WIDTH) bits;
 #define AS_BITS JOIN(as_uint, WIDTH)
 #define AS_NUMBERS(x) JOIN(convert_float, WIDTH)(JOIN(as_int, WIDTH)(x))
 
 enum {
-    SITE_NORM = COORDINATES + 1,
-    SITE_FEATURES,
-    RECORD = SITE_FEATURES + COVARIATES,
     WAVE_FEATURES = COORDINATES + 1,
-    WAVE = WAVE_FEATURES + COVARIATES,
-    IN_NORM = COORDINATES + 1,
-    IN_FEATURES = IN_NORM + 5,
-    DECAYS = TERMS,
-    LINEAR_COEFFICIENT = DECAYS + TERMS,
-    CLASS_RATES = LINEAR_COEFFICIENT + 2
+    WAVE = WAVE_FEATURES + COVARIATES
 };
-
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
-#define IN(row) in[(long)(row)*stride + item]
-
-#if COVARIATES <= 32
-#define FEATURE(k) features[k]
-#define UNROLL _Pragma("unroll")
-#else
-#define FEATURE(k) IN(IN_FEATURES + (k))
-#define UNROLL _Pragma("unroll 4")
-#endif
 
 // A row of weights is aligned to two floats, which a GPU reads as one.
 #define ADD_ROW(row, basis)                                                                        \

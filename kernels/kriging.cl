@@ -10,24 +10,9 @@
 //     records               sites x RECORD
 //     masks_and_residuals   sites x (PATTERNS + TARGETS)
 //     dual_weights          rows x COLUMNS
-//
-// Rows, records and constants are those of src/ipsm/methods/kriging/rows.h. The terms of the
-// covariance are those of terms.h there: ENVIRONMENTAL and SPATIAL have a bit for each.
-
-#define JOIN_NOW(a, b) a##b
-#define JOIN(a, b) JOIN_NOW(a, b)
-typedef JOIN(float, WIDTH) cells;
 
 enum {
-    SITES = 6,
-    SITE_NORM = COORDINATES + 1,
-    SITE_FEATURES,
-    RECORD = SITE_FEATURES + COVARIATES
-};
-enum {
-    IN_NORM = COORDINATES + 1,
-    IN_CORNERS,
-    IN_FEATURES = IN_CORNERS + 4
+    SITES = 6
 };
 enum {
     BEST_ENVIRONMENT,
@@ -39,25 +24,8 @@ enum {
     LEAST_DISTANCE,
     PATTERN_ROWS
 };
-enum {
-    SILLS,
-    DECAYS = SILLS + TERMS,
-    LINEAR_COEFFICIENT = DECAYS + TERMS,
-    PER_TOTAL_SILL,
-    CLASS_RATES
-};
 
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
-#define IN(row) in[(long)(row)*stride + item]
 #define OUT(row) out[(long)(row)*stride + item]
-
-#if COVARIATES <= 32
-#define FEATURE(k) features[k]
-#define UNROLL _Pragma("unroll")
-#else
-#define FEATURE(k) IN(IN_FEATURES + (k))
-#define UNROLL _Pragma("unroll 4")
-#endif
 
 // A GPU's rsqrt is one instruction, and OpenCL bounds its error.
 #define ROOT(x) ((x)*rsqrt(x))

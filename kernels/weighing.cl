@@ -5,11 +5,6 @@
 // Rows and records are those of src/ipsm/methods/similarity/weighing/rows.h and weighing.h. The
 // sums are relative to the heaviest sample so far, so nothing underflows.
 
-#define JOIN_NOW(a, b) a##b
-#define JOIN(a, b) JOIN_NOW(a, b)
-typedef JOIN(float, WIDTH) cells;
-typedef JOIN(int, WIDTH) mask;
-
 enum {
     CELL_LAYERS = COORDINATES + 3
 };

@@ -14,6 +14,7 @@ enum {
     IPSM_PLACE_ROWS = IPSM_COORDINATES + 1, // the coordinates, and the site
     IPSM_NO_ROW = -1,
     IPSM_MAX_TABLES = 8,
+    IPSM_LARGEST_BATCH = 4096, // cells
 };
 
 // Cells of one group, and the predictor's samples that they are compared with.

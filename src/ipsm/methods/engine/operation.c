@@ -7,7 +7,6 @@
 
 // On the CPU a batch is to stay in a core's L2 cache. A device wants many cells at once.
 enum {
-    MOST_CELLS = 4096,
     FEWEST_CELLS = 512,
     BATCH_BYTES = 384 << 10,
     FEWEST_DEVICE_CELLS = 1 << 16,
@@ -57,8 +56,8 @@ static size_t batch_cells(const ipsm_predictor *predictor, bool on_device)
     if (on_device)
         return TILE_MAX(DEVICE_BATCH_BYTES / bytes, FEWEST_DEVICE_CELLS);
     if (predictor->steps->locate)
-        return MOST_CELLS; // so that each group has many
-    return TILE_MIN(TILE_MAX(BATCH_BYTES / bytes, FEWEST_CELLS), MOST_CELLS);
+        return IPSM_LARGEST_BATCH; // so that each group has many
+    return TILE_MIN(TILE_MAX(BATCH_BYTES / bytes, FEWEST_CELLS), IPSM_LARGEST_BATCH);
 }
 
 static tile_status compute_batch(const ma_call *call, ma_tile *tile, worker_batch *own,

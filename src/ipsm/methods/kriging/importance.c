@@ -20,7 +20,6 @@
 enum {
     MOST_TRIALS = 256,
     FEWEST_TRIALS = 48,
-    USUAL_POINTS = 16000,
     MOST_GROUPS = 128
 };
 
@@ -123,9 +122,9 @@ tile_status ipsm_gp_importance(ipsm_gp *gp, const ipsm_predictor *predictor, ips
     tile_arena arena = {0};
     covariate_groups groups = form_groups(gp, &arena);
     size_t width = (size_t)gp->fit->training.covariate_count, each = groups.count + 2,
-           trials =
-               TILE_MIN(TILE_MAX(USUAL_POINTS / ((size_t)gp->covariate_count + 2), FEWEST_TRIALS),
-                        MOST_TRIALS),
+           trials = TILE_MIN(
+               TILE_MAX(IPSM_USUAL_POINTS / ((size_t)gp->covariate_count + 2), FEWEST_TRIALS),
+               MOST_TRIALS),
            count = trials * each;
     ipsm_sample *points = TILE_NEW(&arena, ipsm_sample, count);
     const ipsm_sample **listed = TILE_NEW(&arena, const ipsm_sample *, count);

@@ -17,6 +17,8 @@ enum {
     IPSM_SEARCH_BLOCK = 900,       // the most sites in a block of the search
     IPSM_SMALL_SEARCH_BLOCK = 320, // many sites teach as much in these, which cost far less
     IPSM_MOST_EXACT = 2500,        // sites, unless --exact asks for more
+    IPSM_USUAL_POINTS = 16000,     // that the calibration or the importance predicts at once
+    IPSM_PARTIAL_SUMS = 8, // over the blocks; fixed, so that threads do not change the order
 };
 
 // Turns a quantity into its feature: half its rank among the sites, and half its z-score.
@@ -345,6 +347,9 @@ tile_status ipsm_gp_error_covariance(const ipsm_gp *gp, const ipsm_kriged_target
 // NULL if there is no memory.
 ipsm_predictor *ipsm_gp_predictor(ipsm_gp *gp, ipsm_fit *fit);
 double ipsm_gp_guess_steps(size_t samples, int covariates);
+// Gives a program the shape and the constants that kernels/covariance.h needs, and its own options.
+void ipsm_gp_describe_program(const ipsm_gp *gp, bool gpu, const char *options,
+                              ipsm_device_program *program);
 
 // calibrate.c
 tile_status ipsm_gp_calibrate(ipsm_gp *gp, const ipsm_predictor *predictor, ipsm_fit *fit,

@@ -6,10 +6,7 @@
 #include <math.h>
 
 enum {
-    BYTES_OF_SITE = 600, // its place, tree, ground, lists and trials
-    MOST_POINTS = 16000, // that the calibration or the importance predicts at once
-    CELLS_OF_BATCH = 4096,
-    PARTIAL_SUMS = 8 // of solve.c
+    BYTES_OF_SITE = 600 // its place, tree, ground, lists and trials
 };
 
 tile_status ipsm_gp_claim_memory(const ipsm_gp *gp, ipsm_fit *fit)
@@ -31,11 +28,12 @@ tile_status ipsm_gp_claim_memory(const ipsm_gp *gp, ipsm_fit *fit)
         m > 0 ? IPSM_SMALL_SEARCH_BLOCK : fmin((double)gp->observation_count, IPSM_SEARCH_BLOCK);
     double search =
                fmin(workers, ceil(n / block)) * sizeof(double) * block * (2 * block + 3 * p + c),
-           solution = sizeof(double) * (PARTIAL_SUMS * m * (m + c) +
+           solution = sizeof(double) * (IPSM_PARTIAL_SUMS * m * (m + c) +
                                         fmin(workers, nodes) * near * (near + m + c + 2 * p)),
-           points = sizeof(float) * (results + p) * fmin(MOST_POINTS, fmax(2 * n, 256 * (p + 2))),
-           map =
-               sizeof(float) * workers * CELLS_OF_BATCH * (c > IPSM_MOST_DEPTHS ? results + c : 0);
+           points =
+               sizeof(float) * (results + p) * fmin(IPSM_USUAL_POINTS, fmax(2 * n, 256 * (p + 2))),
+           map = sizeof(float) * workers * IPSM_LARGEST_BATCH *
+                 (c > IPSM_MOST_DEPTHS ? results + c : 0);
     int targets_left = fit->training.target_count - gp->targets->index - gp->target_count;
     return ipsm_fit_claim_memory(fit, lasting, fmax(fmax(search, solution), fmax(points, map)),
                                  lasting * targets_left / gp->target_count);

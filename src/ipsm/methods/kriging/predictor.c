@@ -1,6 +1,7 @@
 // Lays out a solved Gaussian process as the tables of rows.h, for mapping on the CPU or on OpenCL.
 #include "ipsm/methods/kriging/rows.h"
 
+#include <cpl_string.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -39,6 +40,20 @@ static void locate(const ipsm_predictor *predictor, const float *places, size_t 
     (&gp_of(predictor)->mesh, places, stride, count, groups);
 }
 
+void ipsm_gp_describe_program(const ipsm_gp *gp, bool gpu, const char *options,
+                              ipsm_device_program *program)
+{
+    program->width = gpu ? 2 : 16;
+    program->group = gpu ? 64 : 16;
+    snprintf(
+        program->options, sizeof program->options,
+        "-cl-denorms-are-zero -DWIDTH=%zu -DCOVARIATES=%d -DQUANTITIES=%d -DTERMS=%d "
+        "-DENVIRONMENTAL=%u -DSPATIAL=%u -DROUNDING=%af -DCONSTANT_TERM=%af -DCOORDINATES=%d %s",
+        program->width, gp->covariance.covariates, gp->covariance.quantities, IPSM_TERMS,
+        ipsm_terms_mask(false), ipsm_terms_mask(true), (double)(float)IPSM_ROUNDING,
+        (double)(float)IPSM_CONSTANT_TERM, IPSM_COORDINATES, options);
+}
+
 static void describe_program(const ipsm_predictor *predictor, bool gpu,
                              ipsm_device_program *program)
 {
@@ -49,8 +64,6 @@ static void describe_program(const ipsm_predictor *predictor, bool gpu,
     *program = (ipsm_device_program){
         .source = kernel_kriging,
         .name = "krige",
-        .width = gpu ? 2 : 16,
-        .group = gpu ? 64 : 16,
         .passes = (gp->column_count + COLUMNS_AT_ONCE - 1) / COLUMNS_AT_ONCE,
         .tables = {{gp->entries, gp->entry_starts[predictor->group_count] * sizeof(ipsm_entry)},
                    {gp->records, sites * ipsm_record_size(gp) * sizeof(float)},
@@ -59,18 +72,14 @@ static void describe_program(const ipsm_predictor *predictor, bool gpu,
                    {gp->dual_weights, rows * (size_t)gp->column_count * sizeof(float)},
                    {state->constants, (size_t)(IPSM_CLASS_RATES + classes) * sizeof(float)}},
         .table_count = 5};
-
-    snprintf(program->options, sizeof program->options,
-             "-cl-denorms-are-zero -DWIDTH=%zu -DCOVARIATES=%d -DQUANTITIES=%d -DCOLUMNS=%d "
-             "-DAT_ONCE=%d -DTARGETS=%d -DPATTERNS=%d -DCORNERS=%d -DFULL=%d -DDIAGNOSTICS=%d "
-             "-DTERMS=%d -DENVIRONMENTAL=%u -DSPATIAL=%u -DROUNDING=%af -DCONSTANT_TERM=%af "
-             "-DCOORDINATES=%d -DNO_DISTANCE=%af",
-             program->width, gp->covariance.covariates, gp->covariance.quantities, gp->column_count,
-             TILE_MIN(gp->column_count, COLUMNS_AT_ONCE), gp->target_count, gp->pattern_count,
-             gp->mesh.squares[0] ? IPSM_CORNERS : 1, gp->full, gp->fit->settings.diagnostics,
-             IPSM_TERMS, ipsm_terms_mask(false), ipsm_terms_mask(true),
-             (double)(float)IPSM_ROUNDING, (double)(float)IPSM_CONSTANT_TERM, IPSM_COORDINATES,
-             (double)IPSM_NO_DISTANCE);
+    ipsm_gp_describe_program(
+        gp, gpu,
+        CPLSPrintf("-DCOLUMNS=%d -DAT_ONCE=%d -DTARGETS=%d -DPATTERNS=%d -DCORNERS=%d -DFULL=%d "
+                   "-DDIAGNOSTICS=%d -DNO_DISTANCE=%.8ef",
+                   gp->column_count, TILE_MIN(gp->column_count, COLUMNS_AT_ONCE), gp->target_count,
+                   gp->pattern_count, gp->mesh.squares[0] ? IPSM_CORNERS : 1, gp->full,
+                   gp->fit->settings.diagnostics, (double)IPSM_NO_DISTANCE),
+        program);
 }
 
 static void lay_out_sites(ipsm_gp *gp)

@@ -40,8 +40,7 @@
 #include <string.h>
 
 enum {
-    LARGEST_BLOCK = 400,
-    PARTS = 8 // partial sums over the blocks; fixed, so that threads do not change the order
+    LARGEST_BLOCK = 400
 };
 
 // The inducing sites have no nugget, so this share is added to their variances to keep K_uu
@@ -133,9 +132,10 @@ typedef struct {
     ipsm_gp *gp;
     ipsm_missingness *pattern;
     ipsm_inducing inducing;
-    size_t *order, block_count;               // the pattern's sites, block after block
-    double *precisions[PARTS], *means[PARTS]; // partial sums; the first ones become Lp and u
-    double *offsets;                          // with several outputs: by node, then column
+    size_t *order, block_count; // the pattern's sites, block after block
+    // The first of these partial sums become Lp and u.
+    double *precisions[IPSM_PARTIAL_SUMS], *means[IPSM_PARTIAL_SUMS];
+    double *offsets; // with several outputs: by node, then column
 } solution;
 
 static tile_status start_block(const solution *solver, size_t block, ipsm_residuals *residuals,
@@ -162,9 +162,10 @@ static tile_status add_block(const solution *solver, size_t block, tile_arena *a
     cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)count,
                 (int)width, 1, residuals.cholesky, (int)count, residuals.loadings, (int)width);
     cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, (int)width, (int)count, 1,
-                residuals.loadings, (int)width, 1, solver->precisions[block % PARTS], (int)width);
+                residuals.loadings, (int)width, 1, solver->precisions[block % IPSM_PARTIAL_SUMS],
+                (int)width);
     multiply(columns, width, count, 1, values, residuals.loadings, false, 1,
-             solver->means[block % PARTS]);
+             solver->means[block % IPSM_PARTIAL_SUMS]);
     return TILE_OK;
 }
 
@@ -201,19 +202,19 @@ static bool split_into_blocks(solution *solver, tile_arena *arena)
 static tile_status find_inducing_posterior(solution *solver, ipsm_fit *fit, tile_arena *arena)
 {
     size_t width = solver->inducing.sites.count, columns = (size_t)solver->pattern->column_count;
-    for (size_t part = 0; part < PARTS; part++) {
+    for (size_t part = 0; part < IPSM_PARTIAL_SUMS; part++) {
         solver->precisions[part] = TILE_NEW(part ? arena : &fit->arena, double, width *width);
         solver->means[part] = TILE_NEW(arena, double, columns *width);
     }
     if (!split_into_blocks(solver, arena) || arena->failed || fit->arena.failed)
         return tile_no_memory(fit->error);
-    for (size_t first = 0; first < solver->block_count; first += PARTS)
+    for (size_t first = 0; first < solver->block_count; first += IPSM_PARTIAL_SUMS)
         TILE_TRY(tile_pool_run(fit->pool, NULL,
-                               (int64_t)TILE_MIN(solver->block_count - first, PARTS), run_step,
-                               &(solution_pass){solver, first, add_block}, fit->error));
+                               (int64_t)TILE_MIN(solver->block_count - first, IPSM_PARTIAL_SUMS),
+                               run_step, &(solution_pass){solver, first, add_block}, fit->error));
     double *precision = solver->precisions[0];
     solver->pattern->precision_cholesky = precision;
-    for (size_t part = 1; part < PARTS; part++) {
+    for (size_t part = 1; part < IPSM_PARTIAL_SUMS; part++) {
         cblas_daxpy((int)(width * width), 1, solver->precisions[part], 1, precision, 1);
         cblas_daxpy((int)(columns * width), 1, solver->means[part], 1, solver->means[0], 1);
     }

@@ -5,8 +5,8 @@
 #include "base/random.h"
 #include "ipsm/methods/kriging/learnt.h"
 
+#include <cpl_string.h>
 #include <math.h>
-#include <stdio.h>
 
 extern const char kernel_fields[];
 
@@ -62,8 +62,7 @@ static void describe_program(const ipsm_predictor *predictor, bool gpu,
     *program = (ipsm_device_program){
         .source = kernel_fields,
         .name = "draw_errors",
-        .width = gpu ? 2 : 16,
-        .group = gpu ? 64 : 16,
+
         .passes = (int)(fields->columns / at_once),
         .tables = {{gp->entries, gp->entry_starts[squares] * sizeof(ipsm_entry)},
                    {gp->entry_starts, (squares + 1) * sizeof(size_t)},
@@ -79,16 +78,12 @@ static void describe_program(const ipsm_predictor *predictor, bool gpu,
         .table_count = 8,
         .scalars = {{&fields->noise, sizeof fields->noise}, {&gp->mesh.squares[0], sizeof(int)}},
         .scalar_count = 2};
-
-    snprintf(program->options, sizeof program->options,
-             "-cl-denorms-are-zero -DWIDTH=%zu -DCOVARIATES=%d -DQUANTITIES=%d -DCOLUMNS=%zu "
-             "-DAT_ONCE=%zu "
-             "-DWAVES=%zu -DSTRAIGHT=%zu -DPATCHES=%d -DTERMS=%d -DENVIRONMENTAL=%u -DSPATIAL=%u "
-             "-DROUNDING=%af -DCONSTANT_TERM=%af -DCOORDINATES=%d",
-             program->width, model->covariates, model->quantities, fields->columns, at_once,
-             fields->wave_count, fields->straight_count, IPSM_PATCHES, IPSM_TERMS,
-             ipsm_terms_mask(false), ipsm_terms_mask(true), (double)(float)IPSM_ROUNDING,
-             (double)(float)IPSM_CONSTANT_TERM, IPSM_COORDINATES);
+    ipsm_gp_describe_program(
+        gp, gpu,
+        CPLSPrintf("-DCOLUMNS=%d -DAT_ONCE=%d -DWAVES=%d -DSTRAIGHT=%d -DPATCHES=%d",
+                   (int)fields->columns, (int)at_once, (int)fields->wave_count,
+                   (int)fields->straight_count, IPSM_PATCHES),
+        program);
 }
 
 static bool cut_into_patches(ipsm_fields *fields, tile_arena *arena)
