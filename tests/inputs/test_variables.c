@@ -200,6 +200,45 @@ static void layers_have_the_kind_that_their_files_declare(void **state)
     assert_string_equal(field_in("rocks.csv", ",loess", 6), "");
 }
 
+static void name_classes(const char *path)
+{
+    GDALDatasetH file = GDALOpen(path, GA_Update);
+    GDALSetRasterCategoryNames(GDALGetRasterBand(file, 1),
+                               (char *[]){"", "sand", "marl", "sand", NULL});
+    GDALClose(file);
+}
+
+// The stack names the classes of a file that does not.
+static void classes_keep_their_names_in_any_file(void **state)
+{
+    double codes[CELLS];
+    for (int i = 0; i < CELLS; i++)
+        codes[i] = 1 + i % 3;
+    test_write_raster("bare.tif", (test_raster){SIDE, SIDE, .type = GDT_Byte, .cells = codes});
+    test_succeeds("cp bare.tif named.tif && cp bare.tif other.tif && gdalbuildvrt -q -separate "
+                  "stack.vrt bare.tif other.tif");
+    translate("bare.tif", "single.vrt", "-of VRT");
+    translate("bare.tif", "fine.tif", "-outsize 200% 200%");
+    const char *const files[] = {"named.tif", "single.vrt", "stack.vrt"};
+    for (size_t i = 0; i < TILE_COUNT(files); i++) {
+        name_classes(files[i]);
+        test_succeeds("ipsm totals %s --out names.csv --overwrite", files[i]);
+        assert_string_equal(test_succeeds("grep -o ',sand\\|,marl' names.csv | xargs").out,
+                            ",sand ,marl ,sand\n");
+        for (int fine = 0; fine < 2; fine++) {
+            const tile_layer *layer =
+                inputs_of(test_format("%s %s", files[i], fine ? "--grid=fine.tif" : ""))
+                    ->covariates->layer;
+            assert_string_equal(tile_layer_class(layer, 1)->label, "sand");
+            assert_near(tile_layer_class(layer, 3)->first_code, 1, 0);
+        }
+    }
+    assert_string_equal(test_succeeds("ipsm calc 'zonal_sum(r == \"Sand\")' r=named.tif").out,
+                        "600\n");
+    assert_string_equal(test_succeeds("ipsm calc 'zonal_sum(\"sand\" != r)' r=named.tif").out,
+                        "300\n");
+}
+
 static void totals_have_their_unit_and_their_share(void **state)
 {
     double stock[CELLS], halves[CELLS];
@@ -317,6 +356,7 @@ int main(void)
         cmocka_unit_test(stocks_keep_peat_and_extend_only_a_little),
         cmocka_unit_test(files_are_brought_into_one_unit),
         cmocka_unit_test(layers_have_the_kind_that_their_files_declare),
+        cmocka_unit_test(classes_keep_their_names_in_any_file),
         cmocka_unit_test(totals_have_their_unit_and_their_share),
         cmocka_unit_test(the_shortest_command_gives_limits_and_units),
         cmocka_unit_test(a_model_keeps_its_bounds_and_its_units),

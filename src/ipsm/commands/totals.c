@@ -79,10 +79,10 @@ static tile_status add_classes(map_list *list, tile_layer *layer)
                          layer->name, count, MOST_CLASSES);
     for (size_t i = 0; i < count; i++) {
         double code = tile_layer_value(layer, entries[i].value);
-        const char *label = tile_layer_label(layer, code, arena);
-        TILE_TRY(append(
-            list, ipsm_class_totalled(&engine->graph, layer->name, node, entries[i].value,
-                                      label ? label : tile_arena_format(arena, "%.15g", code))));
+        const tile_named_class *named = tile_layer_class(layer, code);
+        TILE_TRY(append(list, ipsm_class_totalled(
+                                  &engine->graph, layer->name, node, entries[i].value,
+                                  named ? named->label : tile_arena_format(arena, "%.15g", code))));
     }
     return arena->failed ? tile_no_memory(&list->job->error) : TILE_OK;
 }

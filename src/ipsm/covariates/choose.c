@@ -168,8 +168,7 @@ tile_status ipsm_inputs_choose_layers(ipsm_inputs *inputs)
     if (model)
         TILE_TRY(follow_model(stack, model, settings->categorical, error));
     for (int i = 0; i < stack->count; i++)
-        if (stack->layers[i]->kind == TILE_CLASSES &&
-            !tile_layer_unite_classes(stack->layers[i], &stack->arena))
-            return tile_no_memory(error);
+        if (stack->layers[i]->kind == TILE_CLASSES)
+            tile_layer_unite_classes(stack->layers[i]);
     return TILE_OK;
 }

@@ -161,7 +161,7 @@ tile_status tile_layer_peek(tile_layer *layer, tile_worker *worker, tile_window 
                             double *values, tile_error *error);
 
 // formats/labels.c
-void tile_describe_classes(tile_layer *layer, GDALRasterBandH band);
+void tile_describe_classes(tile_layer *layer, GDALRasterBandH band, tile_arena *arena);
 
 // spot_check.c
 // Whether a stored value would be a fill of this layer, if it stood far from the others.

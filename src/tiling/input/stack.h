@@ -76,7 +76,7 @@ typedef tile_status tile_drawer(struct tile_stack *stack, const struct tile_laye
 typedef struct {
     const char *label;
     double code;
-    double first_code; // the least code with this label
+    double first_code; // the least code with this label, once the classes are united
 } tile_named_class;
 
 typedef struct tile_layer {
@@ -118,7 +118,7 @@ typedef struct tile_layer {
     bool flats;                // -1 among them marks level ground, which faces no way
     atomic_bool stray;         // a value is beyond a full turn
     struct tile_layer *within; // a mask: cells outside it may be left null, unread
-    tile_named_class *classes; // in order of code; see tile_layer_unite_classes
+    tile_named_class *classes; // those that its file names, in order of code
     size_t class_count;
     bool has_synonyms; // some of them share a label
     tile_codes *codes;
@@ -231,14 +231,10 @@ typedef struct {
 tile_status tile_layer_glimpse(tile_layer *layer, tile_worker *worker, tile_glimpse *glimpse,
                                tile_error *error);
 
-// The name that its file gives to a class, in the arena. NULL if there is none.
-const char *tile_layer_label(const tile_layer *layer, double code, tile_arena *arena);
-
-// The code of the class with this name, in any case and spacing. NaN if there is none.
-double tile_layer_code(const tile_layer *layer, const char *label);
-// Lists the classes that the layer's file names. Codes that share a label are then read as the
-// least of them. For before reading. False if there is no memory.
-bool tile_layer_unite_classes(tile_layer *layer, tile_arena *arena);
+// In any case and spacing.
+bool tile_class_is_named(const tile_named_class *class, const char *label);
+// Has the codes that share a label read as the least of them. For before reading.
+void tile_layer_unite_classes(tile_layer *layer);
 // The listed class with this code, or NULL.
 const tile_named_class *tile_layer_class(const tile_layer *layer, double code);
 

@@ -126,20 +126,30 @@ static bool is_text(ma_value value)
     return value.type == MA_IS_TEXT || (value.type == MA_IS_NUMBER && value.text);
 }
 
-// As in geology == "loess", for a layer whose classes have names.
-static tile_status name_class(ma_script *script, ma_value raster, ma_value *text)
+// As in geology == "loess", for a layer whose classes have names. Several codes may have the name,
+// so the raster becomes the number of them that a cell equals, and the text becomes 1.
+static tile_status name_class(ma_script *script, ma_value *raster, ma_value *text)
 {
     const tile_layer *layer =
-        raster.type == MA_IS_RASTER && raster.categorical && raster.meaning.source
-            ? raster.meaning.source->layer
+        raster->type == MA_IS_RASTER && raster->categorical && raster->meaning.source
+            ? raster->meaning.source->layer
             : NULL;
-    if (text->type != MA_IS_TEXT ||
-        !(layer || (raster.type == MA_IS_RASTER && script->settings->detached && !script->formula)))
+    if (text->type != MA_IS_TEXT || !(layer || (raster->type == MA_IS_RASTER &&
+                                                script->settings->detached && !script->formula)))
         return TILE_OK;
-    double code = layer ? tile_layer_code(layer, text->text) : 0;
-    if (layer && isnan(code))
+    ma_value sum[2] = {layer ? ma_number(0) : *raster};
+    for (size_t i = 0; layer && i < layer->class_count; i++) {
+        if (!tile_class_is_named(&layer->classes[i], text->text))
+            continue;
+        ma_value pair[] = {*raster, ma_number(layer->classes[i].code)};
+        TILE_TRY(arithmetic(script, MA_EQUAL, pair));
+        sum[1] = pair[0];
+        TILE_TRY(arithmetic(script, MA_ADD, sum));
+    }
+    if (layer && sum->type != MA_IS_RASTER)
         return tile_fail(script->error, "%s has no class named \"%.80s\"", layer->name, text->text);
-    *text = ma_number(code);
+    *raster = *sum;
+    *text = ma_number(1);
     return TILE_OK;
 }
 
@@ -149,7 +159,7 @@ static tile_status operate(ma_script *script, ma_op op, const char *sign, ma_val
     int arity = ma_ops[op].arity;
     bool compared = op == MA_EQUAL || op == MA_UNEQUAL;
     for (int i = 0; i < 2 && compared; i++)
-        TILE_TRY(name_class(script, operands[i], &operands[!i]));
+        TILE_TRY(name_class(script, &operands[i], &operands[!i]));
     for (int i = 0; i < arity; i++) {
         unknown = unknown || operands[i].type == MA_IS_UNKNOWN;
         any_text = any_text || operands[i].type == MA_IS_TEXT;

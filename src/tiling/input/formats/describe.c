@@ -72,7 +72,7 @@ static void describe_band(tile_layer *layer, GDALDatasetH dataset, tile_arena *a
     layer->offset = GDALGetRasterOffset(band, NULL);
     const char *units = GDALGetRasterUnitType(band);
     layer->units = *units ? tile_arena_format(arena, "%s", units) : NULL;
-    tile_describe_classes(layer, band);
+    tile_describe_classes(layer, band, arena);
     if (tile_has_driver(dataset, "SAGA"))
         tile_describe_saga(layer, dataset);
 }

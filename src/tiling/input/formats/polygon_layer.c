@@ -107,11 +107,15 @@ static void list_labels(tile_layer *layer, OGRLayerH source, int field, tile_buf
     if (whole && found->data && !arena->failed)
         list_codes(layer, found->data, keys.count, arena);
     if (numbers || !found->data || arena->failed ||
-        !(layer->labels = TILE_NEW(arena, const char *, keys.count + 1)))
+        !(layer->labels = TILE_NEW(arena, const char *, keys.count + 1)) ||
+        !(layer->classes = TILE_NEW(arena, tile_named_class, keys.count)))
         return;
     tile_sort(found->data, keys.count, sizeof(label), by_key);
-    for (size_t i = 0; i < keys.count; i++)
+    for (size_t i = 0; i < keys.count; i++) {
         layer->labels[i] = ((const label *)found->data)[i].text;
+        layer->classes[layer->class_count++] =
+            (tile_named_class){layer->labels[i], (double)i + 1, (double)i + 1};
+    }
 }
 
 typedef struct {
