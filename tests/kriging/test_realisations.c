@@ -46,6 +46,9 @@ static int set_up(void **state)
     return 0;
 }
 
+// Hundreds of bands with the padding of usual blocks would take seconds to compress.
+#define SMALL_BLOCKS "--co BLOCKXSIZE=32 --co BLOCKYSIZE=32"
+
 static const char *const predict =
     "ipsm predict land --categorical layer3 --samples s.csv --overwrite";
 
@@ -155,7 +158,7 @@ static void realisations_have_the_posteriors_mean_and_covariance(void **state)
     double *bands = test_memory((size_t)DRAWS * CELLS, sizeof *bands);
     for (size_t seed = 0, some = DRAWS / 4; seed < 4; seed++) {
         test_succeeds("ipsm predict flat.tif --model model.json --save-realisations %zu --seed %zu "
-                      "--propagate 'same = v' --out exact --overwrite",
+                      "--propagate 'same = v' --out exact --overwrite " SMALL_BLOCKS,
                       some, seed + 1);
         memcpy(bands + seed * some * CELLS, realised("exact/v_realisations.tif", (int)some),
                some * CELLS * sizeof *bands);
@@ -200,7 +203,7 @@ static void targets_keep_their_correlation_bounds_and_composition(void **state)
 {
     test_succeeds("%s --target v,w,sand,silt,clay --composition sand,silt,clay --bounds clay=0:30 "
                   "--save-realisations 50 "
-                  "--propagate 'sum = sand + silt + clay' --out all",
+                  "--propagate 'sum = sand + silt + clay' --out all " SMALL_BLOCKS,
                   predict);
     const double *v = realised("all/v_realisations.tif", 50),
                  *w = realised("all/w_realisations.tif", 50),
@@ -239,7 +242,7 @@ static double region_figure(const char *folder, const char *row, int column)
 static void formulas_sum_up_the_realisations(void **state)
 {
     test_succeeds("%s --target v,w --save-realisations %d --regions zones.tif --out sums "
-                  "--propagate 'ratio (t/ha) = v / w' --propagate 'low = ratio < 2'",
+                  "--propagate 'ratio (t/ha) = v / w' --propagate 'low = ratio < 2' " SMALL_BLOCKS,
                   predict, DRAWS);
     const double *v = realised("sums/v_realisations.tif", DRAWS),
                  *w = realised("sums/w_realisations.tif", DRAWS),

@@ -390,7 +390,10 @@ static void compare(const char *text, const term *expected, ma_settings settings
     ma_engine engine;
     tile_error error;
     tile_observer observer = {0};
-    ma_script_settings script = {"random.ma", text, strlen(text), .output.overwrite = true};
+    // The padding of a usual block would take longer to compress than the script takes to run.
+    char *block[] = {"BLOCKXSIZE=48", "BLOCKYSIZE=32", NULL};
+    ma_script_settings script = {"random.ma", text, strlen(text),
+                                 .output = {.options = block, .overwrite = true}};
     assert_ok(ma_engine_start(&engine, &settings, &observer, &error), &error);
     tile_status status = ma_script_run(&engine, &script, &error);
     ma_engine_stop(&engine);
