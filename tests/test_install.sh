@@ -47,7 +47,8 @@ done
 printf 'from texture import texture\nprint(texture(40, 20))\n' >loam.ma
 test "$(cloned/bin/ipsm run loam.ma)" = 7
 test -s staged/opt/ipsm/share/ipsm/examples/pedotransfer.ma
-IPSM=cloned/bin/ipsm cloned/share/ipsm/examples/national/run.sh 2>/dev/null | grep -q '^North,stock'
+IPSM=cloned/bin/ipsm cloned/share/ipsm/examples/national/run.sh 2>/dev/null |
+    awk -F , '/^North,stock/ && $10 > 0 { found = 1 } END { exit !found }'
 echo "[       OK ] the examples are installed, and can be imported by name"
 
 grep -q 'min\\-similarity' cloned/share/man/man1/ipsm.1
