@@ -17,7 +17,7 @@ FOR_WINDOWS := CC='$(MINGW)-gcc-posix -Wa,-muse-unaligned-vector-move' AR=$(MING
 WINDOWS_PREFIX := $(CACHE)/windows/prefix
 # GDAL comes last, since its DLL also exports the libraries that it holds.
 WINDOWS = $(FOR_WINDOWS) BUILD=$(BUILD)/windows INCLUDES='-isystem $(WINDOWS_PREFIX)/include' \
-	LINKED='-static -L$(WINDOWS_PREFIX)/lib -ljansson -lz -llapack -lopenblas -lgfortran -lcsv -ludunits2 -lexpat \
+	LINKED='-static -L$(WINDOWS_PREFIX)/lib -ljansson -lz -llapack -lopenblas -lcsv -ludunits2 -lexpat \
 		-liconv -lgomp -lgcc_eh -lpthread -l:libgdal.dll.a'
 WINDOWS_FOLDER := $(PACKED)/ipsm-$(VERSION)-windows
 
