@@ -81,9 +81,10 @@ check-arm64:
 
 # conda-forge's newest GDAL, with its own tools. Delete the folder to take a newer one.
 # Its plug-ins, such as NetCDF, are left out: they lag behind, and would hold GDAL back.
+# An older sqlite overwrites the library of libsqlite, which GDAL needs.
 NEW_GDAL := $(CACHE)/new-gdal
 $(NEW_GDAL):
-	micromamba create -q -y -p $@ -c conda-forge libgdal-core
+	micromamba create -q -y -p $@ -c conda-forge libgdal-core 'sqlite>=3.40'
 
 check-new-gdal: $(NEW_GDAL)
 	@tools/install-packages build test

@@ -8,4 +8,4 @@ csv=$(pwd)/libcsv
 "$AR" rcs "$csv/libcsv.a" "$csv/libcsv.o"
 
 export CPPFLAGS="$CPPFLAGS -isystem $csv" LDFLAGS="$LDFLAGS -L$csv"
-make -C ipsm -j"$CPU_COUNT" install PREFIX="$PREFIX"
+make -C ipsm -j"$CPU_COUNT" install BUILD=build PREFIX="$PREFIX"

@@ -33,11 +33,14 @@ requirements:
     - libiconv
     - openblas
     - opencl-headers
+    # An older sqlite overwrites the library of libsqlite, which GDAL needs.
+    - sqlite >=3.40
     - udunits2
     - zlib
   # The others bring their own requirements for running.
   run:
     - {{ pin_compatible("jansson") }}
+    - sqlite >=3.40
     - {{ pin_compatible("udunits2") }}
 
 test:
