@@ -1,6 +1,7 @@
 // Files on disk, alike on every system. Paths are UTF-8, and a failure sets errno.
 #pragma once
 
+#include <cpl_conv.h>
 #include <cpl_vsi.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -49,6 +50,16 @@ static inline size_t tile_folder_length(const char *path)
     while (length > 0 && !strchr(TILE_SEPARATORS, path[length - 1]))
         length--;
     return length;
+}
+
+// On Windows, GDAL finds no folder whose path ends with a separator. The text lasts as that of
+// CPLFormFilename does.
+static inline const char *tile_without_last_separator(const char *path)
+{
+    size_t length = strlen(path);
+    return length > tile_root_length(path) && tile_folder_length(path) == length
+               ? CPLCleanTrailingSlash(path)
+               : path;
 }
 
 // What tells a file from an earlier one of the same name. `info` is GDAL's account of the path.

@@ -93,7 +93,7 @@ static tile_status add_covariates(reader *in, const char *value)
 {
     VSIStatBufL info;
     char **paths =
-        VSIStatL(ipsm_path_from(in->folder, value), &info) == 0
+        VSIStatL(tile_without_last_separator(ipsm_path_from(in->folder, value)), &info) == 0
             ? CSLAddString(NULL, value)
             : CSLTokenizeString2(value, ",",
                                  CSLT_HONOURSTRINGS | CSLT_STRIPLEADSPACES | CSLT_STRIPENDSPACES);

@@ -1,4 +1,5 @@
 // Reads a table from a file or from memory, as a whole or in pieces.
+#include "base/platform/files.h"
 #include "ipsm/table/records.h"
 
 #include <cpl_conv.h>
@@ -104,7 +105,7 @@ static tile_status open_text(ipsm_records *records, const char *source, ipsm_tab
 {
     const char *path = records->path;
     VSIStatBufL info = {0};
-    if (VSIStatL(path, &info) == 0 && VSI_ISDIR(info.st_mode))
+    if (VSIStatL(tile_without_last_separator(path), &info) == 0 && VSI_ISDIR(info.st_mode))
         return tile_fail(records->context->error, "%s is a folder, not a table", path);
     VSILFILE *file = VSIFOpenL(source, "rb");
     if (!file)

@@ -1,4 +1,5 @@
 // Opens rasters and folders of them, and keeps their layers.
+#include "base/platform/files.h"
 #include "base/platform/system.h"
 #include "tiling/input/parts.h"
 
@@ -225,6 +226,8 @@ tile_status tile_stack_add(tile_stack *stack, const char *path, tile_error *erro
 {
     if (tile_is_url(path))
         return tile_stack_add_file(stack, path, path, error);
+    if (!(path = tile_arena_format(&stack->arena, "%s", tile_without_last_separator(path))))
+        return tile_no_memory(error);
     bool polygons;
     TILE_TRY(tile_stack_add_polygon_layers(stack, path, &polygons, error));
     if (polygons)
