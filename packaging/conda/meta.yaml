@@ -56,4 +56,4 @@ about:
   license_file:
     - ipsm/LICENSE
     - ipsm/data/samples/meuse/COPYING
-    - libcsv/COPYING*
+    - libcsv/COPYING.LESSER
