@@ -40,12 +40,14 @@ requirements:
   # The others bring their own requirements for running.
   run:
     - {{ pin_compatible("jansson") }}
+    - libopenblas
     - sqlite >=3.40
-    - {{ pin_compatible("udunits2") }}
 
 test:
   commands:
     - ipsm --version
+    # The system's own OpenBLAS would hide a missing requirement.
+    - test -e $PREFIX/lib/libopenblas.so.0
     - ipsm predict $PREFIX/share/ipsm/data/samples/meuse/covariates --samples $PREFIX/share/ipsm/data/samples/meuse/samples.csv --target zinc --out maps
     - test -s maps/zinc_lower.tif
 
