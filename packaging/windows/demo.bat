@@ -3,8 +3,8 @@ rem Maps zinc in the topsoil of the Meuse flood plain, with a prediction interva
 rem With any argument, it does not open the report.
 setlocal
 cd /d "%~dp0demo"
-..\ipsm.exe predict covariates --categorical ffreq,soil --samples samples.csv --target zinc ^
-  --units mg/kg --method kriging --transform log --interval 0.9 --out maps --overwrite
+..\ipsm.exe predict covariates --samples samples.csv --target zinc --units mg/kg ^
+  --transform log --out maps --overwrite
 if not "%~1"=="" exit /b %errorlevel%
 if not errorlevel 1 start "" maps\report.html
 pause

@@ -19,9 +19,7 @@ int main(int argc, char **argv)
         return 1;
     }
     const char *const options[][2] = {
-        {"samples", argv[3]}, {"out", argv[4]},      {"categorical", "ffreq,soil"},
-        {"target", "zinc"},   {"method", "kriging"}, {"transform", "log"},
-        {"interval", "0.9"}};
+        {"samples", argv[3]}, {"out", argv[4]}, {"target", "zinc"}, {"transform", "log"}};
     ipsm_job *job = CALL(ipsm_job_for)("predict");
     ipsm_status status = CALL(ipsm_job_add_covariate)(job, argv[2]);
     for (size_t i = 0; i < sizeof options / sizeof *options && status == IPSM_OK; i++)
