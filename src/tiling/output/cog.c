@@ -50,10 +50,8 @@ static tile_status copy_with_gdal(const tile_output *output, const char *to, cha
         GDALClose(source);
     }
     CPLPopErrorHandler();
-    if (!carry_on(1, NULL, observer)) {
-        tile_error_set(error, "interrupted");
-        return TILE_CANCELLED;
-    }
+    if (!carry_on(1, NULL, observer))
+        return tile_interrupted(error);
     if (!copy || failure.message[0])
         return tile_fail(error, "cannot write %s (%s)", output->path, failure.message);
     return TILE_OK;

@@ -147,10 +147,8 @@ static tile_status make_block(const overview_work *work, tile_worker *worker, in
                            : take_plain(work, worker, source, window, block, &found, error));
         }
     }
-    if (tile_cancelled(work->observer)) {
-        tile_error_set(error, "interrupted");
-        return TILE_CANCELLED;
-    }
+    if (tile_cancelled(work->observer))
+        return tile_interrupted(error);
     if (found && level + 1 < pyramid->count)
         tile_layout_halve(&own->layout, block, quarter_of(work, worker, level, index),
                           work->bytes / (size_t)work->side);

@@ -191,10 +191,8 @@ tile_status ma_measurements_show(const ma_measurements *measurements, ma_engine 
     tile_status status = arena.failed ? tile_no_memory(error) : TILE_OK;
     for (int64_t i = 0; i < grid->height * across && status == TILE_OK; i++) {
         status = show_stretch(&list, (int)(i / across), i % across);
-        if (observer && observer->cancelled) {
-            tile_error_set(error, "interrupted");
-            status = TILE_CANCELLED;
-        }
+        if (observer && observer->cancelled)
+            status = tile_interrupted(error);
     }
     tile_arena_clear(&arena);
     return status;

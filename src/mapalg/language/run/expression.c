@@ -16,8 +16,7 @@ tile_status ma_spend(ma_script *script, size_t steps)
         return tile_fail(script->error, "the script unrolls to more than %ld steps", most);
     if (script->engine->pool.observer && script->engine->pool.observer->cancelled) {
         script->located = true;
-        tile_error_set(script->error, "cancelled");
-        return TILE_CANCELLED;
+        return tile_interrupted(script->error);
     }
     return TILE_OK;
 }
