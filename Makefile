@@ -117,8 +117,10 @@ test:
 
 CHOSEN = $(foreach test,$(TESTS) $(call find,tests,test_*.sh),\
 	$(if $(strip $(foreach word,$(or $(ONLY),/),$(findstring $(word),$(test)))),$(test)))
+# The slowest tests start first, so that none of them is left to run alone at the end.
+SLOWEST = $(filter $(addprefix %/test_,$(addsuffix $(EXE),kernels random_programs realisations weighing validate) install.sh),$(CHOSEN))
 run-tests: $(PROGRAMS) $(filter $(TESTS),$(CHOSEN))
-	@IPSM=$(abspath $(BUILD)/ipsm$(EXE)) JOBS=$(JOBS) tests/run $(CHOSEN)
+	@IPSM=$(abspath $(BUILD)/ipsm$(EXE)) JOBS=$(JOBS) tests/run $(SLOWEST) $(filter-out $(SLOWEST),$(CHOSEN))
 
 # Warnings change no object code, so this leaves an ordinary build for the tests to use.
 strict:
